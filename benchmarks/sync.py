@@ -1,12 +1,16 @@
-"""`predmarket sync`, which stores, relates and scans a catalogue: a first pass and an unchanged one, at two sizes."""
+"""`predmarket sync`, which stores, relates and scans a catalogue: a first pass and an unchanged one."""
 
 import argparse
-import os
 import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+from dotenv import dotenv_values
 
 from benchmarks.deployed import Deployment
 from predmarket.sandbox import Sandbox, World
@@ -16,6 +20,7 @@ COUNT_WRITES = """
     CREATE TRIGGER count_updates AFTER UPDATE ON markets_market BEGIN INSERT INTO writes VALUES (new.id); END;
     CREATE TRIGGER count_inserts AFTER INSERT ON markets_market BEGIN INSERT INTO writes VALUES (new.id); END;
 """
+SAMPLE_SECONDS = 0.2
 
 
 def generated(count: int) -> World:
@@ -28,30 +33,70 @@ def generated(count: int) -> World:
     return world
 
 
-def measure(markets: int) -> list[float]:
+def replayed(path: str) -> dict[str, str]:
+    """The addresses in a file of settings. Rate limits are lifted here, so no real venue may be among them."""
+    if not Path(path).is_file():
+        raise argparse.ArgumentTypeError(f"{path} is not a file")
+    settings = dotenv_values(path, encoding="utf-8-sig")
+    urls = {name: url for name, url in settings.items() if url and name.endswith("_URL")}
+    if not urls:
+        raise argparse.ArgumentTypeError(f"{path} sets no venue's URL")
+    for name, url in urls.items():
+        if urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"):
+            raise argparse.ArgumentTypeError(f"{name} must be on loopback")
+    return urls
+
+
+def peak_megabytes(process: psutil.Popen) -> float:
+    """Waits for the process to end. Its children's memory counts too."""
+    peak = 0
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+        time.sleep(SAMPLE_SECONDS)
+    return peak / 2**20
+
+
+def children_cpu_seconds() -> float:
+    times = psutil.Process().cpu_times()
+    return times.children_user + times.children_system
+
+
+def measure(world: World, **settings: str) -> list[float]:
     """The seconds that each pass took."""
     times = []
-    with Sandbox(generated(markets)) as sandbox, Deployment(sandbox) as deployment:
+    with Sandbox(world) as sandbox, Deployment(sandbox, **settings) as deployment:
         deployment.run("predmarket", "migrate")
         with closing(sqlite3.connect(deployment.folder / "data" / "predmarket.sqlite3", autocommit=True)) as database:
             database.executescript(COUNT_WRITES)
             for name in ("first", "unchanged"):
-                started, command = time.perf_counter(), [sys.executable, "-m", "predmarket", "sync"]
-                sync = subprocess.Popen(command, env=deployment.env, cwd=deployment.folder, stdout=subprocess.DEVNULL)
-                _, status, usage = os.wait4(sync.pid, 0)
-                if status:
+                command = [sys.executable, "-m", "predmarket", "sync"]
+                started, cpu_before = time.perf_counter(), children_cpu_seconds()
+                sync = psutil.Popen(command, env=deployment.env, cwd=deployment.folder, stdout=subprocess.DEVNULL)
+                megabytes = peak_megabytes(sync)
+                if sync.returncode:
                     sys.exit("sync failed")
                 times.append(time.perf_counter() - started)
-                written, megabytes = database.execute("DELETE FROM writes").rowcount, usage.ru_maxrss / 1024
-                print(f"{markets:,} markets, {name}: {times[-1]:.1f} s, {megabytes:.0f} MB, {written:,} rows written")
+                (markets,) = database.execute("SELECT COUNT(*) FROM markets_market").fetchone()
+                cpu, written = children_cpu_seconds() - cpu_before, database.execute("DELETE FROM writes").rowcount
+                cost = f"{times[-1]:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB"
+                print(f"{markets:,} markets, {name}: {cost}, {written:,} rows written")
     return times
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--markets", type=int, default=36_000)
-    markets = parser.parse_args().markets
-    first, unchanged = (large / small for small, large in zip(measure(markets // 10), measure(markets), strict=True))
+    catalogue = parser.add_mutually_exclusive_group()
+    catalogue.add_argument("--markets", type=int, default=36_000, help="generate this many, and a tenth as many")
+    catalogue.add_argument(
+        "--venues", type=replayed, metavar="FILE", help="read the venues on loopback that these settings point at"
+    )
+    options = parser.parse_args()
+    if options.venues:
+        measure(World(), **options.venues)
+        return
+    small, large = measure(generated(options.markets // 10)), measure(generated(options.markets))
+    first, unchanged = (longer / shorter for shorter, longer in zip(small, large, strict=True))
     print(f"Ten times the markets take {first:.1f} times as long at first, and {unchanged:.1f} times unchanged.")
 
 
