@@ -19,6 +19,7 @@ from markets.venues.http import BACKGROUND, Urgency, VenueError
 from markets.venues.records import EventRecord, MarketRecord, Quote
 from predmarket.base.db import write_transaction
 from predmarket.base.encoding import jsonable
+from predmarket.base.rows import upsert
 from predmarket.base.vocabulary import Venue
 
 # Events are stored this many at a time, to keep each hold on SQLite's write lock short.
@@ -81,14 +82,14 @@ def store_events(venue: Venue, records: Sequence[EventRecord]) -> None:
     events = {record.event_id: record for record in records}
     members = {market.market_id: (event, market) for event in records for market in event.markets}
     with write_transaction():
-        event_pks = _upsert(
+        event_pks = _store_changed(
             Event,
             venue,
             "event_id",
             {event_id: _digest(event) for event_id, event in events.items()},
             lambda event_id: _columns(events[event_id]),
         )
-        market_pks = _upsert(
+        market_pks = _store_changed(
             Market,
             venue,
             "market_id",
@@ -113,7 +114,7 @@ def _market_columns(event: EventRecord, market: MarketRecord, event_pks: dict[st
     return _columns(market) | {"event_id": event_pks[event.event_id], "search_text": text, "wording": wording}
 
 
-def _upsert(
+def _store_changed(
     model: type[Event | Market],
     venue: Venue,
     key: str,
@@ -122,25 +123,26 @@ def _upsert(
 ) -> dict[str, int]:
     """Write the rows whose digest differs, in key order so that two writers cannot deadlock. Returns every pk."""
     manager: models.Manager[Any] = model.objects
-    stored = manager.filter(venue=venue, **{f"{key}__in": list(digests)}).values_list(key, "pk", "digest")
-    pks = {identity: pk for identity, pk, digest in stored if digest == digests[identity]}
-    changed = [
-        model(venue=venue, digest=digests[name], **columns(name)) for name in sorted(digests.keys() - pks.keys())
-    ]
-    updated = [field.name for field in model._meta.concrete_fields if field.name not in ("id", "venue", key)]
-    manager.bulk_create(changed, update_conflicts=True, unique_fields=[key, "venue"], update_fields=updated)
-    return pks | {getattr(row, key): row.pk for row in changed}
+    stored = manager.filter(venue=venue, **{f"{key}__in": list(digests)})
+    pks = {
+        identity: pk for identity, pk, digest in stored.values_list(key, "pk", "digest") if digest == digests[identity]
+    }
+    changed = sorted(digests.keys() - pks.keys())
+    if not changed:
+        return pks
+    upsert(model, [key, "venue"], [{"venue": venue, "digest": digests[name], **columns(name)} for name in changed])
+    return dict(stored.values_list(key, "pk"))
 
 
 def _store_listings(quotes: dict[int, Quote], now: datetime) -> None:
-    stored, changed = Listing.objects.in_bulk(quotes), []
+    stored, changed = {row["market_id"]: row for row in Listing.objects.filter(pk__in=quotes).values()}, []
     for pk, quote in sorted(quotes.items()):
-        row = stored.get(pk) or Listing(market_id=pk, bid=quote.bid, ask=quote.ask, since=now)
-        if quote == (row.bid, row.ask, row.volume_usd, row.volume_24h_usd):
+        row = stored.get(pk)
+        if row is None:
+            row = {"market_id": pk, "since": now, "earlier_bid": None, "earlier_ask": None, "earlier_since": None}
+        elif (row["bid"], row["ask"]) != (quote.bid, quote.ask):
+            row |= {"earlier_bid": row["bid"], "earlier_ask": row["ask"], "earlier_since": row["since"], "since": now}
+        elif (row["volume_usd"], row["volume_24h_usd"]) == (quote.volume_usd, quote.volume_24h_usd):
             continue
-        if (row.bid, row.ask) != (quote.bid, quote.ask):
-            row.earlier_bid, row.earlier_ask, row.earlier_since, row.since = row.bid, row.ask, row.since, now
-        row.bid, row.ask, row.volume_usd, row.volume_24h_usd = quote
-        changed.append(row)
-    updated = [field.name for field in Listing._meta.concrete_fields if not field.primary_key]
-    Listing.objects.bulk_create(changed, update_conflicts=True, unique_fields=["market"], update_fields=updated)
+        changed.append(row | quote._asdict())
+    upsert(Listing, ["market_id"], changed)

@@ -3,27 +3,29 @@
 import sys
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import asdict
-from decimal import Decimal
 from itertools import batched
-from typing import Any
 
 from cachetools import LRUCache
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from markets.matching import Claim, Index, MarketText, compare, read_claim, ruled_out
-from markets.matching.summary import summarize
+from markets.matching import Index, compare, ruled_out
 from markets.models import Link, Market, Reading
 from markets.pricing.terms import Status
+from markets.readings import (
+    BATCH,
+    Mapper,
+    WordedClaim,
+    has_current_reading,
+    in_reading_order,
+    read_claims,
+    read_new_claims,
+)
 from markets.relations import links_of
 from predmarket.base.db import write_transaction
-from predmarket.base.encoding import jsonable
 from predmarket.base.errors import Refusal
 from predmarket.base.vocabulary import Venue
 
-# Raise it when the matcher changes what it concludes, and every market is read again.
-MATCHER_VERSION = 1
-BATCH = 500
 # Enough for all of the smaller venue, whose markets come up again and again as candidates.
 CLAIMS_KEPT = 100_000
 # A doubtful pair is worth a person's time only if it is a market's best candidate, and this little stands in the way.
@@ -31,50 +33,23 @@ MOST_DOUBTS = 2
 
 type Pair = tuple[int, int]
 """A Polymarket market and a Kalshi one."""
-type Claims = LRUCache[int, tuple[str, Claim]]
-"""By market, each with the wording that it was read from."""
-type Mapper = Callable[..., Iterable[Any]]
-"""`map`, or a pool's, which spreads the reading over several cores."""
-
-
-def text_of(market: Market) -> MarketText:
-    strike = market.strike or {}
-    floor, cap = (Decimal(strike[name]) if strike.get(name) else None for name in ("floor", "cap"))
-    return MarketText(
-        venue=market.venue,
-        title=market.title,
-        event_title=market.event.title,
-        outcomes=tuple(market.outcomes),
-        rules=market.rules,
-        ends_at=market.ends_at,
-        strike_type=strike.get("kind", ""),
-        floor=floor,
-        cap=cap,
-        strike_subject=strike.get("subject", ""),
-    )
-
-
-def read_markets(mapper: Mapper) -> None:
-    for pks in batched(_pks(_unread()), BATCH, strict=False):
-        _read(pks, mapper)
+type Claims = LRUCache[int, WordedClaim]
 
 
 def pair_markets(progress: Callable[[int], None] = lambda _: None, mapper: Mapper = map) -> int:
     """Returns how many markets were new to it."""
-    unpaired = Market.objects.filter(status=Status.OPEN).exclude(
-        reading__wording=F("wording"), reading__version=MATCHER_VERSION, reading__paired=True
-    )
-    polymarket, kalshi = (_pks(unpaired.filter(venue=venue)) for venue in (Venue.POLYMARKET, Venue.KALSHI))
+    unpaired = Market.objects.filter(status=Status.OPEN).exclude(has_current_reading(), reading__paired=True)
+    polymarket, kalshi = (in_reading_order(unpaired.filter(venue=venue)) for venue in (Venue.POLYMARKET, Venue.KALSHI))
     claims: Claims = LRUCache(CLAIMS_KEPT)
     done = 0
     for pks in batched(polymarket, BATCH, strict=False):
-        claims.update(_read(pks, mapper))
+        claims.update(read_new_claims(pks, mapper))
         progress(done := done + len(pks))
 
     # Kalshi's claims are too many to keep, so each batch is compared as soon as it is read.
     index = Index(_keys(_listed(Venue.POLYMARKET)) if kalshi else {})
     for pks in batched(kalshi, BATCH, strict=False):
-        claims.update(_read(pks, mapper))
+        claims.update(read_new_claims(pks, mapper))
         pairs = {(other, pk): is_best for pk, other, is_best in _nominated(pks, index)}
         _compare(pairs | dict.fromkeys(_linked(pks), True), claims, mapper)
         progress(done := done + len(pks))
@@ -91,37 +66,6 @@ def pair_markets(progress: Callable[[int], None] = lambda _: None, mapper: Mappe
         with write_transaction():
             Reading.objects.filter(pk__in=pks).update(paired=True)
     return done
-
-
-def _unread() -> QuerySet[Market]:
-    return Market.objects.filter(status=Status.OPEN).exclude(
-        reading__wording=F("wording"), reading__version=MATCHER_VERSION
-    )
-
-
-def _pks(markets: QuerySet[Market]) -> list[int]:
-    # Siblings are read together, while what they share is still cached.
-    return list(markets.order_by("event", "pk").values_list("pk", flat=True))
-
-
-def _with_texts(markets: QuerySet[Market]) -> list[Market]:
-    needed = ("venue", "title", "event__title", "outcomes", "rules", "ends_at", "strike", "wording")
-    return list(markets.select_related("event").only(*needed).order_by("event", "pk"))
-
-
-def _read(pks: Iterable[int], mapper: Mapper) -> dict[int, tuple[str, Claim]]:
-    """Stores a reading of those that lack one, and returns their claims."""
-    markets, rows, claims = _with_texts(_unread().filter(pk__in=pks)), [], {}
-    for market, (claim, keys, rung) in zip(markets, mapper(summarize, map(text_of, markets)), strict=True):
-        row = Reading(market_id=market.pk, wording=market.wording, version=MATCHER_VERSION, keys="\n".join(keys))
-        if rung:
-            row.variable, row.bounds = rung.variable, jsonable([rung.low, rung.high, rung.low_closed, rung.high_closed])
-        rows.append(row)
-        claims[market.pk] = market.wording, claim
-    updated = ["wording", "version", "keys", "variable", "bounds", "paired"]
-    with write_transaction():
-        Reading.objects.bulk_create(rows, update_conflicts=True, unique_fields=["market"], update_fields=updated)
-    return claims
 
 
 def _listed(venue: Venue) -> QuerySet[Reading]:
@@ -148,9 +92,9 @@ def _compare(pairs: dict[Pair, bool], claims: Claims, mapper: Mapper) -> None:
     """Each pair comes with whether it is some market's best."""
     wanted = {pk for pair in pairs for pk in pair}
     read = {pk: claims[pk] for pk in wanted if pk in claims}
-    missing = _with_texts(Market.objects.filter(pk__in=wanted - read.keys()))
-    for market, claim in zip(missing, mapper(read_claim, map(text_of, missing)), strict=True):
-        read[market.pk] = claims[market.pk] = market.wording, claim
+    missing = read_claims(wanted - read.keys(), mapper)
+    read |= missing
+    claims.update(missing)
     stored = Link.objects.filter(kalshi__in={kalshi for _, kalshi in pairs}).values_list(
         "polymarket", "kalshi", "decision", "pk"
     )

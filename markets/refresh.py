@@ -13,7 +13,8 @@ from markets.catalogue import sync_catalogue
 from markets.grouping import regroup
 from markets.mispricing.find import stored_mispricings
 from markets.mispricing.scan import scan_events, scan_groups
-from markets.pairing import Mapper, pair_markets, read_markets
+from markets.pairing import pair_markets
+from markets.readings import Mapper, read_markets
 from markets.venues.http import VenueError
 from predmarket.base.vocabulary import Venue
 

@@ -1,12 +1,14 @@
-"""Writing rows without building a query each time, for the paths that every call takes. No signal is sent."""
+"""Writing rows without building a query each time, where that would be most of the cost. No signal is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
+
+from predmarket.base.db import write_rows
 
 
 def insert(*rows: Model) -> None:
@@ -40,6 +42,19 @@ def save(row: Model, *names: str) -> None:
         cursor.execute(sql, [*_values(row, fields, connection), row.pk])
         if cursor.rowcount != 1:
             raise ObjectDoesNotExist(f"{row._meta.label} {row.pk} is not stored")
+
+
+def upsert(model: type[Model], unique: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> None:
+    """Inserts the rows in order, or overwrites those that are there. Each names every column but a generated key."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
+    columns = {field.attname: f'"{field.column}"' for field in fields}
+    changes = (f"{column} = EXCLUDED.{column}" for name, column in columns.items() if name not in unique)
+    write_rows(
+        f'INSERT INTO "{model._meta.db_table}" ({", ".join(columns.values())}) {{values}} '
+        f"ON CONFLICT ({', '.join(columns[name] for name in unique)}) DO UPDATE SET {', '.join(changes)}",
+        [[field.get_db_prep_save(row[field.attname], connection) for field in fields] for row in rows],
+    )
 
 
 def _values(row: Model, fields: list[Any], connection: Any) -> list[Any]:
