@@ -33,9 +33,13 @@ class _Source(NamedTuple):
 
 def read_markets(mapper: Mapper) -> None:
     """Stores a reading of every open market that lacks one."""
+    begun: Iterable[tuple[_Source, Summary]] = ()
     for pks in batched(in_reading_order(_unread()), BATCH, strict=False):
         sources = _sources(_unread().filter(pk__in=pks))
-        _store(zip(sources, mapper(summarize, (source.text for source in sources)), strict=True))
+        # A pool starts on this batch while the last is stored.
+        last, begun = begun, zip(sources, mapper(summarize, [source.text for source in sources]), strict=True)
+        _store(last)
+    _store(begun)
 
 
 def read_new_claims(pks: Iterable[int], mapper: Mapper) -> dict[int, WordedClaim]:
@@ -95,5 +99,6 @@ def _store(summaries: Iterable[tuple[_Source, Summary]]) -> None:
         }
         for source, (keys, rung) in summaries
     ]
-    with write_transaction():
-        upsert(Reading, ["market_id"], rows)
+    if rows:
+        with write_transaction():
+            upsert(Reading, ["market_id"], rows)
