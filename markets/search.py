@@ -56,10 +56,15 @@ def _terms(text: str) -> list[str]:
     return list(dict.fromkeys(_stem(word) for word in words if word not in FILLER))
 
 
+# An event's markets are stored together.
+_shared_terms = lru_cache(maxsize=64)(_terms)
+
+
 def search_text(title: str, event_title: str, outcomes: Sequence[str], category: str) -> str:
     """Words of the market's own title are given twice, so that they outrank its event's."""
     named = [outcome for outcome in outcomes if outcome.lower() not in ("yes", "no")]
-    return " ".join(_terms(title) + _terms(" ".join([title, event_title, *named, category])))
+    own = _terms(title)
+    return " ".join([*own, *dict.fromkeys([*own, *_shared_terms(" ".join([event_title, *named, category]))])])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model
+from django.db.models import CharField, Model, TextField
 
 from predmarket.base.db import write_rows
 
@@ -50,11 +50,18 @@ def upsert(model: type[Model], unique: Sequence[str], rows: Sequence[Mapping[str
     fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
     columns = {field.attname: f'"{field.column}"' for field in fields}
     changes = (f"{column} = EXCLUDED.{column}" for name, column in columns.items() if name not in unique)
+    by_column = [_stored(field, [row[field.attname] for row in rows], connection) for field in fields]
     write_rows(
         f'INSERT INTO "{model._meta.db_table}" ({", ".join(columns.values())}) {{values}} '
         f"ON CONFLICT ({', '.join(columns[name] for name in unique)}) DO UPDATE SET {', '.join(changes)}",
-        [[field.get_db_prep_save(row[field.attname], connection) for field in fields] for row in rows],
+        list(zip(*by_column, strict=True)),
     )
+
+
+def _stored(field: Any, values: list[Any], connection: Any) -> list[Any]:
+    if type(field) in (CharField, TextField):
+        return values
+    return [field.get_db_prep_save(value, connection) for value in values]
 
 
 def _values(row: Model, fields: list[Any], connection: Any) -> list[Any]:
