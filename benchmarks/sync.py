@@ -20,7 +20,7 @@ COUNT_WRITES = """
     CREATE TRIGGER count_updates AFTER UPDATE ON markets_market BEGIN INSERT INTO writes VALUES (new.id); END;
     CREATE TRIGGER count_inserts AFTER INSERT ON markets_market BEGIN INSERT INTO writes VALUES (new.id); END;
 """
-SAMPLE_SECONDS = 0.2
+SAMPLE_SECONDS = 0.5
 
 
 def generated(count: int) -> World:
@@ -51,9 +51,9 @@ def peak_megabytes(process: psutil.Popen) -> float:
     """Waits for the process to end. Its children's memory counts too."""
     peak = 0
     while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
             peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
-        time.sleep(SAMPLE_SECONDS)
+            process.wait(SAMPLE_SECONDS)
     return peak / 2**20
 
 
