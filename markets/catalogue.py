@@ -135,7 +135,10 @@ def _store_changed(
 
 
 def _store_listings(quotes: dict[int, Quote], now: datetime) -> None:
-    stored, changed = {row["market_id"]: row for row in Listing.objects.filter(pk__in=quotes).values()}, []
+    stored: dict[int, dict[str, Any]] = {
+        row["market_id"]: dict(row) for row in Listing.objects.filter(pk__in=quotes).values()
+    }
+    changed = []
     for pk, quote in sorted(quotes.items()):
         row = stored.get(pk)
         if row is None:

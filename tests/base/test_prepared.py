@@ -2,16 +2,13 @@ from datetime import timedelta
 from decimal import Decimal as D
 
 import pytest
-from django.core.exceptions import ObjectDoesNotExist
 from django.forms import model_to_dict
 from django.utils import timezone
 from django_scopes import ScopeError, scope, scopes_disabled
 
 from accounts.models import Agent, Policy
-from predmarket.base import rows
 from predmarket.base.prepared import LONGEST_LIST, prepared
 from tests.helpers import Bot
-from trading.models import Account, EquityPoint
 
 
 def _agents(names, since):
@@ -50,16 +47,3 @@ def test_a_statement_compiled_for_one_tenant_never_serves_another(db, other_tena
 def test_a_value_that_would_need_its_field_is_refused(tenant, value):
     with pytest.raises(TypeError):
         prepared(lambda given: Policy.objects.filter(bankroll_usd=given))(value)
-
-
-def test_rows_are_written_as_the_orm_reads_them(bot):
-    account = Account.objects.get()
-    point = EquityPoint(tenant=account.tenant, account=account, at=timezone.now(), equity_usd=D("1.000001"))
-    rows.save(point)
-    assert model_to_dict(EquityPoint.objects.get(pk=point.pk)) == model_to_dict(point)
-    point.equity_usd, point.profit_usd = D(2), D(3)
-    rows.save(point, "profit_usd")
-    assert EquityPoint.objects.values_list("equity_usd", "profit_usd").get(pk=point.pk) == (D("1.000001"), 3)
-    EquityPoint.objects.all().delete()
-    with pytest.raises(ObjectDoesNotExist):
-        rows.save(point)

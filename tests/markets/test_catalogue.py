@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from markets import tasks
 from markets.catalogue import sync_catalogue
-from markets.models import Book, Market
+from markets.models import Book, Listing, Market
 from markets.venues.http import VenueError
 from tests.helpers import sync
 
@@ -35,6 +35,26 @@ def test_an_unchanged_catalogue_rewrites_nothing(venues):
     writes = [query["sql"] for query in queries if query["sql"].lstrip().startswith(("INSERT", "UPDATE", "DELETE"))]
     assert writes
     assert [sql for sql in writes if "accounts_turn" not in sql and "markets_venuestate" not in sql] == []
+
+
+@both_venues
+def test_only_a_new_price_displaces_the_quote_kept_for_delayed_callers(venues, venue):
+    market = venues.market(venue)
+
+    def listing():
+        sync_catalogue(venue)
+        return Listing.objects.get()
+
+    first = listing()
+    market.set_book([("0.41", 100)], [("0.43", 100)])
+    moved = listing()
+    market.volume *= 10
+    busier = listing()
+    assert first.since < moved.since == busier.since
+    assert busier.volume_usd > moved.volume_usd
+    for row in (moved, busier):
+        assert (row.bid, row.ask) == (D("0.41"), D("0.43"))
+        assert (row.earlier_bid, row.earlier_ask, row.earlier_since) == (D("0.38"), D("0.40"), first.since)
 
 
 @both_venues

@@ -1,5 +1,6 @@
 import pytest
 
+from markets.search import search_text
 from tests.helpers import Bot, anonymously, sync
 
 TITLES = {
@@ -42,6 +43,11 @@ def test_search(search, query, titles):
 def test_search_ranks_and_filters(search):
     assert search("bitcoin", limit=1) == [HIGH]
     assert search("bitcoin", venue="KALSHI") == search("bitcoin", category="sports") == []
+
+
+def test_a_title_counts_twice_and_its_event_once():
+    text = search_text("Will BTC reach 100k?", "Bitcoin prices", ["Yes", "No"], "crypto")
+    assert text == "bitcoin reach 100000 bitcoin reach 100000 price crypto"
 
 
 def test_search_follows_a_renamed_market(venues, search):

@@ -4,11 +4,11 @@ from decimal import Decimal as D
 
 import pytest
 
-from markets import pairing, tasks
+from markets import pairing, readings, tasks
 from markets.books import fetch_books
 from markets.catalogue import sync_catalogue
 from markets.mispricing.scan import rescan
-from markets.models import Episode, Group, Link, Market
+from markets.models import Episode, Group, Link, Market, Reading
 from markets.venues.http import BACKGROUND
 from tests.helpers import Api, Bot, Person, anonymously, sync
 
@@ -225,6 +225,19 @@ class TestAcrossVenues:
 
         pairing.pair_markets(mapper=noting)
         assert (read, Link.objects.get().verdict) == (["polymarket", "kalshi"], "same")
+
+    def test_reading_ahead_stores_what_pairing_would(self, venues, monkeypatch):
+        venues.twins()
+        for strike in (90, 95, 99):
+            rung(venues, f"above ${strike},000", "0.38", "0.40")
+        sync()
+        expected = list(Reading.objects.order_by("pk").values())
+        for model in (Reading, Link):
+            model.objects.all().delete()
+        monkeypatch.setattr(readings, "BATCH", 2)
+        readings.read_markets(map)
+        assert list(Reading.objects.order_by("pk").values()) == [row | {"paired": False} for row in expected]
+        assert (pairing.pair_markets(), Link.objects.get().verdict) == (5, "same")
 
     def test_an_interrupted_pass_is_taken_up_again(self, venues):
         venues.twins()
