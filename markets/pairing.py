@@ -54,18 +54,23 @@ def pair_markets(progress: Callable[[int], None] = lambda _: None, mapper: Mappe
         _compare(pairs | dict.fromkeys(_linked(pks), True), claims, mapper)
         progress(done := done + len(pks))
 
-    compared = set(kalshi)
-    index = Index(_keys(_listed(Venue.KALSHI), without=compared) if polymarket else {})
+    index = Index(_keys(_listed(Venue.KALSHI), without=kalshi) if polymarket else {})
     for pks in batched(polymarket, BATCH, strict=False):
         pairs = {(pk, other): is_best for pk, other, is_best in _nominated(pks, index)}
-        _compare(pairs | {pair: True for pair in _linked(pks) if pair[1] not in compared}, claims, mapper)
+        _compare(pairs | {pair: True for pair in _linked(pks) if pair[1] not in kalshi}, claims, mapper)
         progress(done)
 
     # Marked only at the end, so that an interrupted pass is taken up again.
-    for pks in batched(polymarket + kalshi, BATCH, strict=False):
-        with write_transaction():
-            Reading.objects.filter(pk__in=pks).update(paired=True)
+    _mark_paired(polymarket | kalshi)
     return done
+
+
+def _mark_paired(wordings: dict[int, str]) -> None:
+    """A market that was reworded during the pass is left for the next."""
+    for pks in batched(wordings, BATCH, strict=False):
+        with write_transaction():
+            stored = Reading.objects.select_for_update().filter(pk__in=pks).order_by("pk").values_list("pk", "wording")
+            Reading.objects.filter(pk__in=[pk for pk, wording in stored if wording == wordings[pk]]).update(paired=True)
 
 
 def _listed(venue: Venue) -> QuerySet[Reading]:

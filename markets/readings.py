@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from itertools import batched
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django.db.models import F, Q, QuerySet
@@ -31,10 +32,12 @@ class _Source(NamedTuple):
     text: MarketText
 
 
-def read_markets(mapper: Mapper) -> None:
+def read_markets(mapper: Mapper, until: Callable[[], bool] = lambda: False) -> None:
     """Stores a reading of every open market that lacks one."""
     begun: Iterable[tuple[_Source, Summary]] = ()
     for pks in batched(in_reading_order(_unread()), BATCH, strict=False):
+        if until():
+            return
         sources = _sources(_unread().filter(pk__in=pks))
         # A pool starts on this batch while the last is stored.
         last, begun = begun, zip(sources, mapper(summarize, [source.text for source in sources]), strict=True)
@@ -60,9 +63,9 @@ def has_current_reading() -> Q:
     return Q(reading__wording=F("wording"), reading__version=MATCHER_VERSION)
 
 
-def in_reading_order(markets: QuerySet[Market]) -> list[int]:
-    # Siblings are read together, while what they share is still cached.
-    return list(markets.order_by("event", "pk").values_list("pk", flat=True))
+def in_reading_order(markets: QuerySet[Market]) -> dict[int, str]:
+    """Each with its wording. Siblings are read together, while what they share is still cached."""
+    return dict(markets.order_by("event", "pk").values_list("pk", "wording"))
 
 
 def _unread() -> QuerySet[Market]:
@@ -100,5 +103,6 @@ def _store(summaries: Iterable[tuple[_Source, Summary]]) -> None:
         for source, (keys, rung) in summaries
     ]
     if rows:
+        # In key order, so that two writers cannot deadlock.
         with write_transaction():
-            upsert(Reading, ["market_id"], rows)
+            upsert(Reading, ["market_id"], sorted(rows, key=itemgetter("market_id")))

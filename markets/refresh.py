@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 
 from django.db import connection
 
@@ -61,20 +61,22 @@ def _sync_catalogues(say: Callable[[str], None]) -> tuple[list[Venue], list[str]
 @contextmanager
 def _reading_ahead(pool: Mapper) -> Iterator[None]:
     """Other cores read the wording of the markets stored so far, while this one stores more."""
-    stopping = threading.Event()
+    stopping, abandoned = threading.Event(), threading.Event()
 
     def read() -> None:
-        while not stopping.wait(1):
-            read_markets(pool)
-        connection.close()
+        with closing(connection):
+            while not stopping.wait(1):
+                read_markets(pool, until=abandoned.is_set)
 
     with ThreadPoolExecutor(1) as thread:
         reading = thread.submit(read)
         try:
             yield
+            stopping.set()
+            reading.result()
         finally:
             stopping.set()
-    reading.result()
+            abandoned.set()
 
 
 def _counting(say: Callable[[str], None], message: str) -> Callable[[int], None]:

@@ -239,6 +239,34 @@ class TestAcrossVenues:
         assert list(Reading.objects.order_by("pk").values()) == [row | {"paired": False} for row in expected]
         assert (pairing.pair_markets(), Link.objects.get().verdict) == (5, "same")
 
+    def test_reading_ahead_begins_a_batch_before_it_stores_the_last_and_stops_when_told(self, venues, monkeypatch):
+        venues.race([("0.10", "0.12")] * 5)
+        sync_catalogue("polymarket")
+        monkeypatch.setattr(readings, "BATCH", 1)
+        stored = []
+
+        def noting(function, texts):
+            stored.append(Reading.objects.count())
+            return map(function, texts)
+
+        readings.read_markets(noting, until=lambda: len(stored) == 3)
+        assert (stored, Reading.objects.count()) == ([0, 0, 1], 2)
+
+    def test_a_market_reworded_during_a_pass_is_matched_by_the_next(self, venues):
+        _, second = venues.twins()
+        wording, second.title, second.rules = (second.title, second.rules), "Will it snow?", "It resolves by the snow."
+        for venue in ("polymarket", "kalshi"):
+            sync_catalogue(venue)
+
+        def reword(done):
+            if done == 2:
+                second.title, second.rules = wording
+                sync_catalogue("kalshi")
+                readings.read_markets(map)
+
+        pairing.pair_markets(progress=reword)
+        assert (pairing.pair_markets(), Link.objects.get().verdict) == (1, "same")
+
     def test_an_interrupted_pass_is_taken_up_again(self, venues):
         venues.twins()
         for venue in ("polymarket", "kalshi"):
