@@ -45,10 +45,15 @@ def save(row: Model, *names: str) -> None:
 
 
 def upsert(model: type[Model], unique: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> None:
-    """Inserts the rows in order, or overwrites those that are there. Each names every column but a generated key."""
+    """Inserts the rows in order, or overwrites those that are there.
+
+    Each names every column but a generated key, and no two may agree on `unique`.
+    """
     connection = connections[DEFAULT_DB_ALIAS]
     fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
     columns = {field.attname: f'"{field.column}"' for field in fields}
+    if strays := {name for row in rows for name in row.keys() - columns.keys()}:
+        raise TypeError(f"{model._meta.label} cannot be given {', '.join(sorted(strays))}")
     changes = (f"{column} = EXCLUDED.{column}" for name, column in columns.items() if name not in unique)
     by_column = [_stored(field, [row[field.attname] for row in rows], connection) for field in fields]
     write_rows(

@@ -28,13 +28,14 @@ def test_an_upsert_overwrites_or_inserts_each_row(venues, monkeypatch):
     venues.market()
     sync_catalogue("polymarket")
     stored = Market.objects.values().get()
+    pk = stored.pop("id")
     changed = stored | {"title": "100% of {values}, '%s'", "outcomes": ["Sí", 'a "no"'], "ends_at": None}
     new = [stored | {"market_id": f"new-{number}", "strike": {"kind": "less"}} for number in range(4)]
     monkeypatch.setattr(db, "ROWS_PER_STATEMENT", 2)
     rows.upsert(Market, ["market_id", "venue"], [*new[:3], changed, new[3]])
     first, *others = Market.objects.order_by("pk").values()
-    assert first == changed
-    assert [row | {"id": stored["id"]} for row in others] == new
+    assert first == changed | {"id": pk}
+    assert [{name: row[name] for name in stored} for row in others] == new
 
 
 def test_an_upsert_keeps_amounts_and_times_exact(venues):
@@ -44,3 +45,8 @@ def test_an_upsert_keeps_amounts_and_times_exact(venues):
     rows.upsert(Listing, ["market_id"], [changed])
     rows.upsert(Listing, ["market_id"], [])
     assert Listing.objects.values().get() == changed
+
+
+def test_an_upsert_refuses_a_value_that_has_no_column():
+    with pytest.raises(TypeError, match="cannot be given spread"):
+        rows.upsert(Listing, ["market_id"], [{"market_id": 1, "spread": 2}])
