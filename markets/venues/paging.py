@@ -1,5 +1,6 @@
 """Reading a venue's listing to its end."""
 
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from predmarket.base.db import release_connection
 
 MAX_PAGES = 20_000
 WAITS_SECONDS = (2, 4, 8, 16, 30)
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,10 @@ def pages(http: VenueHttp, url: str, paging: Paging, **params: Any) -> Iterator[
         try:
             reply = http.get(url, **params)
             rows = http.field(reply, paging.rows_in, list)
-        except VenueError:
+        except VenueError as error:
             if not waits:
                 raise
+            logger.warning("Trying the page again in %s s: %s", waits[0], error)
             yield []
             release_connection()
             time.sleep(waits.pop(0))
