@@ -21,6 +21,7 @@ COUNT_WRITES = """
     CREATE TRIGGER count_inserts AFTER INSERT ON markets_market BEGIN INSERT INTO writes VALUES (new.id); END;
 """
 SAMPLE_SECONDS = 0.5
+VENUE_URLS = ("POLYMARKET_GAMMA_URL", "POLYMARKET_CLOB_URL", "POLYMARKET_DATA_URL", "KALSHI_API_URL")
 
 
 def generated(count: int) -> World:
@@ -34,16 +35,18 @@ def generated(count: int) -> World:
 
 
 def replayed(path: str) -> dict[str, str]:
-    """The addresses in a file of settings. Rate limits are lifted here, so no real venue may be among them."""
-    if not Path(path).is_file():
-        raise argparse.ArgumentTypeError(f"{path} is not a file")
-    settings = dotenv_values(path, encoding="utf-8-sig")
-    urls = {name: url for name, url in settings.items() if url and name.endswith("_URL")}
+    """The venues' addresses in a file of settings. Rate limits are lifted here, so none may be a real venue's."""
+    try:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            settings = dotenv_values(stream=file)
+    except (OSError, UnicodeDecodeError) as error:
+        raise argparse.ArgumentTypeError(f"{path} cannot be read as UTF-8 text: {error}") from error
+    urls = {name: url for name in VENUE_URLS if (url := settings.get(name))}
     if not urls:
-        raise argparse.ArgumentTypeError(f"{path} sets no venue's URL")
+        raise argparse.ArgumentTypeError(f"{path} sets none of {', '.join(VENUE_URLS)}")
     for name, url in urls.items():
         if urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"):
-            raise argparse.ArgumentTypeError(f"{name} must be on loopback")
+            raise argparse.ArgumentTypeError(f"{name} must be on loopback, such as http://127.0.0.1:8000")
     return urls
 
 
