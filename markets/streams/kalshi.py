@@ -5,13 +5,15 @@ import logging
 from decimal import Decimal
 from itertools import count
 
-from markets.streams.keeper import MALFORMED, Keeper, Message, SubscriptionEnded, read_price, read_size
+from markets.streams.keeper import GAP, MALFORMED, UNREADABLE, Keeper, Message, SubscriptionEnded, read_price, read_size
 from predmarket.base.amounts import ONE, ZERO
 
 logger = logging.getLogger(__name__)
 
 CHANNEL = "orderbook_delta"
-READ_TOO_SLOWLY = 25
+# After these, the venue sends nothing more until we subscribe again.
+TERMINAL_ERRORS = {10: "the venue's channel failed", 25: "the venue's buffer overflowed"}
+SIDES = {"yes_dollars_fp", "no_dollars_fp"}
 
 
 class KalshiKeeper(Keeper):
@@ -45,33 +47,40 @@ class KalshiKeeper(Keeper):
     def _receive(self, frame: str) -> bool:
         message = json.loads(frame)
         kind, body = message.get("type"), message.get("msg")
+        if self._sid is None and kind == "orderbook_snapshot":
+            # The acknowledgement is late or lost. Without the id, no gap would show.
+            self._sid = message["sid"]
         if "seq" in message and message.get("sid") == self._sid:
             self._count(int(message["seq"]))
         match kind:
-            case "subscribed" if body["channel"] == CHANNEL:
+            case "subscribed" if body["channel"] == CHANNEL and body["sid"] != self._sid:
                 self._sid, self._seq = body["sid"], 0
             case "orderbook_snapshot" | "orderbook_delta" if body["market_ticker"] in self.followed:
                 read = self._snapshot if kind == "orderbook_snapshot" else self._delta
                 try:
                     read(body["market_ticker"], body)
                 except MALFORMED:
-                    self.lose([body["market_ticker"]])
+                    self.spoil([body["market_ticker"]], UNREADABLE)
                 return True
             case "unsubscribed":
                 raise SubscriptionEnded("the venue ended the subscription")
-            case "error" if body.get("code") == READ_TOO_SLOWLY:
-                raise SubscriptionEnded("the venue's buffer overflowed")
+            case "error" if body.get("code") in TERMINAL_ERRORS:
+                raise SubscriptionEnded(TERMINAL_ERRORS[body["code"]])
             case "error":
+                self.problem = f"the venue refused a command: {body!r:.200}"
                 logger.warning("kalshi's socket refused a command: %.200r", body)
         return False
 
     def _count(self, seq: int) -> None:
         """Acknowledgements use up numbers too. A delta is no total, so a repeat is as bad as a gap."""
         if seq != self._seq + 1:
-            self.lose(self.followed)
+            self.spoil(self.followed, GAP)
         self._seq = seq
 
     def _snapshot(self, ticker: str, body: Message) -> None:
+        # An empty side is left out, so levels under another name would pass for an empty book.
+        if SIDES.isdisjoint(body) and any(value and isinstance(value, list | dict) for value in body.values()):
+            raise ValueError("levels under an unknown name")
         bids = [(read_price(price), size) for price, size in body.get("yes_dollars_fp") or ()]
         asks = [(self._ask_price(price), size) for price, size in body.get("no_dollars_fp") or ()]
         self._replace(ticker, bids, asks)

@@ -16,6 +16,8 @@ type SizeByPrice = dict[Decimal, Decimal]
 
 # What reading a message of the wrong shape raises.
 MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+UNREADABLE = "a message could not be read"
+GAP = "a message went missing, by the sequence numbers"
 
 
 class SubscriptionEnded(Exception):
@@ -87,8 +89,15 @@ class Keeper(ABC):
         self.books: dict[str, LiveBook] = {}
         # For the reader to clear.
         self.changed: set[str] = set()
+        # The last thing that went wrong with the feed, if anything has.
+        self.problem = ""
         self._subscribed: set[str] = set()
         self._lost: set[str] = set()
+
+    @property
+    def numbered(self) -> bool:
+        """Whether the feed's messages carry sequence numbers."""
+        return True
 
     def follow(self, keys: Iterable[str]) -> None:
         self.followed = set(keys)
@@ -105,6 +114,11 @@ class Keeper(ABC):
             self.changed.discard(key)
             self._lost.add(key)
 
+    def spoil(self, keys: Iterable[str], problem: str) -> None:
+        """Lose these books through a fault of the feed."""
+        self.problem = problem
+        self.lose(keys)
+
     def commands(self) -> list[Message]:
         """What to send now."""
         added, removed = self.followed - self._subscribed, self._subscribed - self.followed
@@ -118,7 +132,7 @@ class Keeper(ABC):
             return self._receive(frame.decode() if isinstance(frame, bytes) else frame)
         except MALFORMED:
             # It may have been a change to any book.
-            self.lose(self.followed)
+            self.spoil(self.followed, UNREADABLE)
             return False
 
     def _replace(self, key: str, bids: Iterable[tuple[Decimal, Any]], asks: Iterable[tuple[Decimal, Any]]) -> None:

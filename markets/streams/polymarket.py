@@ -7,7 +7,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
 
-from markets.streams.keeper import MALFORMED, Keeper, LiveBook, Message, read_price, read_size
+from markets.streams.keeper import GAP, MALFORMED, UNREADABLE, Keeper, LiveBook, Message, read_price, read_size
 from predmarket.base.amounts import ONE, ZERO
 
 logger = logging.getLogger(__name__)
@@ -35,6 +35,10 @@ class PolymarketKeeper(Keeper):
         self._opened = False
         self._positions: dict[str, Position | None] = {}
         self._gaps_in_a_row: Counter[str] = Counter()
+
+    @property
+    def numbered(self) -> bool:
+        return any(self._positions.values())
 
     def _commands(self, added: list[str], removed: list[str], lost: list[str]) -> list[Message]:
         if added and not self._opened:
@@ -68,16 +72,18 @@ class PolymarketKeeper(Keeper):
         try:
             read(asset, row)
         except MALFORMED:
-            self.lose([asset])
+            self.spoil([asset], UNREADABLE)
         return True
 
     def _snapshot(self, asset: str, event: Message) -> None:
+        if "bids" not in event and "asks" not in event:
+            raise ValueError("levels under an unknown name")
         self._replace(asset, _levels(event.get("bids")), _levels(event.get("asks")))
         self._positions[asset] = _position(event)
 
     def _change(self, asset: str, entry: Message) -> None:
         if (book := self.books.get(asset)) and self._comes_next(asset, _position(entry)):
-            side = {"BUY": book.bids, "SELL": book.asks}[entry["side"]]
+            side = {"BUY": book.bids, "SELL": book.asks}[entry["side"].upper()]
             book.put(side, read_price(entry["price"]), read_size(entry["size"]))
             _drop_matched(book, entry)
             self.changed.add(asset)
@@ -96,7 +102,7 @@ class PolymarketKeeper(Keeper):
         return True
 
     def _note_gap(self, asset: str) -> None:
-        self.lose([asset])
+        self.spoil([asset], GAP)
         self._gaps_in_a_row[asset] += 1
         if self._gaps_in_a_row[asset] >= RUNAWAY_GAPS:
             self.sequenced = False

@@ -5,7 +5,7 @@ import pytest
 
 from markets.pricing.book import Level, OrderBook
 from markets.streams.kalshi import KalshiKeeper
-from markets.streams.keeper import SubscriptionEnded
+from markets.streams.keeper import GAP, UNREADABLE, SubscriptionEnded
 from markets.streams.polymarket import RUNAWAY_GAPS, PolymarketKeeper
 
 RESUBSCRIBE_A = [{"operation": name, "assets_ids": ["a"]} for name in ("unsubscribe", "subscribe")]
@@ -128,6 +128,33 @@ def test_kalshi_asks_for_snapshots_when_out_of_step(kalshi, frame, spoiled):
     ]
 
 
-def test_reading_too_slowly_ends_kalshis_subscription(kalshi):
+@pytest.mark.parametrize("code", [10, 25])
+def test_a_terminal_error_ends_kalshis_subscription(kalshi, code):
     with pytest.raises(SubscriptionEnded):
-        kalshi.receive(json.dumps({"type": "error", "msg": {"code": 25}}))
+        kalshi.receive(json.dumps({"type": "error", "msg": {"code": code}}))
+
+
+def test_kalshi_sees_gaps_without_an_acknowledgement():
+    keeper = KalshiKeeper()
+    keeper.follow("A")
+    keeper.commands()
+    keeper.receive(numbered(1, "orderbook_snapshot", yes_dollars_fp=[["0.4000", "10.00"]]))
+    keeper.receive(numbered(3))
+    assert (keeper.books, keeper.problem) == ({}, GAP)
+    assert keeper.commands()[0]["params"]["sids"] == [7]
+
+
+def test_levels_under_an_unknown_name_are_not_an_empty_book(kalshi, polymarket):
+    kalshi.receive(numbered(3, "orderbook_snapshot", yes_levels=[["0.4000", "10.00"]]))
+    kalshi.receive(numbered(4, "orderbook_snapshot", market_ticker="B"))
+    assert ({key: book.levels for key, book in kalshi.books.items()}, kalshi.problem) == (
+        {"B": OrderBook()},
+        UNREADABLE,
+    )
+    polymarket.receive(json.dumps({"event_type": "book", "asset_id": "a", "buys": [{"price": "0.4", "size": "1"}]}))
+    assert (list(polymarket.books), polymarket.problem) == (["b"], UNREADABLE)
+
+
+def test_polymarkets_side_may_be_in_lower_case(polymarket):
+    polymarket.receive(change(6, side="buy"))
+    assert polymarket.books["a"].bids == {D("0.4"): 7}
