@@ -9,6 +9,7 @@ from pydantic import AliasChoices, Field
 
 from markets.history.points import EPOCH, MINUTE, Point, Span
 from markets.models import Market
+from markets.pricing.terms import Status
 from markets.venues.http import VenueError, VenueHttp, segment
 from markets.venues.records import Skips
 from markets.venues.wire import Fraction, Wire, identity, quoted
@@ -39,17 +40,24 @@ class KalshiHistory:
 
     def points(self, span: Span, bar: timedelta) -> list[Point]:
         start, end = (int(moment.timestamp()) for moment in span)
+        answered = False
         for home in _homes(self.http, self.api, self.market.event.event_id):
             url = f"{self.api}/{home}/markets/{segment(self.market.market_id)}/candlesticks"
             reply = self.http.get(url, start_ts=start, end_ts=end, period_interval=bar // MINUTE)
-            if reply is not None:
-                candles = self.skips.parse_all(Candle, self.http.field(reply, "candlesticks", list), "end_period_ts")
-                return [point for candle in candles if (point := candle.point)]
+            if reply is None:
+                continue
+            answered, rows = True, self.http.field(reply, "candlesticks", list)
+            # Kalshi does not say whether an archived market's live route answers 404 or an empty list.
+            if rows or self.market.status == Status.OPEN:
+                return [point for row in self.skips.parse_all(Candle, rows, "end_period_ts") if (point := row.point)]
+        if answered:
+            return []
         raise VenueError("kalshi gave no history for this market")
 
 
 @cached(TTLCache(maxsize=1000, ttl=60), key=lambda _, *event: event, lock=threading.Lock())
 def _homes(http: VenueHttp, api: str, event_id: str) -> list[str]:
     """Under its series until it is archived. Only its event tells the series: a ticker's parts do not."""
-    series = identity(identity(http.get(f"{api}/events/{segment(event_id)}"), "event"), "series_ticker")
+    reply = http.get(f"{api}/events/{segment(event_id)}", exclude_markets="true")
+    series = identity(identity(reply, "event"), "series_ticker")
     return [f"series/{segment(str(series))}", "historical"] if series else ["historical"]

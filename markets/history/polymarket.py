@@ -8,17 +8,19 @@ from django.conf import settings
 from django.utils import timezone
 from pydantic import Field
 
-from markets.history.points import DAY, EPOCH, HOUR, MINUTE, Point, Span
+from markets.history.points import DAY, EPOCH, HOUR, MINUTE, Point, Span, floor
 from markets.models import Market
 from markets.venues.http import VenueError, VenueHttp
 from markets.venues.records import Skips
 from markets.venues.wire import Fraction, Wire
 from predmarket.base.amounts import round_down
 
-PAGE_SIZE = 1000
+PAGE_SIZE = 10_000
 MOST_PAGES = 5
-# Fine buckets are reported not to reach far back. Past these ages the venue chooses the width.
+# The venue keeps fine buckets only so long. Past these ages it chooses the width.
 BUCKETS_REACH = {MINUTE: 7 * DAY, HOUR: 30 * DAY}
+# The widest bucket for which the venue promises a market's whole life.
+WHOLE_LIFE_BUCKET = 12 * HOUR
 
 
 class Bucket(Wire):
@@ -49,7 +51,9 @@ class PolymarketHistory:
     @cached_property
     def _whole_life(self) -> list[Point]:
         """By ranges, which are limited to 15 days, a year would take 25 reads."""
-        return self._read(interval="max", bucket_seconds=int(DAY.total_seconds()))
+        points = self._read(interval="max", bucket_seconds=WHOLE_LIFE_BUCKET.seconds)
+        # Each day's last. A point at midnight ends the day before.
+        return list({floor(point.at - timedelta.resolution, DAY): point for point in points}.values())
 
     def _read(self, **query: Any) -> list[Point]:
         url, rows = f"{settings.CONFIG.polymarket_data_url}/v2/prices-history", []
@@ -60,6 +64,17 @@ class PolymarketHistory:
             rows += self.http.field(reply, "data", list)
             paging = self.http.field(reply, "pagination", dict)
             if not paging.get("has_more"):
-                return [bucket.point for bucket in self.skips.parse_all(Bucket, rows, "timestamp")]
+                return _prices(self.skips.parse_all(Bucket, rows, "timestamp"))
             query["cursor"] = self.http.field(paging, "next_cursor", str)
         raise VenueError(f"polymarket's history did not end within {MOST_PAGES} pages")
+
+
+def _prices(buckets: list[Bucket]) -> list[Point]:
+    """Oldest first, without a closing row of no width.
+
+    That row repeats the last bucket's price or, once the market is resolved, is its payout. The venue moves a payout
+    back to the end of the range asked for, where it would tell the result early.
+    """
+    if buckets and not buckets[-1].resolution_seconds:
+        buckets = buckets[:-1]
+    return sorted((bucket.point for bucket in buckets), key=lambda point: point.at)
