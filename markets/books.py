@@ -17,11 +17,10 @@ from django.db.models.functions import Cast
 from django.dispatch import Signal
 from django.utils import timezone
 
-from markets import health
 from markets.models import Book, Market, PastBook, Watch
 from markets.pricing.book import Level, OrderBook
 from markets.venues import adapter_for
-from markets.venues.http import ORDER, Urgency, VenueError
+from markets.venues.http import ORDER, FormatChanged, Urgency, VenueError
 from predmarket.base.amounts import plain
 from predmarket.base.db import write_rows, write_transaction
 from predmarket.base.prepared import LONGEST_LIST, prepared
@@ -103,8 +102,11 @@ def fetch_books(markets: Sequence[Market], urgency: Urgency) -> None:
     adapter = adapter_for(venue, urgency)
     for batch in batched(markets, adapter.batch_size, strict=False):
         asked_at = timezone.now()
-        store_books(adapter.books(batch), asked_at)
-    health.note_skips(venue, adapter.skips.count, adapter.skips.last)
+        try:
+            store_books(adapter.books(batch), asked_at)
+        except FormatChanged:
+            adapter.skips.note("book", {market.market_id: "the reply is not a list of books" for market in batch})
+            raise
 
 
 def store_books(books: dict[int, OrderBook], asked_at: datetime) -> None:

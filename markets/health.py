@@ -2,23 +2,38 @@
 
 import logging
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from functools import partial
+from math import ceil
+from typing import Any, NamedTuple
 
+from cachetools import TTLCache
 from django.conf import settings
-from django.db.models import F, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from markets.models import VenueState
+from markets.models import Market, SkippedRecord, VenueState
 from predmarket.base.db import write_transaction
 from predmarket.base.prepared import first, prepared
+from predmarket.base.retention import forget
+from predmarket.base.rows import upsert
+from predmarket.base.text import one_line
 from predmarket.base.vocabulary import Venue
 
 logger = logging.getLogger(__name__)
 
 NOTE_EVERY_SECONDS = 2
+MARKETS_PER_INTERVAL = 20_000
+CATALOGUE_KINDS = ("event", "market", "series", "fee change")
+SKIPS_KEPT_FOR = timedelta(hours=1)
+# A record that was unreadable this recently is taken to be so still.
+FAILING_FOR = timedelta(minutes=2)
+RUN_CHECK = "The operator can run `predmarket venues check` to see what fails."
+
 _answer_noted: dict[Venue, float] = {}
+_skips_logged: TTLCache[tuple[Venue, str], None] = TTLCache(maxsize=100, ttl=3600)
 
 
 def update(venue: Venue, **fields: Any) -> None:
@@ -36,14 +51,53 @@ def note_answer(venue: Venue, *, simulated: bool) -> None:
 
 def note_failure(venue: Venue, problem: str) -> None:
     if not is_down(state_of(venue)):
-        logger.warning("%s is unavailable: %s", venue, problem)
+        logger.warning("%s is unavailable: %s. %s", venue, problem, RUN_CHECK)
     update(venue, failed_at=timezone.now(), failure=problem)
     _answer_noted.pop(venue, None)
 
 
-def note_skips(venue: Venue, count: int, last: str) -> None:
-    if count:
-        update(venue, skipped_records=F("skipped_records") + count, last_skipped=last)
+def note_skipped(venue: Venue, kind: str, problems: Mapping[str, str]) -> None:
+    """Count records that could not be read, each with its problem by its id. Every tenant may see them."""
+    now = timezone.now()
+    cleaned = {one_line(record_id)[:200]: one_line(problem)[:160] for record_id, problem in problems.items()}
+    rows = [
+        {"venue": venue, "kind": kind, "record_id": record_id, "problem": problem, "seen_at": now}
+        for record_id, problem in sorted(cleaned.items())
+    ]
+    with write_transaction():
+        upsert(SkippedRecord, ["venue", "kind", "record_id"], rows)
+    if rows and (venue, kind) not in _skips_logged:
+        _skips_logged[venue, kind] = None
+        logger.warning("A record from %s cannot be read: %s. %s", venue, SkippedRecord(**rows[0]), RUN_CHECK)
+
+
+def forget_skipped(venue: Venue, *, listed_before: datetime) -> None:
+    """Forget the catalogue's records that a whole pass did not meet again, and any other that is an hour old."""
+    unlisted = Q(kind__in=CATALOGUE_KINDS, seen_at__lt=listed_before)
+    old = ~Q(kind__in=CATALOGUE_KINDS) & Q(seen_at__lt=timezone.now() - SKIPS_KEPT_FOR)
+    forget(SkippedRecord.objects.filter(unlisted | old, venue=venue))
+
+
+def lately_skipped(kind: str, market: Market) -> SkippedRecord | None:
+    """This market's book or result, if it has just proved unreadable."""
+    recent = SkippedRecord.objects.filter(seen_at__gt=timezone.now() - FAILING_FOR)
+    return recent.filter(venue=market.venue, kind=kind, record_id=market.market_id).first()
+
+
+@dataclass(frozen=True)
+class Skipped:
+    by_kind: dict[str, int]
+    last: str
+
+    @property
+    def count(self) -> int:
+        return sum(self.by_kind.values())
+
+
+def skipped(venue: Venue) -> Skipped:
+    rows = SkippedRecord.objects.filter(venue=venue)
+    by_kind = dict(rows.values("kind").annotate(count=Count("pk")).order_by("kind").values_list("kind", "count"))
+    return Skipped(by_kind, str(rows.latest("seen_at", "pk"))[:240] if by_kind else "")
 
 
 def state_of(venue: Venue) -> VenueState:
@@ -54,9 +108,31 @@ def any_simulated(venues: list[Venue]) -> bool:
     return bool(_simulated(venues))
 
 
-def is_stale(listed_at: datetime, now: datetime) -> bool:
-    """Whether catalogue data has missed several passes."""
-    return now - listed_at > timedelta(seconds=max(3 * settings.CONFIG.catalogue_refresh_seconds, 60))
+def quick_pass_interval() -> timedelta:
+    return timedelta(seconds=settings.CONFIG.catalogue_refresh_seconds)
+
+
+def whole_pass_interval(state: VenueState) -> timedelta:
+    """Longer for a larger catalogue, so that its dormant markets cost no more than a small one's."""
+    return quick_pass_interval() * max(ceil(state.open_markets / MARKETS_PER_INTERVAL), 1)
+
+
+def is_stale(listed_at: datetime, venues: list[Venue], now: datetime) -> bool:
+    """Whether catalogue data has missed several of the passes that would have read it."""
+    if not _missed(listed_at, quick_pass_interval(), now):
+        return False
+    states = [state_of(venue) for venue in venues]
+    return any(map(partial(_is_behind, now=now), states)) or all(
+        _missed(listed_at, whole_pass_interval(state), now) for state in states
+    )
+
+
+def _missed(read_at: datetime, interval: timedelta, now: datetime) -> bool:
+    return now - read_at > max(3 * interval, timedelta(minutes=1))
+
+
+def _is_behind(state: VenueState, now: datetime) -> bool:
+    return not state.refreshed_at or _missed(state.refreshed_at, quick_pass_interval(), now)
 
 
 @dataclass(frozen=True)
@@ -64,6 +140,12 @@ class Health:
     state: VenueState
     status: str
     detail: str
+    # The markets that people trade are current, whatever else is missing.
+    usable: bool = False
+
+    @property
+    def skipped(self) -> Skipped:
+        return skipped(Venue(self.state.venue))
 
 
 def is_down(state: VenueState) -> bool:
@@ -76,17 +158,32 @@ def check(venue: Venue, now: datetime) -> Health:
         return Health(state, "down", f"The last read failed: {state.failure}. Stored data is served with its age.")
     if state.catalogue_failure:
         return Health(state, "degraded", f"The last catalogue pass did not finish: {state.catalogue_failure}.")
-    if not state.catalogue_at or not state.scanned_at:
+    if _books_failing(venue, now - FAILING_FOR):
+        return Health(state, "degraded", f"Its format has changed: some books cannot be read. {RUN_CHECK}")
+    if not state.refreshed_at or not state.scanned_at:
         return Health(state, "loading", "The first pass over its catalogue has not finished.")
-    if is_stale(state.catalogue_at, now):
+    if _is_behind(state, now):
         return Health(state, "stale", "The catalogue has not been refreshed lately. Is a worker running?")
-    return Health(state, "ok", "")
+    if not state.catalogue_at:
+        return Health(state, "loading", "Its most traded markets are ready, and the rest are being read.", usable=True)
+    return Health(state, "ok", "", usable=True)
 
 
-def trouble(venues: list[Venue], now: datetime) -> str:
-    """Why an empty answer may be incomplete; empty if all is well."""
-    checks = (check(venue, now) for venue in venues)
-    return " ".join(f"{row.state.venue} is {row.status}. {row.detail}" for row in checks if row.status != "ok")
+class Trouble(NamedTuple):
+    # Why an empty answer may be incomplete; empty if all is well.
+    note: str
+    stale: bool
+
+
+def trouble(venues: list[Venue], now: datetime) -> Trouble:
+    checks = [check(venue, now) for venue in venues]
+    note = " ".join(f"{row.state.venue} is {row.status}. {row.detail}" for row in checks if row.status != "ok")
+    return Trouble(note, not all(row.usable for row in checks))
+
+
+@prepared
+def _books_failing(venue: Venue, since: datetime) -> QuerySet[SkippedRecord, int]:
+    return SkippedRecord.objects.filter(venue=venue, kind="book", seen_at__gt=since).values_list("pk", flat=True)[:1]
 
 
 @prepared

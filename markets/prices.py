@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from math import ceil
 
-from django.db.models import QuerySet
+from django.db.models import Case, OuterRef, QuerySet, Subquery, When
 from django.utils import timezone
 
-from markets import books
+from markets import books, health
 from markets.access import View
 from markets.models import Book, Market, PastBook, StoredBook, VenueState
 from markets.pricing.book import OrderBook
@@ -63,8 +63,16 @@ def require_books(markets: Sequence[Market], view: View) -> dict[int, SeenBook]:
             if view.delay and (book := Book.objects.filter(pk=market.pk).first()):
                 first = PastBook.objects.filter(market=market).order_by("replaced_at").first() or book
                 raise pending(view, first.since)
+            check_readable(market)
             raise Refusal("venue_unavailable", f"{market.venue} gave no book for this market.", retryable=True)
     return seen
+
+
+def check_readable(market: Market) -> None:
+    """Refuse if the market has no current book because the venue's reply could not be read. Retrying will not help."""
+    if skipped := health.lately_skipped("book", market):
+        reason = f"{market.venue}'s format has changed, so this market's book cannot be read ({skipped.problem})."
+        raise Refusal("venue_unavailable", f"{reason} {health.RUN_CHECK}")
 
 
 def pending(view: View, first_seen: datetime | None = None) -> Refusal:
@@ -85,18 +93,22 @@ def _past(market_pks: set[int], cutoff: datetime) -> QuerySet[PastBook]:
 
 
 @prepared
-def _catalogue_times() -> QuerySet[VenueState, tuple[str, datetime | None]]:
-    return VenueState.objects.values_list("venue", "catalogue_at")
+def _confirmed_at(market_pks: list[int]) -> QuerySet[Market, tuple[int, datetime | None]]:
+    """When each market's listing was last read: by any pass if its event is busy, otherwise by a whole one."""
+    state = VenueState.objects.filter(venue=OuterRef("venue"))
+    whole, any_pass = (Subquery(state.values(name)) for name in ("catalogue_at", "refreshed_at"))
+    read_at = Case(When(event__busy=True, then=any_pass), default=whole)
+    return Market.objects.filter(pk__in=market_pks).annotate(read_at=read_at).values_list("pk", "read_at")
 
 
 def seen_quotes(markets: Sequence[Market], view: View) -> dict[int, SeenQuote]:
     """Best bid and ask without asking the venue: from the book or the listing, whichever is newer."""
     cutoff = view.cutoff(timezone.now())
     stored = seen_books(markets, view, refresh=False)
-    listed_at = dict(_catalogue_times())
+    listed_at = dict(_confirmed_at([market.pk for market in markets]))
     quotes = {}
     for market in markets:
-        candidates = list(_listed_quotes(market, listed_at.get(market.venue), cutoff))
+        candidates = list(_listed_quotes(market, listed_at.get(market.pk), cutoff))
         if (book := stored.get(market.pk)) and (book.levels.bids or book.levels.asks or not candidates):
             candidates.append(SeenQuote(book.levels.best_bid, book.levels.best_ask, book.as_of))
         if candidates:
@@ -107,7 +119,7 @@ def seen_quotes(markets: Sequence[Market], view: View) -> dict[int, SeenQuote]:
 def _listed_quotes(market: Market, listed_at: datetime | None, cutoff: datetime | None) -> Iterator[SeenQuote]:
     listing = market.listing
     if cutoff is None or listing.since <= cutoff:
-        # An unchanged listing is not rewritten; the last complete pass confirmed it.
+        # An unchanged listing is not rewritten; the last pass that read it confirmed it.
         confirmed = max(listing.since, listed_at or listing.since)
         yield SeenQuote(listing.bid, listing.ask, min(confirmed, cutoff or confirmed))
     elif listing.earlier_since and listing.earlier_since <= cutoff:

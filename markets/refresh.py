@@ -3,13 +3,15 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 
 from django.db import connection
+from django.utils import timezone
 
+from accounts import turns
 from markets import health, polling
 from markets.access import enabled_venues
-from markets.catalogue import sync_catalogue
+from markets.catalogue.passes import read_busiest_first, refresh_busy, sync_catalogue
 from markets.grouping import regroup
 from markets.mispricing.find import stored_mispricings
 from markets.mispricing.scan import scan_events, scan_groups
@@ -19,6 +21,35 @@ from markets.venues.http import VenueError
 from predmarket.base.vocabulary import Venue
 
 PROGRESS_EVERY = 5000
+RETRY_CATALOGUE_SECONDS = 10
+
+
+def make_due_passes(venue: Venue) -> None:
+    """A whole pass can take many minutes, so quick ones go on between its pages."""
+    state, now = health.state_of(venue), timezone.now()
+    whole_is_due = not state.catalogue_at or now - state.catalogue_at >= health.whole_pass_interval(state)
+    last_began = state.refreshed_at or now
+
+    def quick_pass_if_due(_: int = 0) -> None:
+        nonlocal last_began
+        if timezone.now() - last_began >= health.quick_pass_interval():
+            last_began = timezone.now()
+            with suppress(VenueError):
+                refresh_busy(venue)
+
+    if not whole_is_due and now - last_began < health.quick_pass_interval():
+        return
+    has_failed = state.catalogue_failure or health.is_down(state)
+    if has_failed and turns.book(f"retry-catalogue:{venue}", RETRY_CATALOGUE_SECONDS) is None:
+        return
+    if not state.refreshed_at:
+        read_busiest_first([venue])
+    if not whole_is_due or state.open_markets > health.MARKETS_PER_INTERVAL:
+        quick_pass_if_due()
+    if whole_is_due:
+        last_began = timezone.now()
+        with suppress(VenueError):
+            sync_catalogue(venue, quick_pass_if_due)
 
 
 def refresh_everything(say: Callable[[str], None] = lambda _: None, pool: Mapper | None = None) -> list[str]:
@@ -51,9 +82,9 @@ def _sync_catalogues(say: Callable[[str], None]) -> tuple[list[Venue], list[str]
         except VenueError as error:
             failures.append(str(error))
             continue
-        state = health.state_of(venue)
-        skipped = f", {state.skipped_records} skipped (the last: {state.last_skipped})" * bool(state.skipped_records)
-        say(f"{venue}: {listed:,} markets listed, {state.open_markets:,} open{skipped}")
+        state, skipped = health.state_of(venue), health.skipped(venue)
+        unread = f", {skipped.count} skipped (the last: {skipped.last})" * bool(skipped.count)
+        say(f"{venue}: {listed:,} markets listed, {state.open_markets:,} open{unread}")
         answering.append(venue)
     return answering, failures
 

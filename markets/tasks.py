@@ -1,41 +1,25 @@
 """Background work. No task runs twice at once, even where one calls another: see `predmarket.sole_task`."""
 
-from contextlib import suppress
-from datetime import timedelta
-
 from celery import shared_task
-from django.conf import settings
 from django.core.cache import cache
 from django.db.models import Max
 from django.utils import timezone
 
 from accounts import turns
-from markets import books, health, polling
-from markets.catalogue import sync_catalogue
+from markets import books, polling, refresh
 from markets.grouping import regroup
 from markets.history.thinning import horizon, thin_history
 from markets.mispricing.scan import scan_events, scan_groups
 from markets.models import Episode, Link, VenueState
 from markets.pairing import pair_markets
-from markets.venues.http import VenueError
 from predmarket.base.retention import forget
 from predmarket.base.vocabulary import Venue
-
-RETRY_CATALOGUE_SECONDS = 10
 
 
 @shared_task
 def refresh_catalogue(venue: str) -> None:
     """Runs often and does nothing until a pass is due, so that a restart or an outage is made good at once."""
-    state = health.state_of(Venue(venue))
-    interval = timedelta(seconds=settings.CONFIG.catalogue_refresh_seconds)
-    if state.catalogue_at and state.catalogue_at > timezone.now() - interval:
-        return
-    if state.catalogue_failure and turns.book(f"retry-catalogue:{venue}", RETRY_CATALOGUE_SECONDS) is None:
-        return
-    with suppress(VenueError):
-        sync_catalogue(Venue(venue))
-        scan_for_mispricing(venue)
+    refresh.make_due_passes(Venue(venue))
 
 
 @shared_task
@@ -50,16 +34,14 @@ def poll_busy_books(venue: str) -> None:
 
 @shared_task
 def scan_for_mispricing(venue: str) -> None:
-    state = health.state_of(Venue(venue))
-    if state.catalogue_at or state.catalogue_failure:
-        scan_events(Venue(venue))
+    scan_events(Venue(venue))
 
 
 @shared_task
 def relate_markets() -> None:
     """Runs often and does nothing until there has been a catalogue pass or a person's decision."""
     news = (
-        *VenueState.objects.order_by("venue").values_list("catalogue_at", flat=True),
+        *VenueState.objects.order_by("venue").values_list("catalogue_at", "refreshed_at"),
         Link.objects.aggregate(last=Max("decided_at")),
     )
     if cache.get("related-up-to") != news:

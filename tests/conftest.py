@@ -38,6 +38,7 @@ def config(settings, tmp_path, monkeypatch):
     settings.CONFIG = settings.CONFIG.model_copy(update={"predmarket_home": tmp_path})
     monkeypatch.setattr(http, "FIRST_BACKOFF_SECONDS", 0.001)
     health._answer_noted.clear()
+    health._skips_logged.clear()
     http._breakers.clear()
     kalshi._fee_change_cache.clear()
     polymarket._engine_cache.clear()

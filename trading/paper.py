@@ -11,6 +11,7 @@ from django.utils import timezone
 from markets.books import books_since
 from markets.catalogue import set_status
 from markets.models import Market
+from markets.prices import check_readable
 from markets.pricing.baskets import cash_for
 from markets.pricing.book import Levels, OrderBook, Side, notional, size_for, total_size, up_to, walk
 from markets.pricing.terms import Terms
@@ -32,7 +33,7 @@ def current_terms(market: Market, not_before: datetime) -> Terms:
     try:
         return _terms_reads.read(market.pk, not_before, partial(_read_terms, market))
     except VenueError as error:
-        raise Refusal("venue_unavailable", f"Nothing was placed: {error}.", retryable=True) from error
+        raise Refusal("venue_unavailable", f"Nothing was placed: {error}.", retryable=error.retryable) from error
 
 
 def _read_terms(market: Market) -> Terms:
@@ -54,6 +55,7 @@ def wait_out(delay_seconds: Decimal, arrived: datetime) -> datetime:
 def read_book(market: Market, not_before: datetime) -> None:
     book = books_since([market], not_before, ORDER).get(market.pk)
     if book is None or book.as_of < not_before:
+        check_readable(market)
         raise stale_book()
 
 

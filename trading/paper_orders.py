@@ -14,7 +14,7 @@ from accounts.locks import tenant_lock
 from markets import books
 from markets.access import CURRENT, View
 from markets.models import Book, Market
-from markets.prices import SeenBook, require_books
+from markets.prices import SeenBook, check_readable, require_books
 from markets.pricing.book import OrderBook, Side
 from markets.pricing.terms import Terms
 from markets.venues.http import ORDER, VenueError
@@ -67,6 +67,7 @@ def preview_paper_order(trader: Trader, request: OrderRequest, view: View) -> Pl
     venue_rules.check_market(request, terms, now)
     seen = require_books([market], view)[market.pk]
     if seen.stale:
+        check_readable(market)
         raise paper.stale_book()
     refresh_held_books(account, now - orders.MARKS_FRESH_FOR)
     with tenant_lock(trader.tenant):

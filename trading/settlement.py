@@ -24,8 +24,9 @@ from predmarket.base.vocabulary import Venue
 from trading import depletion, following, ledger, marking
 from trading.exposure import Trade
 from trading.models import TWIN, Account, Order, Position, Settlement, Taken
+from trading.unpaid import alert_unpaid
 
-# The most that Polymarket takes in one request.
+# So many are learned together, so that a failed read loses little.
 MARKETS_PER_READ = 20
 
 
@@ -45,6 +46,7 @@ def settle_positions() -> None:
     for account in accounts:
         with isolated(f"The settlement of account {account.pk}"):
             _settle_account(account)
+    alert_unpaid()
 
 
 def _learn_payouts(venue: Venue, markets: list[Market]) -> None:
@@ -57,9 +59,10 @@ def _learn_payouts(venue: Venue, markets: list[Market]) -> None:
                 Resolution(market_id=pk, first_pays=first, second_pays=second)
                 for pk, (first, second) in payouts.items()
             ]
-            with write_transaction():
-                Resolution.objects.bulk_create(rows, ignore_conflicts=True)
-                set_status(list(payouts), Status.RESOLVED)
+            if rows:
+                with write_transaction():
+                    Resolution.objects.bulk_create(rows, ignore_conflicts=True)
+                    set_status(list(payouts), Status.RESOLVED)
 
 
 def _settle_account(account: Account) -> None:

@@ -10,7 +10,7 @@ from accounts.models import Tenant
 from accounts.tenants import change_tenant
 from dashboard.admin.office import ReadOnly, actor_of, site
 from dashboard.sign_in import require_fresh_sign_in
-from markets.models import VenueState
+from markets.models import SkippedRecord, VenueState
 
 
 @admin.register(Tenant, site=site)
@@ -36,4 +36,13 @@ class TenantAdmin(ReadOnly):
 class VenueAdmin(ReadOnly):
     for_operator = True
     icon = "monitor_heart"
-    list_display = ("venue", "simulated", "open_markets", "catalogue_at", "answered_at", "failed_at", "skipped_records")
+    list_display = ("venue", "simulated", "open_markets", "catalogue_at", "answered_at", "failed_at")
+
+
+@admin.register(SkippedRecord, site=site)
+class SkippedRecordAdmin(ReadOnly):
+    for_operator = True
+    icon = "report"
+    list_display = ("venue", "kind", "record_id", "problem", "seen_at")
+    list_filter = ("venue", "kind")
+    ordering = ("-seen_at",)

@@ -39,7 +39,7 @@ def search(visit: Visit) -> HttpResponse:
     form = MarketFilters(visit.request.GET, visit.view.venues)
     found = visit.call("search_markets", **form.cleaned_data, limit=RESULTS) if form.is_valid() else None
     return visit.render(
-        "markets", live=True, form=form, found=found, trouble=health.trouble(visit.view.venues, timezone.now())
+        "markets", live=True, form=form, found=found, trouble=health.trouble(visit.view.venues, timezone.now()).note
     )
 
 

@@ -35,5 +35,5 @@ def opportunities(visit: Visit) -> HttpResponse:
         opportunities=[(report, _breakdown(report), now - report.as_of > UNCONFIRMED_AFTER) for report in standing],
         near_misses=[(report, _breakdown(report)) for report in find.near_misses(rows)],
         ended=find.episodes(venues).exclude(ended_at=None).order_by("-ended_at")[:SHOWN],
-        trouble=health.trouble(visit.view.venues, now),
+        trouble=health.trouble(visit.view.venues, now).note,
     )

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from accounts import turns
-from markets import health
 from markets.history.kalshi import KalshiHistory
 from markets.history.models import FetchedWindow
 from markets.history.points import DAY, HOUR, MINUTE, Point, Span, floor
@@ -73,8 +72,6 @@ class Backfill:
                 self.windows[start] = _reads.read((turn, span), self.now, partial(self._extend, source, start, span))
         except VenueError as error:
             return str(error)
-        finally:
-            health.note_skips(venue, source.skips.count, source.skips.last)
         return "the range is too long to fetch in one call; ask again for more" if due[MOST_WINDOWS:] else None
 
     def _due(self) -> Iterator[tuple[datetime, Span]]:

@@ -11,7 +11,6 @@ from markets.history.points import EPOCH, MINUTE, Point, Span
 from markets.models import Market
 from markets.pricing.terms import Status
 from markets.venues.http import VenueError, VenueHttp, segment
-from markets.venues.records import Skips
 from markets.venues.wire import Fraction, Wire, identity, quoted
 
 
@@ -21,6 +20,8 @@ class Side(Wire):
 
 
 class Candle(Wire):
+    record_kind = "price"
+
     end_period_ts: int = Field(ge=0, le=10**10)
     yes_bid: Side
     yes_ask: Side
@@ -36,7 +37,7 @@ class KalshiHistory:
         self.http = http
         self.market = market
         self.api = settings.CONFIG.kalshi_api_url
-        self.skips = Skips()
+        self.skips = http.skips
 
     def points(self, span: Span, bar: timedelta) -> list[Point]:
         start, end = (int(moment.timestamp()) for moment in span)

@@ -11,7 +11,6 @@ from pydantic import Field
 from markets.history.points import DAY, EPOCH, HOUR, MINUTE, Point, Span, floor
 from markets.models import Market
 from markets.venues.http import VenueError, VenueHttp
-from markets.venues.records import Skips
 from markets.venues.wire import Fraction, Wire
 from predmarket.base.amounts import round_down
 
@@ -24,6 +23,8 @@ WHOLE_LIFE_BUCKET = 12 * HOUR
 
 
 class Bucket(Wire):
+    record_kind = "price"
+
     timestamp: int = Field(ge=0, le=10**10)
     resolution_seconds: int = Field(0, ge=0, le=10**7)
     price: Fraction
@@ -38,7 +39,7 @@ class PolymarketHistory:
     def __init__(self, http: VenueHttp, market: Market) -> None:
         self.http = http
         self.market = market
-        self.skips = Skips()
+        self.skips = http.skips
 
     def points(self, span: Span, bar: timedelta) -> list[Point]:
         if bar == DAY:

@@ -1,6 +1,17 @@
 """Market data. It is the same for every tenant."""
 
-from markets.models.catalogue import Book, Event, Listing, Market, PastBook, Resolution, StoredBook, VenueState, Watch
+from markets.models.catalogue import (
+    Book,
+    Event,
+    Listing,
+    Market,
+    PastBook,
+    Resolution,
+    SkippedRecord,
+    StoredBook,
+    VenueState,
+    Watch,
+)
 from markets.models.findings import Episode, Group, Link, Mispricing, Reading, venue_label, venue_labels
 
 __all__ = [
@@ -15,6 +26,7 @@ __all__ = [
     "PastBook",
     "Reading",
     "Resolution",
+    "SkippedRecord",
     "StoredBook",
     "VenueState",
     "Watch",

@@ -20,15 +20,30 @@ class VenueState(models.Model):
     answered_at = models.DateTimeField(null=True)
     failed_at = models.DateTimeField(null=True)
     failure = models.TextField(blank=True)
-    catalogue_at = models.DateTimeField(null=True, help_text="When the last complete catalogue pass began.")
+    catalogue_at = models.DateTimeField(null=True, help_text="When the last whole catalogue pass began.")
+    refreshed_at = models.DateTimeField(null=True, help_text="When the last pass began, whole or quick.")
     catalogue_failure = models.TextField(blank=True)
     scanned_at = models.DateTimeField(null=True)
     open_markets = models.PositiveIntegerField(default=0)
-    skipped_records = models.PositiveIntegerField(default=0)
-    last_skipped = models.TextField(blank=True)
 
     def __str__(self) -> str:
         return self.venue
+
+
+class SkippedRecord(models.Model):
+    """A record that a venue sent lately, and that could not be read."""
+
+    venue = models.CharField(max_length=16)
+    kind = models.CharField(max_length=16)
+    record_id = models.CharField(max_length=200)
+    problem = models.TextField()
+    seen_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["venue", "kind", "record_id"], name="one_skip_per_record")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.record_id[:70]}, {self.problem}"
 
 
 class Event(models.Model):
@@ -40,6 +55,10 @@ class Event(models.Model):
     exclusive = models.BooleanField(help_text="At most one of its markets resolves to its first outcome.")
     exhaustive = models.BooleanField(help_text="It is proved that one does.")
     digest = models.CharField(max_length=32)
+    listed_digest = models.CharField(
+        max_length=32, default="", help_text="Of the venue's listing, while that is what is stored, quotes aside."
+    )
+    busy = models.BooleanField(default=False, help_text="The last quick pass read it.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["event_id", "venue"], name="one_event_per_id")]
@@ -86,6 +105,7 @@ class Market(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["market_id", "venue"], name="one_market_per_id")]
+        indexes = [models.Index(fields=["venue", "status", "event"], name="market_by_status")]
 
     def __str__(self) -> str:
         return self.title

@@ -1,7 +1,7 @@
+from markets.venues.adapter import Adapter
 from markets.venues.http import Urgency, VenueHttp
 from markets.venues.kalshi import Kalshi
 from markets.venues.polymarket import Polymarket
-from markets.venues.records import Adapter
 from predmarket.base.vocabulary import Venue
 
 

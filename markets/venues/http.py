@@ -1,5 +1,6 @@
 """Reading from a venue: within its rate limit, with two retries, and noting its health."""
 
+import json
 import threading
 import time
 from collections import defaultdict
@@ -13,11 +14,13 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 from django.conf import settings
+from msgspec import ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from accounts import turns
 from markets import health
 from markets.venues.breaker import Breaker
+from markets.venues.skips import Skips
 from predmarket.base.db import release_connection
 from predmarket.base.vocabulary import Venue
 
@@ -28,13 +31,24 @@ NO_ANSWER = "it did not answer in time"
 # By venue and host. Only public reads consult them: nothing signed is held back, be it a cancel or reconciliation.
 _breakers: defaultdict[tuple[Venue, str], Breaker] = defaultdict(Breaker)
 
+type Decode = Callable[[bytes], Any]
+_json: Decode = partial(json.loads, parse_float=Decimal)
+
 
 class VenueError(Exception):
     """The venue gave no usable answer."""
 
+    retryable = True
+
 
 class VenueBusy(VenueError):
     """Our own share of the venue's rate limit is used up."""
+
+
+class FormatChanged(VenueError):
+    """The venue answered, but not in a shape that is known."""
+
+    retryable = False
 
 
 class _Transient(VenueError):
@@ -89,24 +103,27 @@ class VenueHttp:
     def __init__(self, venue: Venue, urgency: Urgency) -> None:
         self.venue = venue
         self.urgency = urgency
+        self.skips = Skips(partial(health.note_skipped, venue))
 
-    def get(self, url: str, **params: Any) -> Any:
+    def get(self, url: str, decode: Decode = _json, /, **params: Any) -> Any:
         """The reply's JSON, or None where the venue has no such thing."""
-        return self._read("GET", url, params=params or None)
+        return self._read("GET", url, decode, params=params or None)
 
     def post(self, url: str, body: Any) -> Any:
-        return self._read("POST", url, json=body)
+        return self._read("POST", url, _json, json=body)
 
     def field(self, reply: Any, key: str | None, kind: type[Any]) -> Any:
         """Part of a reply's envelope. Without it nothing can be read, which is not the same as nothing there."""
         value = reply if key is None else reply.get(key) if isinstance(reply, dict) else None
+        if reply is None:
+            raise self._failed("it refused the request, or has no such route")
         if not isinstance(value, kind):
-            raise self._failed(f"a reply lacks its {key or 'contents'}")
+            raise self._changed(f"a reply lacks its {key or 'contents'}")
         return value
 
-    def _read(self, method: str, url: str, **request: Any) -> Any:
+    def _read(self, method: str, url: str, decode: Decode, **request: Any) -> Any:
         breaker = _breakers[self.venue, urlsplit(url).netloc]
-        send = partial(_send, breaker, method, url, timeout=self.urgency.timeout_seconds, **request)
+        send = partial(self._request, breaker, method, url, timeout=self.urgency.timeout_seconds, **request)
         if self._held_back(breaker, send):
             raise VenueError(f"{self.venue} is unavailable: {NO_ANSWER}")
         retrying = Retrying(
@@ -116,7 +133,7 @@ class VenueHttp:
             reraise=True,
         )
         try:
-            return retrying(self._attempt, breaker, send)
+            return retrying(self._attempt, breaker, send, decode)
         except _Transient as error:
             raise self._failed(str(error)) from error
 
@@ -130,7 +147,7 @@ class VenueHttp:
             threading.Thread(target=_probe, args=[send], daemon=True).start()
         return True
 
-    def _attempt(self, breaker: Breaker, send: Callable[[], httpx.Response]) -> Any:
+    def _attempt(self, breaker: Breaker, send: Callable[[], httpx.Response], decode: Decode) -> Any:
         if self._held_back(breaker, send):
             raise _Transient(NO_ANSWER)
         self._wait_for_turn()
@@ -143,11 +160,19 @@ class VenueHttp:
             raise self._failed(f"it answered HTTP {status}")
         try:
             # A venue answers an id of the wrong form with 400 or 422: it has no such thing either.
-            reply = response.json(parse_float=Decimal) if status == 200 else None
+            reply = decode(response.content) if status == 200 else None
+        except ValidationError as error:
+            raise self._changed(str(error)) from error
         except ValueError as error:
             raise _Transient("its reply was not JSON") from error
-        health.note_answer(self.venue, simulated="X-Predmarket-Simulated" in response.headers)
+        self._answered(response)
         return reply
+
+    def _request(self, breaker: Breaker, method: str, url: str, **request: Any) -> httpx.Response:
+        return _send(breaker, method, url, **request)
+
+    def _answered(self, response: httpx.Response) -> None:
+        health.note_answer(self.venue, simulated="X-Predmarket-Simulated" in response.headers)
 
     def _wait_for_turn(self) -> None:
         interval = 1 / getattr(settings.CONFIG, f"{self.venue}_reads_per_second")
@@ -167,6 +192,9 @@ class VenueHttp:
         error = state.outcome.exception() if state.outcome else None
         asked = min(getattr(error, "retry_after", 0), self.urgency.timeout_seconds)
         return float(max(asked, FIRST_BACKOFF_SECONDS * 2 ** (state.attempt_number - 1)))
+
+    def _changed(self, problem: str) -> FormatChanged:
+        return FormatChanged(str(self._failed(f"its format has changed: {problem}")))
 
     def _failed(self, problem: str) -> VenueError:
         health.note_failure(self.venue, problem)

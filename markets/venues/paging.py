@@ -8,6 +8,7 @@ from functools import reduce
 from typing import Any
 
 from markets.venues.http import VenueError, VenueHttp
+from markets.venues.skimming import page_decoder
 from markets.venues.wire import identity
 from predmarket.base.db import release_connection
 
@@ -24,6 +25,8 @@ class Paging:
     cursor_out: str = "cursor"
     # For a listing of hundreds of pages, where waiting for one costs less than starting again.
     patient: bool = False
+    # Leave the rows undecoded, to be skimmed.
+    raw: bool = False
 
 
 def pages(http: VenueHttp, url: str, paging: Paging, **params: Any) -> Iterator[list[Any]]:
@@ -31,9 +34,10 @@ def pages(http: VenueHttp, url: str, paging: Paging, **params: Any) -> Iterator[
     # Both venues answer a cursor they do not understand with the first page again.
     seen: set[str] = set()
     waits: list[float] = []
+    decoder = [page_decoder(paging.rows_in, paging.cursor_in)] if paging.raw else []
     while len(seen) < MAX_PAGES:
         try:
-            reply = http.get(url, **params)
+            reply = http.get(url, *decoder, **params)
             rows = http.field(reply, paging.rows_in, list)
         except VenueError as error:
             if not waits:

@@ -1,21 +1,17 @@
 """What the adapters hand over: both venues' data in one shape, already checked."""
 
-from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
-from pydantic import BaseModel, ValidationError
-
-from markets.models import Market
-from markets.pricing.book import OrderBook
 from markets.pricing.outcomes import Strike
-from markets.pricing.terms import PriceRange, Status, Terms
-from markets.venues.wire import identity
+from markets.pricing.terms import PriceRange, Status
 from predmarket.base.amounts import ONE, ZERO
-from predmarket.base.text import one_line
 from predmarket.base.vocabulary import Category
+
+type Payouts = tuple[Decimal, Decimal]
+"""What a share of the first and of the second outcome pays."""
 
 
 @dataclass(frozen=True)
@@ -99,50 +95,3 @@ class TradeRecord:
     size: Decimal
     taker_buys: bool
     at: datetime
-
-
-@dataclass
-class Skips:
-    """Records that could not be read. One of them never spoils its page."""
-
-    count: int = 0
-    last: str = ""
-
-    def parse[Row: BaseModel](self, kind: type[Row], row: Any, id_field: str) -> Row | None:
-        try:
-            return kind.model_validate(row)
-        except ValidationError as errors:
-            error = errors.errors()[0]
-            problem = f"{'.'.join(map(str, error['loc']))}: {error['msg']}"
-            self.count += 1
-            self.last = one_line(f"{id_field} {str(identity(row, id_field))[:60]}, {problem}")[:240]
-            return None
-
-    def parse_all[Row: BaseModel](self, kind: type[Row], rows: list[Any], id_field: str) -> list[Row]:
-        return [parsed for row in rows if (parsed := self.parse(kind, row, id_field))]
-
-
-class Adapter(Protocol):
-    """Reads from one venue. Every method may raise `VenueError`."""
-
-    batch_size: int
-    skips: Skips
-
-    def catalogue(self) -> Iterator[list[EventRecord]]:
-        """Every open event, whole, a page at a time."""
-
-    def event(self, event_id: str, exact: Collection[str] = ()) -> EventRecord | None:
-        """The `exact` markets carry the terms that a fill would get, even if that takes further reads."""
-
-    def find(self, reference: str) -> EventRecord | None:
-        """The event that has this id or slug, or has a market that does."""
-
-    def books(self, markets: Sequence[Market]) -> dict[int, OrderBook]:
-        """One request's worth, by primary key. A book that could not be read is left out."""
-
-    def current_terms(self, market: Market, stored: Terms) -> Terms: ...
-
-    def trades(self, market: Market, since: datetime) -> list[TradeRecord]: ...
-
-    def payouts(self, markets: Sequence[Market]) -> dict[int, tuple[Decimal, Decimal]]:
-        """What each outcome pays, by primary key, for those whose result is final."""

@@ -1,8 +1,8 @@
 """Field types for reading venues' replies. Numbers that cannot be right are refused here."""
 
 from datetime import UTC, datetime
-from decimal import Decimal
-from typing import Annotated, Any
+from decimal import ROUND_FLOOR, Decimal
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -10,11 +10,15 @@ from markets.pricing.book import Level
 from predmarket.base.amounts import LARGEST, MICRO, ONE, ZERO, round_down
 from predmarket.base.text import one_line, without_markup
 
+LARGEST_VOLUME = LARGEST * 1000
+
 
 class Wire(BaseModel):
     """Unknown keys are ignored, and a null or empty value counts as absent."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
+    # What an unreadable one is counted as.
+    record_kind: ClassVar[str] = "market"
 
     @model_validator(mode="before")
     @classmethod
@@ -39,12 +43,12 @@ Price = Annotated[Decimal, Field(gt=0, lt=1, decimal_places=6)]
 TradedPrice = Annotated[Decimal, Field(ge=MICRO, le=ONE - MICRO), AfterValidator(lambda price: price.quantize(MICRO))]
 Fraction = Annotated[Decimal, Field(ge=0, le=1)]
 Size = Annotated[Decimal, Field(ge=0, le=LARGEST * 1000), AfterValidator(round_down)]
-Volume = Annotated[Decimal, Field(ge=-LARGEST, le=LARGEST * 1000)]
+Volume = Annotated[Decimal, Field(ge=-LARGEST, le=LARGEST_VOLUME)]
 
 
 def quoted(price: Decimal | None) -> Decimal | None:
     """Listings write "no quote" as a bid of 0 or an ask of 1."""
-    return round_down(price) if price is not None and ZERO < price < ONE else None
+    return price.quantize(MICRO, ROUND_FLOOR) if price is not None and ZERO < price < ONE else None
 
 
 def levels(pairs: list[tuple[Decimal, Decimal]]) -> list[Level]:

@@ -49,7 +49,8 @@ class Markets(Endpoint):
         page, links = paginate(self.request, markets, arguments.limit, order)
         results = summaries(page, context.view)
         as_of = min((row.price_as_of for row in results if row.price_as_of), default=now)
-        return MarketPage(results=results, **links, as_of=as_of, stale=health.is_stale(as_of + context.view.delay, now))
+        stale = health.is_stale(as_of + context.view.delay, venues, now)
+        return MarketPage(results=results, **links, as_of=as_of, stale=stale)
 
 
 class OneMarket(Endpoint):
@@ -104,7 +105,7 @@ class Opportunities(Endpoint):
         reports = (find.current_report(row, arguments.min_edge, not_before) for row in page)
         results = [report for report in reports if isinstance(report, Opportunity)]
         find.note_overlaps(results)
-        stale = not results and bool(health.trouble(context.view.venues, timezone.now()))
+        stale = not results and health.trouble(context.view.venues, timezone.now()).stale
         return OpportunityPage(results=results, **links, as_of=_oldest(results), stale=stale)
 
 
@@ -118,7 +119,7 @@ class NearMisses(Endpoint):
         rows = find.stored_mispricings(context.view.venues, category=arguments.category).exclude(miss="")
         page, links = paginate(self.request, rows, arguments.limit)
         results = [report for row in page if isinstance(report := find.report_of(row), NearMiss)]
-        stale = bool(health.trouble(context.view.venues, timezone.now()))
+        stale = health.trouble(context.view.venues, timezone.now()).stale
         return NearMissPage(results=results, **links, as_of=_oldest(results), stale=stale)
 
 

@@ -62,9 +62,9 @@ def find_mispricing(context: Context, arguments: MispricingArguments) -> Mispric
         count=len(found.opportunities),
         opportunities_omitted=found.omitted,
         near_misses=found.near_misses,
-        note="This caller may see only one venue." if needs_both else trouble or None,
+        note="This caller may see only one venue." if needs_both else trouble.note or None,
         as_of=as_of,
-        stale=(bool(trouble) and not found.opportunities) or now - as_of > 2 * OTHERS_READ_EVERY,
+        stale=(trouble.stale and not found.opportunities) or now - as_of > 2 * OTHERS_READ_EVERY,
     )
 
 

@@ -83,9 +83,9 @@ def search_markets(context: Context, arguments: SearchArguments) -> SearchReply:
         raise pending(context.view, min(market.listing.since for market in results.markets))
     note = "No market has every word; these have all but one." if results.partial else None
     if not markets:
-        note = health.trouble(venues, now) or "No open market matches. Try fewer words."
+        note = health.trouble(venues, now).note or "No open market matches. Try fewer words."
     as_of = min(dates, default=now)
-    stale = health.is_stale(as_of + context.view.delay, now)
+    stale = health.is_stale(as_of + context.view.delay, venues, now)
     return SearchReply(markets=markets, count=len(markets), note=note, as_of=as_of, stale=stale)
 
 
@@ -99,6 +99,7 @@ class VenueReport(BaseModel):
     data_age_seconds: float | None
     last_answer_at: datetime | None
     skipped_records: int
+    skipped_by_kind: dict[str, int]
     last_skipped: str
 
 
@@ -111,7 +112,7 @@ def list_venues(context: Context, arguments: Arguments) -> VenuesReply:
     now, reports = timezone.now(), []
     for venue in context.view.venues:
         checked = health.check(venue, now)
-        state = checked.state
+        state, skipped = checked.state, checked.skipped
         reports.append(
             VenueReport(
                 venue=venue,
@@ -120,10 +121,11 @@ def list_venues(context: Context, arguments: Arguments) -> VenuesReply:
                 simulated=state.simulated,
                 open_markets=state.open_markets,
                 catalogue_as_of=state.catalogue_at,
-                data_age_seconds=round((now - state.catalogue_at).total_seconds(), 3) if state.catalogue_at else None,
+                data_age_seconds=round((now - state.refreshed_at).total_seconds(), 3) if state.refreshed_at else None,
                 last_answer_at=state.answered_at,
-                skipped_records=state.skipped_records,
-                last_skipped=state.last_skipped,
+                skipped_records=skipped.count,
+                skipped_by_kind=skipped.by_kind,
+                last_skipped=skipped.last,
             )
         )
     return VenuesReply(venues=reports, stale=any(report.status != "ok" for report in reports))

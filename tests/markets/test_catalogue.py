@@ -138,10 +138,11 @@ def test_kalshi_fees_follow_overrides_and_scheduled_changes(venues):
 
 
 def test_the_catalogue_is_read_only_when_due(venues, clock):
-    for wait, passes in ((0, 1), (200, 1), (200, 2)):
+    # The first pass is preceded by a read of the busiest events.
+    for wait, reads in ((0, 2), (200, 2), (200, 3)):
         clock.shift(wait)
         tasks.refresh_catalogue("polymarket")
-        assert venues.reads("/events/keyset") == passes
+        assert venues.reads("/events/keyset") == reads
 
 
 def test_markets_asked_for_are_polled_and_others_are_not(venues, bot, clock):

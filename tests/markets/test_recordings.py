@@ -8,7 +8,7 @@ import pytest
 from markets.models import Event, Market, Mispricing
 from markets.venues.kalshi.rows import KalshiMarket
 from markets.venues.polymarket.rows import ClobBook, GammaMarket, read_event
-from markets.venues.records import Skips
+from markets.venues.skips import Skips
 from tests.helpers import point_at, sync
 
 
@@ -58,14 +58,14 @@ def test_without_fees_only_proved_baskets_pay(replay, config, bot):
     ],
 )
 def test_every_recorded_row_is_read(replay, name, kind):
-    skips = Skips()
+    skips = Skips(print)
     assert skips.parse_all(kind, list(replay.recorded(name)), "id")
-    assert skips == Skips()
+    assert skips.count == 0
 
 
 def test_an_augmented_event_is_exclusive_but_not_exhaustive(replay):
     (row,) = replay.recorded("polymarket/gamma_event_negrisk_2026-06.jsonl.gz")
-    event = read_event(row, Skips())
+    event = read_event(row, Skips(print))
     assert (event.exclusive, event.exhaustive, event.category) == (True, False, "sports")
     statuses = [market.status for market in event.markets]
     assert [statuses.count(status) for status in ("open", "resolved", "paused")] == [32, 18, 10]

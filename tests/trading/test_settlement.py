@@ -2,8 +2,8 @@ from decimal import Decimal as D
 
 import pytest
 
-from markets.venues.kalshi.rows import KalshiMarket
-from markets.venues.polymarket.rows import FinalResult
+from markets.venues.kalshi.rows import KalshiResult
+from markets.venues.polymarket.results import Result
 from tests.helpers import DEEP, Bot, Person, guards_off, sync
 from trading.cross_check import departures_from_the_trail
 from trading.models import Settlement
@@ -77,7 +77,7 @@ def test_recorded_results(replay):
     (reply,) = (
         row["body"] for row in replay.recorded("polymarket/protocol_v2_2026-10.jsonl") if "resolutions" in row["route"]
     )
-    assert FinalResult.model_validate(reply["data"][0]).dollars == (1, 0)
+    assert Result.model_validate(reply["data"][0]).final == (1, 0)
     rows = [row for event in replay.recorded("kalshi/events_politics_2026-03.jsonl.gz") for row in event["markets"]]
-    payouts = [payout for row in rows if (payout := KalshiMarket.model_validate(row).payout) is not None]
+    payouts = [final[0] for row in rows if (final := KalshiResult.model_validate(row).final)]
     assert (len(payouts), sum(0 < payout < 1 for payout in payouts)) == (198, 11)

@@ -21,6 +21,8 @@ Multiplier = Annotated[Decimal, Field(ge=0, le=10)]
 
 
 class Series(Wire):
+    record_kind = "series"
+
     ticker: Identifier
     category: str = ""
     fee_type: str | None = None
@@ -28,6 +30,8 @@ class Series(Wire):
 
 
 class SeriesFeeChange(Wire):
+    record_kind = "fee change"
+
     series_ticker: Identifier
     scheduled_ts: AwareDatetime
     fee_type: str | None = None
@@ -40,6 +44,8 @@ class FeeOverride(Wire):
 
 
 class EventFeeChange(FeeOverride):
+    record_kind = "fee change"
+
     event_ticker: Identifier
     scheduled_ts: AwareDatetime
 

@@ -1,17 +1,21 @@
 """Kalshi's replies, and what they mean."""
 
 import json
+from collections.abc import Callable
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AwareDatetime, Field
+import msgspec
+from pydantic import AwareDatetime, Field, model_validator
 
 from markets.pricing.book import NO, YES, OrderBook, mirrored
 from markets.pricing.outcomes import covers_every_value
 from markets.pricing.terms import PriceRange, Status, uniform_ticks
 from markets.venues.categories import categorize
 from markets.venues.kalshi.fees import FeeOverride, Series
-from markets.venues.records import EventRecord, FeePeriod, MarketRecord, Quote, Skips, StrikeRecord, TradeRecord
+from markets.venues.records import EventRecord, FeePeriod, MarketRecord, Payouts, Quote, StrikeRecord, TradeRecord
+from markets.venues.skimming import ListedEvent, digest_of, skimmed_fields, skimmed_quote
+from markets.venues.skips import Skips
 from markets.venues.wire import (
     Fraction,
     Identifier,
@@ -35,6 +39,8 @@ STATUSES = {
     "finalized": Status.RESOLVED,
 }
 
+QUOTED = ("yes_bid_dollars", "yes_ask_dollars", "volume_fp", "volume_24h_fp")
+
 Bound = Annotated[Decimal, Field(max_digits=40)]
 
 
@@ -53,7 +59,6 @@ class KalshiMarket(Wire):
     rules_primary: Prose = ""
     rules_secondary: Prose = ""
     result: str = ""
-    settlement_value_dollars: Annotated[Fraction, Field(decimal_places=6)] | None = None
     close_time: Moment = None
     expected_expiration_time: Moment = None
     latest_expiration_time: Moment = None
@@ -74,14 +79,6 @@ class KalshiMarket(Wire):
         # Floors and scalar contracts change what a share pays, which nothing here prices.
         supported = self.market_type == "binary" and self.settlement_bounds_type == "default"
         return Status.PAUSED if status == Status.OPEN and not supported else status
-
-    @property
-    def payout(self) -> Decimal | None:
-        """What YES pays. Until it is finalized a result can be disputed and amended."""
-        if self.status != "finalized":
-            return None
-        stated = self.settlement_value_dollars
-        return {"yes": ONE, "no": ZERO}.get(self.result) if stated is None else stated
 
     @property
     def ticks(self) -> tuple[PriceRange, ...]:
@@ -117,6 +114,8 @@ class KalshiMarket(Wire):
 
 
 class KalshiEvent(FeeOverride):
+    record_kind = "event"
+
     event_ticker: Identifier
     series_ticker: Identifier
     title: Line = ""
@@ -146,12 +145,76 @@ class KalshiEvent(FeeOverride):
         )
 
 
+_SkimmedMarket: Any = skimmed_fields(KalshiMarket, typed={"ticker": str | None} | dict.fromkeys(QUOTED, Decimal | None))
+_skim = msgspec.json.Decoder(
+    skimmed_fields(
+        KalshiEvent,
+        typed={"event_ticker": str | None, "series_ticker": str | None, "markets": list[_SkimmedMarket] | None},
+    )
+).decode
+
+
+def skim_event(
+    row: msgspec.Raw, parser: Callable[[Any], EventRecord | None], fee_sources: Callable[[str, str], str]
+) -> ListedEvent:
+    """`fee_sources` describes what else decides the terms of an event, given its series and its ticker."""
+    try:
+        event: Any = _skim(row)
+        quotes = []
+        for market in event.markets or ():
+            prices = market.yes_bid_dollars, market.yes_ask_dollars
+            quotes.append((market.ticker, skimmed_quote(*prices, market.volume_fp, market.volume_24h_fp)))
+            market.yes_bid_dollars = market.yes_ask_dollars = market.volume_fp = market.volume_24h_fp = None
+    except (ValueError, ArithmeticError):
+        return ListedEvent(row, parser)
+    digest = digest_of(event, fee_sources(event.series_ticker, event.event_ticker))
+    return ListedEvent(row, parser, str(event.event_ticker), digest, tuple(quotes))
+
+
+class KalshiResult(Wire):
+    """A market's row, as far as it tells what the market pays."""
+
+    record_kind = "result"
+
+    ticker: Identifier
+    status: Literal["initialized", "active", "inactive", "closed", "determined", "disputed", "amended", "finalized"]
+    result: str = ""
+    settlement_value_dollars: Annotated[Fraction, Field(decimal_places=6)] | None = None
+
+    @model_validator(mode="after")
+    def _states_one_payout(self) -> Self:
+        if self.status == "finalized" and len(self._stated()) != 1:
+            raise ValueError("it is finalized, but its result and its settlement value give no one payout")
+        return self
+
+    @property
+    def final(self) -> Payouts | None:
+        """Until it is finalized a result can be disputed and amended."""
+        return next((pays, ONE - pays) for pays in self._stated()) if self.status == "finalized" else None
+
+    def _stated(self) -> set[Decimal]:
+        if self.result not in ("yes", "no", "scalar", ""):
+            return set()
+        stated = ({"yes": ONE, "no": ZERO}.get(self.result), self.settlement_value_dollars)
+        return {pays for pays in stated if pays is not None}
+
+
 class Bids(Wire):
     yes_dollars: list[tuple[Price, Size]] = []
     no_dollars: list[tuple[Price, Size]] = []
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _has_no_other_sides(cls, row: Any, validate: Callable[[Any], Self]) -> Self:
+        """An empty side can be left out, so a book whose sides were renamed would pass for an empty one."""
+        if isinstance(row, dict) and row and not row.keys() & cls.model_fields.keys():
+            raise ValueError("it has neither yes_dollars nor no_dollars")
+        return validate(row)
+
 
 class KalshiBook(Wire):
+    record_kind = "book"
+
     orderbook_fp: Bids
 
     @property
@@ -161,6 +224,8 @@ class KalshiBook(Wire):
 
 
 class KalshiTrade(Wire):
+    record_kind = "trade"
+
     trade_id: Identifier
     yes_price_dollars: Price
     count_fp: Size

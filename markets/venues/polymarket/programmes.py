@@ -10,7 +10,6 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from markets.pricing.rewards import RewardTerms
 from markets.venues.http import REQUEST, VenueHttp, segment
 from markets.venues.polymarket.rows import full_condition_id
-from markets.venues.records import Skips
 from markets.venues.wire import Identifier, Line, Size, Wire
 from predmarket.base.amounts import ZERO, round_down
 from predmarket.base.vocabulary import Venue
@@ -36,6 +35,8 @@ class Allocation(Wire):
 
 
 class RewardedMarket(Wire):
+    record_kind = "reward"
+
     condition_id: Annotated[Identifier, AfterValidator(full_condition_id)]
     market_id: Identifier = ""
     question: Line = ""
@@ -65,7 +66,7 @@ def reward_terms(condition_id: str, today: date) -> RewardTerms:
 def _rows(reply: Any) -> list[RewardedMarket]:
     # A missing route is not an outage, and must not mark the venue as down.
     rows = [] if reply is None else _http().field(reply, "data", list)
-    return Skips().parse_all(RewardedMarket, rows, "condition_id")
+    return _http().skips.parse_all(RewardedMarket, rows, "condition_id")
 
 
 def server_time() -> datetime:

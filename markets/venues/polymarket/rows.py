@@ -1,17 +1,21 @@
 """Polymarket's replies, and what they mean."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, NonNegativeInt, field_validator
+import msgspec
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
 from markets.pricing.book import Level, OrderBook
 from markets.pricing.terms import Status, uniform_ticks
 from markets.venues.categories import categorize
-from markets.venues.records import EventRecord, FeePeriod, MarketRecord, Quote, Skips, TradeRecord
+from markets.venues.records import EventRecord, FeePeriod, MarketRecord, Quote, TradeRecord
+from markets.venues.skimming import NULL, ListedEvent, digest_of, skimmed_fields, skimmed_quote
+from markets.venues.skips import Skips
 from markets.venues.wire import (
     Fraction,
     Identifier,
@@ -25,10 +29,11 @@ from markets.venues.wire import (
     Wire,
     quoted,
 )
-from predmarket.base.amounts import CENT, MICRO, ONE, ZERO
+from predmarket.base.amounts import CENT, ONE, ZERO
 from predmarket.base.vocabulary import Category
 
 TAKER_DELAY_SECONDS = Decimal("0.15")
+QUOTED = ("best_bid", "best_ask", "volume", "volume_24h")
 
 
 def full_condition_id(condition_id: str) -> str:
@@ -156,6 +161,8 @@ class Tag(Gamma):
 
 
 class GammaEvent(Gamma):
+    record_kind = "event"
+
     id: Identifier
     title: Line = ""
     slug: Slug = ""
@@ -190,14 +197,55 @@ def read_event(row: Any, skips: Skips) -> EventRecord | None:
     )
 
 
+_SkimmedMarket: Any = skimmed_fields(
+    GammaMarket, typed={"id": str | int | None, "closed": bool | None} | dict.fromkeys(QUOTED, Decimal | None)
+)
+_SkimmedTag: Any = skimmed_fields(Tag, typed={})
+_skim = msgspec.json.Decoder(
+    skimmed_fields(
+        GammaEvent,
+        typed={"id": str | int | None, "tags": list[_SkimmedTag] | None, "markets": list[_SkimmedMarket] | None},
+    )
+).decode
+
+
+def skim_event(row: msgspec.Raw, parser: Callable[[Any], EventRecord | None]) -> ListedEvent:
+    try:
+        event: Any = _skim(row)
+        quotes = []
+        for market in event.markets or ():
+            quotes.append(
+                (str(market.id), skimmed_quote(market.best_bid, market.best_ask, market.volume, market.volume_24h))
+            )
+            market.best_bid = market.best_ask = market.volume = market.volume_24h = None
+            # They move with the quote, and tell the winner only at the end.
+            if not market.closed:
+                market.outcome_prices = NULL
+    except (ValueError, ArithmeticError):
+        return ListedEvent(row, parser)
+    return ListedEvent(row, parser, str(event.id), digest_of(event), tuple(quotes))
+
+
 class ClobLevel(Wire):
     price: Price
     size: Size
 
 
 class ClobBook(Wire):
+    record_kind = "book"
+
     bids: list[ClobLevel] = []
     asks: list[ClobLevel] = []
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _has_known_sides(cls, row: Any, validate: Callable[[Any], Self]) -> Self:
+        """Or a book whose sides were renamed would pass for an empty one."""
+        if isinstance(row, dict) and (missing := {"bids", "asks"} - row.keys()):
+            nested = {key for key, value in row.items() if isinstance(value, list | dict)}
+            if len(missing) == 2 or nested - {"bids", "asks"}:
+                raise ValueError(f"it lacks its {' and '.join(sorted(missing))}")
+        return validate(row)
 
     @property
     def book(self) -> OrderBook:
@@ -215,7 +263,8 @@ class ClobFee(FeeSchedule):
 class ClobMarket(Wire):
     """The matching engine's own view, which outranks Gamma's. Its `mbf` and `tbf` are not fees."""
 
-    accepting_orders: bool = Field(True, alias="ao")
+    # The engine leaves out what is false.
+    accepting_orders: bool = Field(False, alias="ao")
     tick: Price | None = Field(None, alias="mts")
     min_size: Size | None = Field(None, alias="mos")
     fee: ClobFee | None = Field(None, alias="fd")
@@ -242,6 +291,8 @@ class ClobMarket(Wire):
 class PublicTrade(Wire):
     """As its taker saw it."""
 
+    record_kind = "trade"
+
     token_id: Identifier
     side: Literal["BUY", "SELL"]
     price: TradedPrice
@@ -257,20 +308,3 @@ class PublicTrade(Wire):
             f"{self.transaction_hash[:66]}:{self.timestamp.timestamp():.0f}:{buys:d}:{price}:{self.size}:{twins_before}"
         )
         return TradeRecord(key, price, self.size, buys, self.timestamp)
-
-
-class FinalResult(Wire):
-    condition_id: Annotated[str, AfterValidator(full_condition_id)]
-    # Micro-dollars a share.
-    payouts: tuple[NonNegativeInt, NonNegativeInt]
-
-    @field_validator("payouts")
-    @classmethod
-    def _come_to_a_dollar(cls, payouts: tuple[int, int]) -> tuple[int, int]:
-        if not 999_998 <= sum(payouts) <= 1_000_000:
-            raise ValueError("must come to one dollar")
-        return payouts
-
-    @property
-    def dollars(self) -> tuple[Decimal, Decimal]:
-        return self.payouts[0] * MICRO, self.payouts[1] * MICRO

@@ -1,0 +1,183 @@
+"""Storing events and their markets, writing only what changed."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields
+from decimal import Decimal
+from functools import lru_cache
+from itertools import batched
+from typing import Any, NamedTuple
+
+from django.db import connection, models
+from django.utils import timezone
+
+from markets.models import Event, Market, Reading
+from markets.pricing.terms import Status
+from markets.search import search_text
+from markets.venues.records import EventRecord, MarketRecord, Quote
+from markets.venues.skimming import ListedEvent
+from markets.venues.skips import Skips
+from predmarket.base.db import write_rows, write_transaction
+from predmarket.base.encoding import jsonable
+from predmarket.base.rows import upsert
+from predmarket.base.vocabulary import Venue
+
+# Events are stored this many at a time, to keep each hold on SQLite's write lock short.
+EVENTS_PER_TRANSACTION = 25
+JSON_FIELDS = {"outcomes", "strike", "fee_periods", "price_ranges"}
+
+# In SQL, because a whole pass compares several hundred thousand quotes.
+_STORED_QUOTES = """
+    SELECT m.market_id, m.id, l.bid, l.ask, l.volume_usd, l.volume_24h_usd
+    FROM markets_market m LEFT JOIN markets_listing l ON l.market_id = m.id WHERE m.event_id IN ({events})
+"""
+_MOVED = "(COALESCE(old.bid, 0), COALESCE(old.ask, 0)) <> (COALESCE(excluded.bid, 0), COALESCE(excluded.ask, 0))"
+_WRITE_QUOTES = f"""
+    INSERT INTO markets_listing AS old (market_id, bid, ask, volume_usd, volume_24h_usd, since) {{values}}
+    ON CONFLICT (market_id) DO UPDATE SET bid = excluded.bid, ask = excluded.ask,
+    volume_usd = excluded.volume_usd, volume_24h_usd = excluded.volume_24h_usd,
+    earlier_bid = CASE WHEN {_MOVED} THEN old.bid ELSE old.earlier_bid END,
+    earlier_ask = CASE WHEN {_MOVED} THEN old.ask ELSE old.earlier_ask END,
+    earlier_since = CASE WHEN {_MOVED} THEN old.since ELSE old.earlier_since END,
+    since = CASE WHEN {_MOVED} THEN excluded.since ELSE old.since END
+"""
+_WRITE_DIGESTS = """
+    UPDATE markets_event SET listed_digest = listed.column2 FROM ({values}) AS listed
+    WHERE id = listed.column1 AND listed_digest <> listed.column2
+"""
+
+
+class StoredPage(NamedTuple):
+    # How many markets each readable event has, by its id.
+    markets_by_event: dict[str, int]
+    # Whether anything but quotes changed.
+    has_news: bool
+
+
+def store_listed(venue: Venue, page: Sequence[ListedEvent], skips: Skips) -> StoredPage:
+    """Store a page of the catalogue. Only the events whose terms changed are parsed."""
+    stored = Event.objects.filter(venue=venue, event_id__in=[event.event_id for event in page])
+    pks = dict(stored.exclude(listed_digest="").values_list("listed_digest", "pk"))
+    same = [event for event in page if event.digest in pks]
+    _store_quotes([pks[event.digest] for event in same], (entry for event in same for entry in event.quotes))
+    sizes, has_news = {event.event_id: len(event.quotes) for event in same}, False
+    for changed in batched((event for event in page if event.digest not in pks), EVENTS_PER_TRANSACTION, strict=False):
+        records, digests = [], {}
+        for event in changed:
+            skipped = skips.count
+            if record := event.parse():
+                records.append(record)
+                # One with an unreadable market is parsed at every pass, and so goes on being reported.
+                digests[record.event_id] = event.digest if skips.count == skipped else ""
+                sizes[record.event_id] = len(record.markets)
+        has_news |= store_events(venue, records, digests)
+    return StoredPage(sizes, has_news)
+
+
+def set_status(market_pks: Sequence[int], status: Status) -> None:
+    for pks in batched(market_pks, 500, strict=False):
+        with write_transaction():
+            # Without their digests the rows are rewritten when the venue next lists them.
+            events = Event.objects.filter(pk__in=Market.objects.filter(pk__in=pks).values("event"))
+            Event.objects.filter(pk__in=_lock(events)).update(listed_digest="")
+            Market.objects.filter(pk__in=pks).update(status=status, digest="", updated_at=timezone.now())
+            # If it reopens, it must be tried against whatever was listed meanwhile.
+            Reading.objects.filter(pk__in=pks).update(paired=False)
+
+
+def store_events(venue: Venue, records: Sequence[EventRecord], listed_digests: Mapping[str, str] = {}) -> bool:
+    """Store events with all their markets, and close those that they no longer have. Returns whether terms changed.
+
+    An event and its markets are written together, so that `exhaustive` never describes half a list.
+    """
+    now = timezone.now()
+    events = {record.event_id: record for record in records}
+    members = {market.market_id: (event, market) for event in records for market in event.markets}
+    with write_transaction():
+        stored = Event.objects.filter(venue=venue, event_id__in=list(events))
+        busy = set(Event.objects.filter(pk__in=_lock(stored), busy=True).values_list("event_id", flat=True))
+        event_pks, new_events = _store_changed(
+            Event,
+            venue,
+            "event_id",
+            {event_id: _digest(event) for event_id, event in events.items()},
+            lambda event_id: _columns(events[event_id]) | {"listed_digest": "", "busy": event_id in busy},
+        )
+        market_pks, new_markets = _store_changed(
+            Market,
+            venue,
+            "market_id",
+            {market_id: _digest(event.event_id, event.title, market) for market_id, (event, market) in members.items()},
+            lambda market_id: _market_columns(*members[market_id], event_pks) | {"updated_at": now},
+        )
+        listed = Market.objects.filter(event__in=event_pks.values(), status__in=[Status.OPEN, Status.PAUSED])
+        gone = sorted(set(listed.values_list("pk", flat=True)) - set(market_pks.values()))
+        set_status(gone, Status.CLOSED)
+        _store_quotes(list(event_pks.values()), ((key, market.quote) for key, (_, market) in members.items()))
+        digests = {members[market_id][0].event_id: "" for market_id in new_markets} | dict(listed_digests)
+        write_rows(_WRITE_DIGESTS, [(event_pks[event_id], digest) for event_id, digest in sorted(digests.items())])
+    return bool(new_events or new_markets or gone)
+
+
+def _lock(events: models.QuerySet[Event]) -> list[int]:
+    """In key order, and before their markets, so that two writers cannot deadlock."""
+    return list(events.select_for_update(no_key=True).order_by("event_id", "venue").values_list("pk", flat=True))
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest()
+
+
+def _columns(record: EventRecord | MarketRecord) -> dict[str, Any]:
+    values = {field.name: getattr(record, field.name) for field in fields(record) if field.repr}
+    return {name: jsonable(value) if name in JSON_FIELDS else value for name, value in values.items()}
+
+
+def _market_columns(event: EventRecord, market: MarketRecord, event_pks: dict[str, int]) -> dict[str, Any]:
+    wording = _digest(market.title, event.title, market.outcomes, market.rules, market.strike)
+    text = search_text(market.title, event.title, market.outcomes, market.category)
+    return _columns(market) | {"event_id": event_pks[event.event_id], "search_text": text, "wording": wording}
+
+
+def _store_changed(
+    model: type[Event | Market],
+    venue: Venue,
+    key: str,
+    digests: dict[str, str],
+    columns: Callable[[str], dict[str, Any]],
+) -> tuple[dict[str, int], list[str]]:
+    """Write the rows whose digest differs, in key order. Returns every pk, and the keys written."""
+    manager: models.Manager[Any] = model.objects
+    stored = manager.filter(venue=venue, **{f"{key}__in": list(digests)})
+    pks = {
+        identity: pk for identity, pk, digest in stored.values_list(key, "pk", "digest") if digest == digests[identity]
+    }
+    changed = sorted(digests.keys() - pks.keys())
+    if not changed:
+        return pks, []
+    upsert(model, [key, "venue"], [{"venue": venue, "digest": digests[name], **columns(name)} for name in changed])
+    return dict(stored.values_list(key, "pk")), changed
+
+
+def _store_quotes(event_pks: list[int], quotes: Iterable[tuple[str, Quote]]) -> None:
+    """Write those that differ. The quote that a new price replaces is kept, for callers on the delayed view."""
+    if not event_pks:
+        return
+    with connection.cursor() as cursor:
+        cursor.execute(_STORED_QUOTES.format(events=", ".join(["%s"] * len(event_pks))), event_pks)
+        stored = {row[0]: row[1:] for row in cursor.fetchall()}
+    rows = (
+        (stored[market_id][0], _micros(bid), _micros(ask), volume, volume_24h)
+        for market_id, (bid, ask, volume, volume_24h) in quotes
+        if market_id in stored
+    )
+    unchanged = set(stored.values())
+    if changed := {row[0]: row for row in rows if row not in unchanged}:
+        with write_transaction():
+            now = connection.ops.adapt_datetimefield_value(timezone.now())
+            write_rows(_WRITE_QUOTES, [(*changed[pk], now) for pk in sorted(changed)])
+
+
+@lru_cache(maxsize=16_384)
+def _micros(price: Decimal | None) -> int | None:
+    return None if price is None else int(price.scaleb(6))

@@ -1,0 +1,96 @@
+"""What a resolved Polymarket market pays, as the Data API tells it."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from markets.models import Market
+from markets.venues.polymarket.rows import full_condition_id
+from markets.venues.records import Payouts
+from markets.venues.wire import Fraction, Identifier, Wire
+from predmarket.base.amounts import MICRO, ONE, ZERO
+
+# The oracle's answer is the first outcome's payout in 1e18ths. The venue's contract accepts no other three.
+ORACLE_PRICES = {10**18: ONE, 10**18 // 2: ONE / 2, 0: ZERO}
+UNSET_PRICE = 69
+# How far a split that does not come out even may be from a whole dollar, or one source from another.
+ROUNDING = 2 * MICRO
+
+Micros = Annotated[Decimal, Field(ge=0, le=1_000_000, decimal_places=0)]
+
+
+class Result(Wire):
+    """A row of `/v2/resolutions`. A resolved one has `payouts`, the oracle's `price`, or both."""
+
+    record_kind = "result"
+
+    condition_id: Annotated[str, AfterValidator(full_condition_id)]
+    status: Literal[
+        "initialized", "posed", "proposed", "challenged", "reproposed", "disputed", "active", "arbitration", "resolved"
+    ]
+    payouts: tuple[Micros, Micros] | None = None
+    price: Decimal | None = None
+
+    @field_validator("payouts", mode="before")
+    @classmethod
+    def _unless_empty(cls, payouts: Any) -> Any:
+        return None if payouts == [] else payouts
+
+    @model_validator(mode="after")
+    def _states_one_payout(self) -> Self:
+        if self.status != "resolved":
+            return self
+        stated = self._stated()
+        if not stated:
+            raise ValueError("it is resolved, but has neither payouts nor a price")
+        if len(stated) > 1:
+            raise ValueError("its payouts and its price disagree")
+        if not ONE - ROUNDING <= sum(stated.pop()) <= ONE:
+            raise ValueError("its payouts do not come to one dollar")
+        return self
+
+    @property
+    def final(self) -> Payouts | None:
+        """In the order of the outcomes on chain."""
+        return self._stated().pop() if self.status == "resolved" else None
+
+    def _stated(self) -> set[Payouts]:
+        stated = {(self.payouts[0] * MICRO, self.payouts[1] * MICRO)} if self.payouts else set()
+        if self.price not in (None, UNSET_PRICE):
+            pays = next((pays for price, pays in ORACLE_PRICES.items() if price == self.price), None)
+            if pays is None:
+                raise ValueError("its price is not one that the oracle can give")
+            stated.add((pays, ONE - pays))
+        return stated
+
+
+class Token(Wire):
+    """A row of `/v2/tokens`."""
+
+    record_kind = "result"
+
+    token_id: Identifier
+    outcome_index: int
+    resolved: bool = False
+    final_price: Fraction | None = None
+
+
+def in_listed_order(final: Payouts, market: Market, tokens: Sequence[Token]) -> Payouts:
+    """The payouts of the market's first and second outcome, whose order on chain can be the other way round.
+
+    Raises ValueError where the venue's sources contradict one another.
+    """
+    known = {token.token_id: token for token in tokens}
+    own = [known.get(token_id) for token_id in (market.yes_token, market.no_token)]
+    orders = {token.outcome_index ^ listed for listed, token in enumerate(own) if token}
+    if not orders <= {0} and orders != {1}:
+        raise ValueError("its tokens are not the two outcomes of its condition")
+    payouts = (final[1], final[0]) if orders == {1} else final
+    for token, pays in zip(own, payouts, strict=True):
+        if token and token.resolved and token.final_price is not None and abs(token.final_price - pays) > ROUNDING:
+            raise ValueError("its result and its tokens' final prices disagree")
+    if market.winner is not None and payouts[market.winner] != ONE:
+        raise ValueError("its result and the winner in its listing disagree")
+    return payouts
