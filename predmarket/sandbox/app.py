@@ -23,12 +23,15 @@ from predmarket.sandbox import (
     kalshi_portfolio,
     polygon,
     polymarket,
+    polymarket_data,
+    polymarket_gamma,
     polymarket_orders,
     polymarket_portfolio,
     polymarket_rewards,
     x,
 )
 from predmarket.sandbox.faults import Faults
+from predmarket.sandbox.format_faults import change_format
 from predmarket.sandbox.kalshi_socket import KalshiSession
 from predmarket.sandbox.listings import KALSHI, POLYMARKET
 from predmarket.sandbox.polymarket_socket import PolymarketSession
@@ -47,6 +50,7 @@ FAULT_FIELDS = ("venue", "kind", "times", "seconds")
 PROTOCOLS = (
     (POLYMARKET, polymarket.error_body, (polymarket.ROUTES, polymarket_orders.ROUTES, polymarket_portfolio.ROUTES)),
     (POLYMARKET, polymarket.error_body, (polygon.ROUTES, polymarket_rewards.ROUTES)),
+    (POLYMARKET, polymarket.error_body, (polymarket_gamma.ROUTES, polymarket_data.ROUTES)),
     ("x", x.error_body, (x.ROUTES,)),
     (KALSHI, kalshi.error_body, (kalshi.ROUTES, kalshi_orders.ROUTES, kalshi_portfolio.ROUTES)),
 )
@@ -111,6 +115,7 @@ class App:
                 # Run on the loop that also steps the world, so that one reply never spans two steps.
                 with self.world.matcher.current():
                     reply = handler(call, **request.path_params)
+                change_format(reply, venue, self.faults)
                 return reply if isinstance(reply, Response) else json_response(reply)
             except Refusal as refusal:
                 return json_response(error_body(refusal), refusal.status, refusal.headers)

@@ -65,6 +65,16 @@ class Builder:
         event = market.title.removeprefix("Will ").removesuffix("?")
         market.rules = f'This simulated market resolves to "Yes" if {topic.source} reports that it saw {event}.'
 
+    def settled(self, topic: Topic, venue: str, title: str, result: str, **options: Any) -> None:
+        """A market that resolved two hours after its last day, which is past."""
+        event = self._event(topic, venue, title)
+        rules = f"This simulated market was settled according to {topic.source}."
+        market = self.world.add_market(
+            event, self._market_id(event), event.title, rules=rules, volume=50_000, volume_24h=0, **options
+        )
+        market.result = Decimal(result)
+        market.resolved_at = (market.ends_at + timedelta(hours=2)).timestamp()
+
     def contest(
         self,
         topic: Topic,
@@ -217,7 +227,7 @@ class Builder:
         options.setdefault("volume", round(10 ** self.world.random.uniform(3.5, 6.3)))
         return self.world.add_market(
             event,
-            f"{event.id}-{len(event.markets) + 1}" if event.venue == KALSHI else str(next(self._market_ids)),
+            self._market_id(event),
             title,
             label=_dated(label, ends_at),
             outcomes=outcomes,
@@ -225,6 +235,9 @@ class Builder:
             ends_at=ends_at,
             **options,
         )
+
+    def _market_id(self, event: Event) -> str:
+        return f"{event.id}-{len(event.markets) + 1}" if event.venue == KALSHI else str(next(self._market_ids))
 
     def _quoted(self, market: Market, odds: Odds, answers: Sequence[int]) -> Market:
         margin = market.tick * self.world.random.choice((0, 1, 1, 2)) / 2

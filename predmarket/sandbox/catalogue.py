@@ -38,6 +38,7 @@ def generate(world: "World") -> None:
     build = Builder(world)
     for section in (_mispricings, _politics, _economics, _crypto, _sports, _weather, _culture, _tech, _related_gaps):
         section(build)
+    _settled(build)
 
 
 def _mispricings(build: Builder) -> None:
@@ -221,3 +222,14 @@ def _related_gaps(build: Builder) -> None:
         build.fixed(
             Topic("FERRY", "tech", days, GAZETTE), POLYMARKET, "Will Norland launch an electric ferry by {date}?", bid
         )
+
+
+def _settled(build: Builder) -> None:
+    """Each way in which a venue reports a result."""
+    snow, tunnel = Topic("SNOW", "weather", -2, WEATHER), Topic("TUNNEL", "politics", -3, GAZETTE)
+    derby, gold = Topic("DERBY", "sports", -4, GAZETTE), Topic("GOLD", "economics", -2, PRICE_INDEX)
+    for venue in VENUES:
+        build.settled(snow, venue, "Will it snow in Highmarsh on {date}?", "1")
+        build.settled(tunnel, venue, "Will the Eastvale tunnel open by {date}?", "0", result_shape="payouts")
+        build.settled(derby, venue, "Will Sea Biscotti win the Dunmere Derby on {date}?", "0.5")
+    build.settled(gold, POLYMARKET, "Will gold close higher on {date}?", "1", version="v2")

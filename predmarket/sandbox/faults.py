@@ -3,9 +3,11 @@
 import threading
 from dataclasses import dataclass, replace
 
-from predmarket.sandbox.listings import VENUES, require_choice
+from predmarket.sandbox.listings import POLYMARKET, VENUES, require_choice
 
 REQUEST_FAULTS = ("down", "error", "rate_limited", "slow", "garbage", "malformed_record", "repeat_cursor")
+# These strike only replies that hold what they change.
+FORMAT_FAULTS = ("changed_book", "changed_result", "changed_trade", "unknown_version")
 SOCKET_FAULTS = ("drop_message", "malformed_frame", "disconnect")
 # States of a feed, which last until cleared.
 FEED_FAULTS = ("silent", "unsequenced")
@@ -22,7 +24,7 @@ ORDER_FAULTS = (
     "failed_trade",
 )
 CANCEL_FAULTS = ("cancel_fails",)
-FAULT_KINDS = REQUEST_FAULTS + SOCKET_FAULTS + FEED_FAULTS + ORDER_FAULTS + CANCEL_FAULTS
+FAULT_KINDS = REQUEST_FAULTS + FORMAT_FAULTS + SOCKET_FAULTS + FEED_FAULTS + ORDER_FAULTS + CANCEL_FAULTS
 DEFAULT_SECONDS = {"slow": 2.0, "late_fill": 45.0, "failed_trade": 30.0}
 MAX_DELAY_SECONDS = 3600
 
@@ -45,6 +47,8 @@ class Faults:
     def set(self, venue: str, kind: str, times: int | None = None, *, seconds: float | None = None) -> None:
         require_choice("venue", venue, VENUES)
         require_choice("kind", kind, FAULT_KINDS)
+        if kind == "unknown_version" and venue != POLYMARKET:
+            raise ValueError(f"the kind {kind} applies only to {POLYMARKET}")
         if times is not None and (type(times) is not int or times < 1):
             raise ValueError(f"times must be a whole number of at least 1, not {times!r}")
         if times is not None and kind in FEED_FAULTS:

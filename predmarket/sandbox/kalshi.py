@@ -2,12 +2,11 @@
 
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from uuid import UUID
 
 from predmarket.sandbox import kalshi_rows as rows
 from predmarket.sandbox.book import Book
 from predmarket.sandbox.history import past_quotes
-from predmarket.sandbox.listings import KALSHI, Event, Market
+from predmarket.sandbox.listings import KALSHI, Event, Market, tape
 from predmarket.sandbox.wire import Call, Refusal, Routes, Row, found
 
 MOUNT = "/kalshi"
@@ -80,13 +79,14 @@ def event_fee_changes(call: Call) -> Row:
 
 def list_events(call: Call) -> Row:
     state, series, tickers = _state(call), call.query.get("series_ticker"), _tickers(call)
-    nested = bool(call.flag("with_nested_markets"))
+    nested, updated_after = bool(call.flag("with_nested_markets")), _seconds(call, "min_updated_ts")
 
     def keep(event: Event) -> bool:
         return (
             (not state or any(market.state == state for market in event.markets))
             and (not series or event.series_ticker == series)
             and (not tickers or event.id in tickers)
+            and event.updated_at > updated_after
         )
 
     limit = call.integer("limit", MAX_EVENTS, least=1, most=MAX_EVENTS)
@@ -100,6 +100,10 @@ def list_events(call: Call) -> Row:
 def get_event(call: Call, ticker: str) -> Row:
     event = call.world.events.get(ticker)
     event = found(event if event and event.venue == KALSHI else None, "event")
+    if call.flag("exclude_markets"):
+        if call.flag("with_nested_markets"):
+            raise Refusal(400, "exclude_markets cannot be combined with with_nested_markets")
+        return {"event": rows.event_row(event), "markets": []}
     if call.flag("with_nested_markets"):
         return {"event": _event_with_markets(event), "markets": []}
     return {"event": rows.event_row(event), "markets": [rows.market_row(market) for market in event.markets]}
@@ -108,6 +112,7 @@ def get_event(call: Call, ticker: str) -> Row:
 def list_markets(call: Call) -> Row:
     state, tickers = _state(call), _tickers(call)
     event, series = call.query.get("event_ticker"), call.query.get("series_ticker")
+    updated_after, settled_after = _seconds(call, "min_updated_ts"), _seconds(call, "min_settled_ts")
 
     def keep(market: Market) -> bool:
         return (
@@ -115,6 +120,8 @@ def list_markets(call: Call) -> Row:
             and (not tickers or market.id in tickers)
             and (not event or market.event.id == event)
             and (not series or market.event.series_ticker == series)
+            and market.updated_at > updated_after
+            and (not settled_after or (market.resolved_at or 0) > settled_after)
         )
 
     limit = call.integer("limit", 100, least=1, most=MAX_MARKETS)
@@ -126,6 +133,21 @@ def list_markets(call: Call) -> Row:
 
 def get_market(call: Call, ticker: str) -> Row:
     return {"market": rows.market_row(found(find_market(call, ticker), "market"))}
+
+
+def historical_markets(call: Call) -> Row:
+    tickers = _tickers(call)
+    markets, cursor = call.page(
+        call.world.markets_on(KALSHI),
+        lambda market: _archived(market) and (not tickers or market.id in tickers),
+        "cursor",
+        call.integer("limit", 100, least=1, most=MAX_MARKETS),
+    )
+    return {"markets": [rows.market_row(market) for market in markets], "cursor": cursor}
+
+
+def historical_market(call: Call, ticker: str) -> Row:
+    return {"market": rows.market_row(_archived_market(call, ticker))}
 
 
 def orderbook(call: Call, ticker: str) -> Row:
@@ -144,25 +166,11 @@ def orderbooks(call: Call) -> Row:
 
 
 def trades(call: Call) -> Row:
-    market, least = find_market(call, call.query.get("ticker", "")), call.integer("min_ts", 0, most=10**10)
-    limit = call.integer("limit", 100, least=1, most=MAX_MARKETS)
-    page, cursor = call.page(list(market.trades)[::-1] if market else [], lambda row: row.at >= least, "cursor", limit)
-    listed = [
-        {
-            "trade_id": str(UUID(row.id[:32])),
-            "ticker": call.query["ticker"],
-            "count_fp": f"{row.size:.2f}",
-            "yes_price_dollars": f"{row.price:.4f}",
-            "no_price_dollars": f"{1 - row.price:.4f}",
-            "taker_side": "yes" if row.taker_buys else "no",
-            "taker_outcome_side": "yes" if row.taker_buys else "no",
-            "taker_book_side": "bid" if row.taker_buys else "ask",
-            "is_block_trade": row.block,
-            "created_time": f"{datetime.fromtimestamp(row.at, UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
-        }
-        for row in page
-    ]
-    return {"trades": listed, "cursor": cursor}
+    """Newest first. Without `ticker`, those of every market."""
+    markets = (market for market in call.world.markets_on(KALSHI) if call.matches(ticker=market.id))
+    least, limit = _seconds(call, "min_ts"), call.integer("limit", 100, least=1, most=MAX_MARKETS)
+    page, cursor = call.page(tape(markets), lambda item: item[1].at >= least, "cursor", limit)
+    return {"trades": [rows.trade_row(market, trade) for market, trade in page], "cursor": cursor}
 
 
 def candlesticks(call: Call, series: str, ticker: str) -> Row:
@@ -173,8 +181,12 @@ def candlesticks(call: Call, series: str, ticker: str) -> Row:
 
 
 def historical_candlesticks(call: Call, ticker: str) -> Row:
+    return _candles(call, _archived_market(call, ticker), dollars="", count="")
+
+
+def _archived_market(call: Call, ticker: str) -> Market:
     market = find_market(call, ticker)
-    return _candles(call, found(market if market and _archived(market) else None, "market"), dollars="", count="")
+    return found(market if market and _archived(market) else None, "market")
 
 
 def _archived(market: Market) -> bool:
@@ -203,6 +215,10 @@ def _candles(call: Call, market: Market, *, dollars: str, count: str) -> Row:
         for at, bid, ask in past_quotes(call.world.seed, market, start, end, minutes * 60)
     ]
     return {"ticker": market.id, "candlesticks": bars}
+
+
+def _seconds(call: Call, name: str) -> int:
+    return call.integer(name, 0, most=10**10)
 
 
 def _state(call: Call) -> str | None:
@@ -249,5 +265,7 @@ ROUTES: Routes = {
     ("GET", API + "/markets/{ticker}"): get_market,
     ("GET", API + "/markets/{ticker}/orderbook"): orderbook,
     ("GET", API + "/series/{series}/markets/{ticker}/candlesticks"): candlesticks,
+    ("GET", API + "/historical/markets"): historical_markets,
+    ("GET", API + "/historical/markets/{ticker}"): historical_market,
     ("GET", API + "/historical/markets/{ticker}/candlesticks"): historical_candlesticks,
 }

@@ -1,10 +1,11 @@
 """Series, events, markets and books as Kalshi writes them."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from uuid import UUID
 
 from predmarket.sandbox.book import Book, Level
-from predmarket.sandbox.listings import Event, Market
+from predmarket.sandbox.listings import Event, Market, Print
 from predmarket.sandbox.wire import Row, iso
 
 STATUSES = {
@@ -60,6 +61,7 @@ def event_row(event: Event) -> Row:
         "mutually_exclusive": event.exclusive,
         "collateral_return_type": "MECNET" if event.exclusive else "",
         "settlement_sources": SETTLEMENT_SOURCES,
+        "last_updated_ts": iso(event.updated_at),
         "exchange_index": 0,
     } | event.overrides
 
@@ -76,7 +78,7 @@ def market_row(market: Market) -> Row:
         "rules_secondary": "",
         "status": STATUSES[market.state],
         "created_time": iso(market.event.opened_at),
-        "updated_time": iso(market.event.opened_at),
+        "updated_time": iso(market.updated_at),
         "open_time": iso(market.event.opened_at),
         "close_time": iso(market.ends_at),
         "expected_expiration_time": iso(market.ends_at),
@@ -87,7 +89,7 @@ def market_row(market: Market) -> Row:
         "expiration_value": "",
         "notional_value_dollars": _dollars(Decimal(1)),
         "volume_fp": _count(market.volume),
-        "volume_24h_fp": _count(market.volume / 20),
+        "volume_24h_fp": _count(market.recent_volume),
         "open_interest_fp": _count(market.volume / 4),
         "price_level_structure": _price_structure(market),
         "price_ranges": [
@@ -106,6 +108,21 @@ def book_row(book: Book, depth: int = 0) -> Row:
             name: [[_dollars(price), _count(size)] for price, size in reversed(side[: depth or None])]
             for name, side in sides.items()
         }
+    }
+
+
+def trade_row(market: Market, trade: Print) -> Row:
+    return {
+        "trade_id": str(UUID(trade.id[:32])),
+        "ticker": market.id,
+        "count_fp": _count(trade.size),
+        "yes_price_dollars": _dollars(trade.price),
+        "no_price_dollars": _dollars(1 - trade.price),
+        "taker_side": "yes" if trade.taker_buys else "no",
+        "taker_outcome_side": "yes" if trade.taker_buys else "no",
+        "taker_book_side": "bid" if trade.taker_buys else "ask",
+        "is_block_trade": trade.block,
+        "created_time": f"{datetime.fromtimestamp(trade.at, UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
     }
 
 
@@ -132,9 +149,15 @@ def _strikes(market: Market) -> Row:
 
 
 def _settlement(market: Market) -> Row:
-    if market.result is None:
-        return {"result": ""}
-    return {"result": RESULTS.get(market.result, "scalar"), "settlement_value_dollars": _dollars(market.result)}
+    if market.result is not None:
+        return _result(market.result) | {"settlement_ts": iso(market.resolved_at or market.updated_at)}
+    if market.proposal and market.closed:
+        return _result(market.proposal.result) | {"status": "disputed" if market.proposal.disputed else "determined"}
+    return {"result": ""}
+
+
+def _result(payout: Decimal) -> Row:
+    return {"result": RESULTS.get(payout, "scalar"), "settlement_value_dollars": _dollars(payout)}
 
 
 def _price_structure(market: Market) -> str:

@@ -4,13 +4,13 @@ import hashlib
 import re
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from predmarket.sandbox.book import TAPERED_RANGES, Book, Number, Pairs, PriceRange
 
@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 POLYMARKET, KALSHI = VENUES = ("polymarket", "kalshi")
 STATUSES = ("open", "paused", "closed", "placeholder")
 VERSIONS = ("v1", "v2")
+RESULT_SHAPES = ("price", "payouts", "both", "unset")
+PROPOSAL_STATUSES = ("proposed", "challenged", "reproposed", "disputed", "arbitration")
 TRADES_KEPT = 2000
+DAY = 86_400
 
 _trade_numbers = count(1)
 
@@ -37,8 +40,31 @@ class Print:
     id: str = field(default_factory=lambda: digest("trade", f"{time.time()}:{next(_trade_numbers)}"))
 
 
+class Proposal(NamedTuple):
+    """A result that is not final."""
+
+    result: Decimal
+    status: str
+    at: float
+
+    @property
+    def disputed(self) -> bool:
+        return self.status != "proposed"
+
+
+class Listing:
+    """Notes when one of its attributes was last set. Trading does not count."""
+
+    updated_at: float
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name not in ("book", "volume", "volume_24h"):
+            super().__setattr__("updated_at", time.time())
+        super().__setattr__(name, value)
+
+
 @dataclass(eq=False, kw_only=True)
-class Event:
+class Event(Listing):
     venue: str
     id: str
     title: str
@@ -66,9 +92,21 @@ class Event:
     def volume(self) -> Decimal:
         return sum((market.volume for market in self.markets), Decimal(0))
 
+    @property
+    def recent_volume(self) -> Decimal:
+        return sum((market.recent_volume for market in self.markets), Decimal(0))
+
+    @property
+    def closed_at(self) -> float | None:
+        return max(market.closed_at or 0 for market in self.markets) if self.closed else None
+
+    @property
+    def versions(self) -> set[str]:
+        return {market.version for market in self.markets} or {"v1"}
+
 
 @dataclass(eq=False, kw_only=True)
-class Market:
+class Market(Listing):
     event: Event = field(repr=False)
     matcher: "Matcher" = field(repr=False)
     id: str
@@ -82,6 +120,7 @@ class Market:
     min_size: Decimal
     version: str
     volume: Decimal
+    volume_24h: Number | None  # None is a twentieth of `volume`
     strike_type: str | None
     floor_strike: Decimal | None
     cap_strike: Decimal | None
@@ -90,10 +129,32 @@ class Market:
     shard: int  # Kalshi holds cash apart for each
     status: str
     ends_at: datetime
+    result_shape: str | None  # of Polymarket's resolution row; None leaves it to the venue
+    proposal: Proposal | None = None
+    resolved_at: float | None = None
     result: Decimal | None = None  # what a share of the first outcome paid
     overrides: dict[str, Any] = field(default_factory=dict)
     listeners: set[Callable[["Market"], None]] = field(default_factory=set, repr=False)
     trades: deque[Print] = field(default_factory=lambda: deque(maxlen=TRADES_KEPT), repr=False)
+    old_trades: list[Print] = field(default_factory=list, repr=False)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name == "result":
+            self.resolved_at = None if value is None else time.time()
+        super().__setattr__(name, value)
+
+    def propose(self, result: Number, status: str = "proposed") -> None:
+        """Report a result that is not final, and pays nobody."""
+        require_choice("status", status, PROPOSAL_STATUSES)
+        self.proposal = Proposal(Decimal(result), status, time.time())
+
+    def add_old_trades(self, number: int, price: Number = "0.50", size: Number = "10") -> None:
+        """Lengthen the public history with trades a minute apart, all over a day old. They fill nothing."""
+        last = self.old_trades[0].at if self.old_trades else time.time() - DAY
+        self.old_trades[:0] = [
+            Print(Decimal(price), Decimal(size), taker_buys=bool(age % 2), at=last - 60 * age)
+            for age in range(number, 0, -1)
+        ]
 
     def trade(self, price: Number, size: Number, *, taker_buys: bool = False, block: bool = False) -> None:
         """Report a trade between other people. The book is left as it is."""
@@ -122,6 +183,15 @@ class Market:
     @property
     def closed(self) -> bool:
         return self.state in ("closed", "resolved")
+
+    @property
+    def closed_at(self) -> float | None:
+        return (self.resolved_at or self.updated_at) if self.closed else None
+
+    @property
+    def recent_volume(self) -> Decimal:
+        """The last 24 hours'."""
+        return self.volume / 20 if self.volume_24h is None else Decimal(self.volume_24h)
 
     @property
     def has_book(self) -> bool:
@@ -157,6 +227,12 @@ class Market:
         """A v2 market lists these too, but has no book under them."""
         first, second = (str(int(digest(outcome, self.id), 16)) for outcome in ("first", "second"))
         return first, second
+
+
+def tape(markets: Iterable[Market]) -> list[tuple[Market, Print]]:
+    """These markets' public trades, newest first."""
+    trades = [(market, trade) for market in markets for trade in (*market.old_trades, *market.trades)]
+    return sorted(trades, key=lambda item: item[1].at)[::-1]
 
 
 def digest(purpose: str, key: str) -> str:

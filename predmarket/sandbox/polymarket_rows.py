@@ -1,13 +1,13 @@
 """Events, markets and books as Polymarket writes them."""
 
 import json
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from predmarket.sandbox.book import Level
 from predmarket.sandbox.listings import Event, Market, digest
 from predmarket.sandbox.wire import Row, iso
 
-MICRO = 1_000_000
 LEGACY_BASE_FEE = 1000  # still sent, and says nothing about the fee
 
 BROKEN_MARKET: Row = {
@@ -29,20 +29,24 @@ def event_row(event: Event) -> Row:
         "ticker": event.slug,
         "slug": event.slug,
         "title": event.title,
+        "version": min(event.versions),
         "description": event.title,
         "startDate": iso(event.opened_at),
         "endDate": iso(event.ends_at),
+        "updatedAt": iso(event.updated_at),
         "active": True,
         "closed": event.closed,
         "archived": False,
         "restricted": True,
         "enableOrderBook": True,
         "volume": float(event.volume),
-        "volume24hr": float(event.volume / 20),
+        "volume24hr": float(event.recent_volume),
         "enableNegRisk": event.exclusive,
         "negRiskAugmented": event.augmented,
         "tags": [tag | {"slug": event.category}],
     }
+    if event.closed_at:
+        row["closedTime"] = iso(event.closed_at)
     return row | _neg_risk(event) | event.overrides
 
 
@@ -59,6 +63,7 @@ def market_row(market: Market, **embedded: object) -> Row:
         "clobTokenIds": json.dumps(market.v1_token_ids),
         "startDate": iso(market.event.opened_at),
         "endDate": iso(market.ends_at),
+        "updatedAt": iso(market.updated_at),
         "active": market.state != "placeholder",
         "closed": market.closed,
         "archived": False,
@@ -69,9 +74,11 @@ def market_row(market: Market, **embedded: object) -> Row:
         "orderMinSize": _number(market.min_size),
         "volume": text(market.volume),
         "volumeNum": _number(market.volume),
-        "volume24hr": _number(market.volume / 20),
+        "volume24hr": _number(market.recent_volume),
         "negRiskOther": market.event.augmented and (market.label or market.title) == "Other",
     }
+    if market.closed_at:
+        row["closedTime"] = f"{datetime.fromtimestamp(market.closed_at, UTC):%Y-%m-%d %H:%M:%S}+00"
     if market.seconds_delay:
         row["secondsDelay"] = market.seconds_delay
     if market.event.category == "sports" and market.outcomes != ("Yes", "No"):
@@ -99,6 +106,7 @@ def book_row(market: Market, token_id: str) -> Row:
 
 
 def clob_market_row(market: Market) -> Row:
+    """The engine leaves out what is false or zero."""
     row: Row = {
         "c": market.condition_id,
         "t": [{"t": token, "o": outcome} for token, outcome in zip(market.token_ids, market.outcomes, strict=True)],
@@ -108,24 +116,35 @@ def clob_market_row(market: Market) -> Row:
         "tbf": LEGACY_BASE_FEE,
         "ao": _accepts_orders(market),
         "itode": market.taker_delay,
+        "nr": market.event.exclusive,
         "v": market.version,
     }
-    if market.event.exclusive:
-        row["nr"] = True
     if market.event.fee_rate:
         row["fd"] = {"r": float(market.event.fee_rate), "e": 1, "to": True}
-    return row
+    return {name: value for name, value in row.items() if value}
 
 
-def resolution_row(market: Market, result: Decimal) -> Row:
-    payout = int(result * MICRO)
+def unknown_version_row() -> Row:
+    """An open market of a protocol that does not exist yet. The CLOB does not know it."""
+    tokens = [str(int(digest(outcome, "v3"), 16)) for outcome in ("first", "second")]
     return {
-        "condition_id": market.condition_id,
-        "status": "resolved",
-        "market_type": "BINARY",
-        "was_disputed": False,
-        "payouts": [payout, MICRO - payout],
+        "id": "799999",
+        "question": "Will a third protocol version launch?",
+        "conditionId": f"0x{digest('condition', 'v3')}",
+        "slug": "will-a-third-protocol-version-launch",
+        "version": "v3",
+        "outcomes": '["Yes", "No"]',
+        "clobTokenIds": json.dumps(tokens),
+        "positionIds": tokens,
+        "active": True,
+        "closed": False,
+        "enableOrderBook": True,
+        "acceptingOrders": True,
     }
+
+
+def neg_risk_id(event: Event) -> str:
+    return f"0x{digest('neg-risk', event.id)[:62]}00"
 
 
 def _accepts_orders(market: Market) -> bool:
@@ -136,7 +155,7 @@ def _accepts_orders(market: Market) -> bool:
 def _neg_risk(event: Event) -> Row:
     if not event.exclusive:
         return {"negRisk": False}
-    return {"negRisk": True, "negRiskMarketID": f"0x{digest('neg-risk', event.id)[:62]}00"}
+    return {"negRisk": True, "negRiskMarketID": neg_risk_id(event)}
 
 
 def _fees(event: Event) -> Row:
@@ -159,6 +178,9 @@ def _protocol(market: Market) -> Row:
         return {"positionIds": list(market.token_ids), "resolutionStatus": "resolved" if resolved else "active"}
     if resolved:
         return {"umaResolutionStatus": "resolved", "umaResolutionStatuses": '["proposed"]'}
+    if market.proposal:
+        history = ["proposed", "disputed"] if market.proposal.disputed else ["proposed"]
+        return {"umaResolutionStatus": history[-1], "umaResolutionStatuses": json.dumps(history)}
     return {"umaResolutionStatuses": "[]"}
 
 

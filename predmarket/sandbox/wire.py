@@ -77,16 +77,20 @@ class Call:
             raise Refusal(400, f"{name} must be from {least} to {most}")
         return number
 
-    def page[T](self, items: Sequence[T], keep: Callable[[T], bool], cursor: str, limit: int) -> tuple[list[T], str]:
+    def page[T](
+        self, items: Sequence[T], keep: Callable[[T], bool], cursor: str, limit: int, *, exact: bool = True
+    ) -> tuple[list[T], str]:
         """One page and the next cursor, empty at the end.
 
         A cursor is a place among all items, kept or not, so one that closes between two pages shifts no other.
+        Unless `exact`, a full page has a cursor even if it is the last.
         """
         stuck = "repeat_cursor" in self.faults
         start = 0 if stuck else _place(self.query.get(cursor, ""))
         places = [place for place in range(start, len(items)) if keep(items[place])]
         following = places[limit] if len(places) > limit else len(items)
-        next_cursor = _cursor(following) if stuck or following < len(items) else ""
+        more = len(places) > limit if exact else len(places) >= limit
+        next_cursor = _cursor(following) if stuck or more else ""
         return [items[place] for place in places[:limit]], next_cursor
 
     def spoil(self, markets: list[Row], broken: Row) -> None:
@@ -100,7 +104,9 @@ def found[T](item: T | None, what: str) -> T:
     return item
 
 
-def iso(moment: datetime) -> str:
+def iso(moment: datetime | float) -> str:
+    if not isinstance(moment, datetime):
+        moment = datetime.fromtimestamp(moment, UTC)
     return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 

@@ -10,7 +10,16 @@ from predmarket.sandbox import catalogue
 from predmarket.sandbox.accounts import Account, Cash
 from predmarket.sandbox.book import Book, Number, Pairs
 from predmarket.sandbox.kalshi_account import KalshiAccount
-from predmarket.sandbox.listings import POLYMARKET, STATUSES, VENUES, VERSIONS, Event, Market, require_choice
+from predmarket.sandbox.listings import (
+    POLYMARKET,
+    RESULT_SHAPES,
+    STATUSES,
+    VENUES,
+    VERSIONS,
+    Event,
+    Market,
+    require_choice,
+)
 from predmarket.sandbox.matching import Matcher
 from predmarket.sandbox.motion import Odds, Quoter
 from predmarket.sandbox.planted import Planted
@@ -126,6 +135,7 @@ class World:
         min_size: Number = "5",
         version: str = "v1",
         volume: Number = "1000",
+        volume_24h: Number | None = None,
         rules: str = "Resolves to the first outcome if the statement in the title comes true.",
         strike_type: str | None = None,
         floor_strike: Number | None = None,
@@ -136,11 +146,14 @@ class World:
         tapered: bool = False,
         taker_delay: bool = False,
         shard: int = 0,
+        result_shape: str | None = None,
         ends_at: datetime | None = None,
     ) -> Market:
         """`bids` and `asks` are the first outcome's, as (price, size) in any order."""
         require_choice("status", status, STATUSES)
         require_choice("version", version, VERSIONS)
+        if result_shape is not None:
+            require_choice("result_shape", result_shape, RESULT_SHAPES)
         if market_id in self.markets:
             raise ValueError(f"there is already a market {market_id!r}")
         market = self.markets[market_id] = Market(
@@ -157,12 +170,14 @@ class World:
             min_size=Decimal(min_size),
             version=version,
             volume=Decimal(volume),
+            volume_24h=volume_24h,
             strike_type=strike_type,
             floor_strike=_optional_decimal(floor_strike),
             cap_strike=_optional_decimal(cap_strike),
             seconds_delay=seconds_delay,
             taker_delay=taker_delay,
             shard=shard,
+            result_shape=result_shape,
             status=status,
             ends_at=ends_at or event.ends_at,
         )

@@ -1,3 +1,4 @@
+import time
 from decimal import Decimal
 from itertools import pairwise
 
@@ -128,3 +129,32 @@ def test_ranges_cover_every_reading(world, get):
     assert (low["strike_type"], low["cap_strike"]) == ("less", buckets[0]["floor_strike"])
     assert (high["strike_type"], high["floor_strike"]) == ("greater", buckets[-1]["cap_strike"])
     assert {upper["floor_strike"] - lower["cap_strike"] for lower, upper in pairwise(buckets)} == {1}
+
+
+def test_events_are_found_by_ticker_in_any_status_and_by_their_own_changes(clock, world, event, market, get):
+    other = world.add_event("kalshi", "SNOW", "Snow")
+    world.add_event("kalshi", "HAIL", "Hail")
+    since = int(time.time()) + 10
+    clock.shift(20)
+    market.result, market.volume_24h, other.title = Decimal(1), 0, "Sleet"
+    rain, snow = get("/events", tickers="RAIN,SNOW", with_nested_markets=True)["events"]
+    assert (rain["markets"][0]["volume_24h_fp"], snow["title"]) == ("0.00", "Sleet")
+    assert get("/events", min_updated_ts=since, with_nested_markets=True)["events"] == [snow]
+    assert get("/markets", min_updated_ts=since)["markets"] == rain["markets"]
+
+
+@pytest.mark.parametrize(("proposal", "status"), [("proposed", "determined"), ("disputed", "disputed")])
+def test_a_result_shows_before_it_is_final(market, get, proposal, status):
+    market.status = "closed"
+    market.propose(1, proposal)
+    (row,) = get("/markets", status="closed")["markets"]
+    assert (row["status"], row["result"], "settlement_ts" in row) == (status, "yes", False)
+
+
+def test_trades_are_one_markets_or_everyones_newest_first(world, event, market, get):
+    market.trade("0.40", 1)
+    world.add_market(event, "RAIN-B", "B").trade("0.50", 2)
+    market.add_old_trades(2)
+    assert [row["ticker"] for row in get("/markets/trades")["trades"]] == ["RAIN-B"] + ["RAIN-A"] * 3
+    (row,) = get("/markets/trades", ticker="RAIN-A", min_ts=int(time.time()) - 60)["trades"]
+    assert row["count_fp"] == "1.00"

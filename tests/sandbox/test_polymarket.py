@@ -1,4 +1,5 @@
 import json
+import time
 from decimal import Decimal
 
 import pytest
@@ -26,7 +27,7 @@ def ids(rows):
 @pytest.mark.parametrize("name", ["events", "markets"])
 def test_keyset_paging_lists_everything_once(world, http, name):
     world.populate()
-    seen, params = [], {"limit": 7, "closed": "false"}
+    seen, params = [], {"limit": 7, "closed": "false", "version": ["v1", "v2"]}
     while True:
         reply = http.get(f"/gamma/{name}/keyset", params=params).json()
         seen += ids(reply[name])
@@ -118,16 +119,94 @@ def test_fees(world, http, rate, enabled, shown):
     row, clob = http.get("/gamma/markets/11").json(), http.get(f"/clob/clob-markets/{market.condition_id}").json()
     assert row["feesEnabled"] is enabled
     assert row.get("feeSchedule", {}).get("rate") == clob.get("fd", {}).get("r") == shown
-    assert (clob["mts"], clob["mos"], clob["ao"], clob["itode"]) == (0.01, 5, True, False)
+    assert (clob["mts"], clob["mos"], clob["ao"]) == (0.01, 5, True)
 
 
-def test_a_result_closes_the_market_and_sets_its_payouts(market, http):
-    resolutions = f"/data/v2/resolutions?condition={market.condition_id},0x00"
-    assert http.get(resolutions).json() == {"data": []}
+def test_the_engine_leaves_out_what_is_false(world, http):
+    market = world.add_market(world.add_event("polymarket", "1", "Event"), "11", "Market", status="paused")
+    assert http.get(f"/clob/clob-markets/{market.condition_id}").json().keys().isdisjoint({"ao", "itode", "nr", "fd"})
+
+
+@pytest.mark.parametrize("name", ["events", "markets"])
+def test_v2_is_listed_only_when_asked_for(world, http, name):
+    for key, version in (("1", "v1"), ("2", "v2")):
+        world.add_market(world.add_event("polymarket", key, "Event"), key, "Market", version=version)
+    for query, listed in {"": "1", "id=2": "", "version=v2": "2", "version=v1&version=v2": "12"}.items():
+        assert ids(http.get(f"/gamma/{name}/keyset?{query}").json()[name]) == list(listed)
+    assert http.get(f"/gamma/{name}/keyset?version=v1,v2").status_code == 422
+    assert http.get(f"/gamma/{name}/2").json()["id"] == "2"
+
+
+def test_events_sort_by_id_and_by_the_last_days_volume(world, http):
+    for key, volume, recent in (("9", 900, 0), ("10", 100, 70), ("11", 500, None)):
+        world.add_market(world.add_event("polymarket", key, "Event"), key, "Market", volume=volume, volume_24h=recent)
+    busiest = http.get("/gamma/events/keyset?order=volume24hr&ascending=false").json()["events"]
+    assert [(row["volume24hr"], row["markets"][0]["volume24hr"]) for row in busiest] == [(70, 70), (25, 25), (0, 0)]
+    assert ids(http.get("/gamma/events/keyset?order=id&ascending=false").json()["events"]) == ["11", "10", "9"]
+    world.markets["9"].status = "closed"
+    assert ids(http.get("/gamma/events/keyset?id=9&id=11").json()["events"]) == ["9", "11"]
+
+
+def test_the_generated_world_has_recent_results_of_each_kind(world, http):
+    world.populate()
+    query = "closed=true&order=closedTime&ascending=false&version=v1&version=v2"
+    rows = http.get(f"/gamma/markets/keyset?{query}").json()["markets"]
+    assert [row["closedTime"] for row in rows] == sorted((row["closedTime"] for row in rows), reverse=True)
+    results = (http.get(f"/data/v2/resolutions?condition={row['conditionId']}").json()["data"][0] for row in rows)
+    kinds = {
+        (row["version"], "price" in result, "payouts" in result) for row, result in zip(rows, results, strict=True)
+    }
+    assert kinds == {("v1", True, False), ("v1", False, True), ("v2", False, True)}
+    settled = http.get("/kalshi/trade-api/v2/markets?status=settled").json()["markets"]
+    assert {row["result"] for row in settled} == {"yes", "no", "scalar"}
+
+
+def test_a_result_closes_the_market(market, http):
     market.result = Decimal("0.5")
-    assert http.get(resolutions).json()["data"][0]["payouts"] == [500000, 500000]
     assert http.get("/gamma/markets?id=11").json() == []
     (row,) = http.get("/gamma/markets?id=11&closed=true").json()
     assert (row["umaResolutionStatus"], row["outcomePrices"]) == ("resolved", '["0.5", "0.5"]')
     assert http.get("/clob/book", params={"token_id": market.token_ids[0]}).status_code == 404
-    assert http.get(resolutions + ",0x00" * 19).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("options", "before", "price", "payouts"),
+    [
+        ({}, "posed", "1000000000000000000", None),
+        ({"version": "v2"}, "active", None, [1000000, 0]),
+        ({"taker_delay": True}, "active", None, [1000000, 0]),
+        ({"result_shape": "payouts"}, "active", None, [1000000, 0]),
+        ({"result_shape": "both"}, "posed", "1000000000000000000", [1000000, 0]),
+        ({"result_shape": "unset"}, "posed", "69", None),
+    ],
+)
+def test_a_resolution_has_a_payout_only_once_it_is_final(world, event, http, options, before, price, payouts):
+    market = world.add_market(event, "12", "Market", **options)
+
+    def read():
+        (row,) = http.get(f"/data/v2/resolutions?condition={market.condition_id},0x{0:064}").json()["data"]
+        tokens = http.get(f"/data/v2/tokens?condition={market.condition_id}").json()["data"]
+        return row["status"], row.get("price"), row.get("payouts"), [token["final_price"] for token in tokens]
+
+    unset = (price and "69", None, [None, None])
+    assert read() == (before, *unset)
+    market.propose(0, "disputed")
+    assert read() == ("disputed", *unset)
+    market.result = Decimal(1)
+    assert read() == ("resolved", price, payouts, [1, 0])
+
+
+@pytest.mark.parametrize("conditions", ["", f"0x{0:062}", ",".join(f"0x{number:064}" for number in range(21))])
+def test_resolutions_refuse_short_ids_and_long_lists(http, conditions):
+    assert http.get("/data/v2/resolutions", params={"condition": conditions}).status_code == 400
+
+
+def test_trades_ignore_their_window_without_a_user(market, http):
+    market.add_old_trades(20_000)
+    market.trade("0.41", 7, taker_buys=True)
+    query = {"condition_id": market.condition_id, "start": int(time.time()) - 60, "limit": 5000}
+    reply = http.get("/data/v2/trades", params=query).json()
+    newest, times = reply["data"][0], [row["timestamp"] for row in reply["data"]]
+    assert (len(times), reply["pagination"]["has_more"], newest["size"]) == (1000, True, 7)
+    assert times == sorted(times, reverse=True)
+    assert http.get("/data/v2/trades", params=query | {"user": newest["proxy_wallet"]}).json()["data"] == [newest]

@@ -14,7 +14,7 @@ def test_settings_point_at_the_routes_and_requests_are_counted(sandbox, http):
     for name, path in [
         ("POLYMARKET_GAMMA_URL", "/markets"),
         ("POLYMARKET_CLOB_URL", "/time"),
-        ("POLYMARKET_DATA_URL", "/v2/resolutions?condition=0x00"),
+        ("POLYMARKET_DATA_URL", "/v2/trades"),
         ("KALSHI_API_URL", "/series"),
     ]:
         assert http.get(settings[name] + path).status_code == 200

@@ -60,7 +60,7 @@ def test_the_catalogue_holds_every_kind_of_market():
     for venue in VENUES:
         categories = {event.category for event in world.events_on(venue)}
         assert categories == {"politics", "economics", "crypto", "sports", "weather", "culture", "tech"}
-    assert all(market.ends_at > datetime.now(UTC) for market in markets)
+    assert all((market.ends_at > datetime.now(UTC)) != market.event.closed for market in markets)
     assert not any("{" in market.title + market.rules + market.label + market.event.title for market in markets)
     assert {market.version for market in markets} == {"v1", "v2"}
     assert {market.state for market in markets} == {"open", "placeholder", "resolved"}
