@@ -1,11 +1,13 @@
 """Kalshi's price history: the closing bid and ask of each candlestick."""
 
 import threading
+from collections.abc import Callable
 from datetime import timedelta
+from typing import Any, Self
 
 from cachetools import TTLCache, cached
 from django.conf import settings
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, Field, model_validator
 
 from markets.history.points import EPOCH, MINUTE, Point, Span
 from markets.models import Market
@@ -17,6 +19,14 @@ from markets.venues.wire import Fraction, Wire, identity, quoted
 class Side(Wire):
     # Archived bars drop the suffix.
     close: Fraction | None = Field(None, validation_alias=AliasChoices("close_dollars", "close"))
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _has_a_known_close(cls, row: Any, validate: Callable[[Any], Self]) -> Self:
+        """Or a bar whose fields were renamed would pass for one with no quote."""
+        if row and isinstance(row, dict) and row.keys().isdisjoint(("close_dollars", "close")):
+            raise ValueError("it lacks its close")
+        return validate(row)
 
 
 class Candle(Wire):

@@ -2,12 +2,14 @@
 
 import base64
 import time
+from urllib.parse import urlsplit
 
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 
-from predmarket.base.config import PrivateKey
+from predmarket.base.config import Config, PrivateKey, load_private_key
+from predmarket.base.vocabulary import Venue
 
 
 def kalshi_headers(key_id: str, key: PrivateKey, method: str, path: str) -> dict[str, str]:
@@ -23,3 +25,10 @@ def kalshi_headers(key_id: str, key: PrivateKey, method: str, path: str) -> dict
         "KALSHI-ACCESS-TIMESTAMP": timestamp,
         "KALSHI-ACCESS-SIGNATURE": base64.b64encode(signature).decode(),
     }
+
+
+def socket_headers(config: Config, venue: Venue) -> dict[str, str]:
+    if venue != Venue.KALSHI or not config.kalshi_private_key_path:
+        return {}
+    key = load_private_key(config.kalshi_private_key_path)
+    return kalshi_headers(config.kalshi_key_id, key, "GET", urlsplit(config.kalshi_ws_url).path)

@@ -9,7 +9,6 @@ from decimal import Decimal
 from itertools import batched, islice
 from math import ceil
 from typing import NoReturn
-from urllib.parse import urlsplit
 
 from django.conf import settings
 
@@ -21,11 +20,10 @@ from markets.streams.connection import Connection
 from markets.streams.kalshi import KalshiKeeper
 from markets.streams.keeper import Keeper
 from markets.streams.polymarket import PolymarketKeeper
-from markets.streams.signing import kalshi_headers
+from markets.streams.signing import socket_headers
 from markets.streams.threads import in_thread
 from markets.venues import adapter_for
 from markets.venues.http import BACKGROUND, VenueError
-from predmarket.base.config import load_private_key
 from predmarket.base.db import JSONMapping
 from predmarket.base.vocabulary import Venue
 
@@ -103,11 +101,7 @@ class VenueStream:
         return markets.aggregate(pks=JSONMapping(key, "pk"))["pks"] or {}
 
     def _headers(self) -> dict[str, str]:
-        config = settings.CONFIG
-        if self._venue != Venue.KALSHI or not config.kalshi_private_key_path:
-            return {}
-        key = load_private_key(config.kalshi_private_key_path)
-        return kalshi_headers(config.kalshi_key_id, key, "GET", urlsplit(config.kalshi_ws_url).path)
+        return socket_headers(settings.CONFIG, self._venue)
 
     async def _write(self) -> NoReturn:
         """One task stores and vouches, so that neither acts on what the other has half done."""

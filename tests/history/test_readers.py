@@ -59,3 +59,11 @@ def test_kalshis_archive_is_asked_when_the_live_route_has_nothing_on_an_ended_ma
     }
     market = Market(market_id="M", status=status, event=Event(event_id="E"))
     assert seconds_and_prices(KalshiHistory(Scripted("kalshi", replies), market).points(SPAN, MINUTE)) == expected
+
+
+def test_a_bar_with_renamed_fields_is_counted_and_one_without_a_quote_is_not():
+    sides = ({"last": "0.40"}, {"close_dollars": None})
+    candles = [{"end_period_ts": 60 * index, "yes_bid": side, "yes_ask": side} for index, side in enumerate(sides)]
+    http = Scripted("kalshi", {"/historical/": {"candlesticks": candles}})
+    assert KalshiHistory(http, Market(market_id="M", event=Event(event_id="OLD"))).points(SPAN, MINUTE) == []
+    assert http.skips.count == 1

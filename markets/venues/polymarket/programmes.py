@@ -8,7 +8,7 @@ from django.conf import settings
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from markets.pricing.rewards import RewardTerms
-from markets.venues.http import REQUEST, VenueHttp, segment
+from markets.venues.http import REQUEST, FormatChanged, VenueError, VenueHttp, segment
 from markets.venues.polymarket.rows import full_condition_id
 from markets.venues.wire import Identifier, Line, Size, Wire
 from predmarket.base.amounts import ZERO, round_down
@@ -49,26 +49,36 @@ class RewardedMarket(Wire):
         return RewardTerms(sum(running, ZERO), self.rewards_min_size, round_down(self.rewards_max_spread / 100))
 
 
+def richest_rewards(limit: int, http: VenueHttp | None = None) -> list[RewardedMarket]:
+    http, url = http or _http(), f"{settings.CONFIG.polymarket_clob_url}/rewards/markets/multi"
+    if (reply := http.get(url, order_by="rate_per_day", position="DESC", page_size=limit)) is None:
+        # This is no outage, and must not mark the venue as down.
+        raise VenueError("polymarket gave no list of rewards")
+    return _rows(http, reply)
+
+
+def reward_terms(condition_id: str, today: date, http: VenueHttp | None = None) -> RewardTerms:
+    http = http or _http()
+    reply = http.get(f"{settings.CONFIG.polymarket_clob_url}/rewards/markets/{segment(condition_id)}")
+    rows = [] if reply is None else _rows(http, reply)
+    return next((row.terms(today) for row in rows if row.condition_id == condition_id), NO_REWARDS)
+
+
+def server_time(http: VenueHttp | None = None) -> datetime:
+    http = http or _http()
+    seconds = http.field(http.get(f"{settings.CONFIG.polymarket_clob_url}/time"), None, int)
+    if not 0 <= seconds < LAST_SECOND:
+        raise FormatChanged("polymarket's time is in a format that cannot be read")
+    return datetime.fromtimestamp(seconds, UTC)
+
+
 def _http() -> VenueHttp:
     return VenueHttp(Venue.POLYMARKET, REQUEST)
 
 
-def richest_rewards(limit: int) -> list[RewardedMarket]:
-    url = f"{settings.CONFIG.polymarket_clob_url}/rewards/markets/multi"
-    return _rows(_http().get(url, order_by="rate_per_day", position="DESC", page_size=limit))
-
-
-def reward_terms(condition_id: str, today: date) -> RewardTerms:
-    rows = _rows(_http().get(f"{settings.CONFIG.polymarket_clob_url}/rewards/markets/{segment(condition_id)}"))
-    return next((row.terms(today) for row in rows if row.condition_id == condition_id), NO_REWARDS)
-
-
-def _rows(reply: Any) -> list[RewardedMarket]:
-    # A missing route is not an outage, and must not mark the venue as down.
-    rows = [] if reply is None else _http().field(reply, "data", list)
-    return _http().skips.parse_all(RewardedMarket, rows, "condition_id")
-
-
-def server_time() -> datetime:
-    http = _http()
-    return datetime.fromtimestamp(http.field(http.get(f"{settings.CONFIG.polymarket_clob_url}/time"), None, int), UTC)
+def _rows(http: VenueHttp, reply: Any) -> list[RewardedMarket]:
+    rows = http.field(reply, "data", list)
+    parsed = http.skips.parse_all(RewardedMarket, rows, "condition_id")
+    if rows and not parsed:
+        raise FormatChanged("polymarket's rewards are in a format that cannot be read")
+    return parsed
