@@ -31,13 +31,13 @@ class Bet(NamedTuple):
     condition: str
 
 
-def _name(pick: Random) -> str:
+def made_up_name(pick: Random) -> str:
     return "".join(pick.choices(SYLLABLES, k=pick.randint(3, 4))).title()
 
 
 def _event(pick: Random, day: str) -> tuple[str, list[Bet]]:
-    first, second, size = _name(pick), _name(pick), pick.randint(2, 10)
-    people = [f"{_name(pick)} {_name(pick)}" for _ in range(size)]
+    first, second, size = made_up_name(pick), made_up_name(pick), pick.randint(2, 10)
+    people = [f"{made_up_name(pick)} {made_up_name(pick)}" for _ in range(size)]
     match pick.randrange(5):
         case 0:
             contest = f"2027 {first} {pick.choice(CONTESTS)}"
@@ -76,7 +76,9 @@ def events(venue: str) -> Iterator[list[MarketText]]:
         day = f"{ends_at:%B} {ends_at.day}, {ends_at.year}"
         title, bets = _event(pick, day)
         # Siblings share their small print, but no two events have the same.
-        about = f"This market refers to {title.rstrip('?')}, as recorded by the {_name(pick)} Association on {day}."
+        about = (
+            f"This market refers to {title.rstrip('?')}, as recorded by the {made_up_name(pick)} Association on {day}."
+        )
         small_print = pick.sample(SMALL_PRINT, 6)
         texts = []
         for question, option, condition in bets:

@@ -1,37 +1,60 @@
-"""`predmarket sync`, which stores, relates and scans a catalogue: a first pass and an unchanged one."""
+"""The cost of keeping a catalogue of today's size: a first pass, and one after a tenth of the quotes moved."""
 
 import argparse
 import sqlite3
 import subprocess
 import sys
-import time
-from contextlib import closing, suppress
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from io import StringIO
+from itertools import takewhile
 from pathlib import Path
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+import httpx
 import psutil
 from dotenv import dotenv_values
 
-from benchmarks.deployed import Deployment
+from benchmarks.deployed import ROOT, Deployment
+from benchmarks.download import DECODERS
+from benchmarks.venues.catalogue import FULL_SIZE, SMALLEST
+from benchmarks.watching import Cost, Database, Watch
 from predmarket.sandbox import Sandbox, World
 
-COUNT_WRITES = """
-    CREATE TABLE writes (market INTEGER);
-    CREATE TRIGGER count_updates AFTER UPDATE ON markets_market BEGIN INSERT INTO writes VALUES (new.id); END;
-    CREATE TRIGGER count_inserts AFTER INSERT ON markets_market BEGIN INSERT INTO writes VALUES (new.id); END;
-"""
-SAMPLE_SECONDS = 0.5
 VENUE_URLS = ("POLYMARKET_GAMMA_URL", "POLYMARKET_CLOB_URL", "POLYMARKET_DATA_URL", "KALSHI_API_URL")
+# `serve` is at rest once it has used less than this share of a core for this long.
+REST_SHARE, REST_SECONDS = 0.25, 10
 
 
-def generated(count: int) -> World:
-    world = World()
-    for number in range(0, count, 5):
-        event = world.add_event("polymarket", f"e{number}", f"Race {number}", exclusive=True)
-        for member in range(number, number + 5):
-            title, rules = f"Will runner {member} win race {number}?", "It resolves by the official result. " * 24
-            world.add_market(event, str(member), title, bids=[("0.19", 100)], asks=[("0.21", 100)], rules=rules)
-    return world
+class Passes(NamedTuple):
+    first: Cost
+    moved: Cost
+
+
+class Generated(NamedTuple):
+    settings: dict[str, str]
+
+    def control(self, method: str, route: str) -> Any:
+        url = httpx.URL(self.settings["KALSHI_API_URL"]).copy_with(path=f"/control/{route}")
+        return httpx.request(method, url, trust_env=False, timeout=300).raise_for_status().json()
+
+
+@contextmanager
+def generated(markets: int) -> Iterator[Generated]:
+    """The venues run in a process of their own, whose cost is not counted."""
+    command = [sys.executable, "-m", "benchmarks.venues", "--markets", str(markets)]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            settings = dotenv_values(stream=StringIO("".join(takewhile(str.strip, server.stdout))))
+            if not settings:
+                sys.exit("the generated venues did not start")
+            yield Generated({name: value or "" for name, value in settings.items()})
+        finally:
+            server.terminate()
 
 
 def replayed(path: str) -> dict[str, str]:
@@ -50,57 +73,152 @@ def replayed(path: str) -> dict[str, str]:
     return urls
 
 
-def peak_megabytes(process: psutil.Popen) -> float:
-    """Waits for the process to end. Its children's memory counts too."""
-    peak = 0
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
-            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
-            process.wait(SAMPLE_SECONDS)
-    return peak / 2**20
-
-
-def children_cpu_seconds() -> float:
-    times = psutil.Process().cpu_times()
-    return times.children_user + times.children_system
-
-
-def measure(world: World, **settings: str) -> list[float]:
-    """The seconds that each pass took."""
-    times = []
-    with Sandbox(world) as sandbox, Deployment(sandbox, **settings) as deployment:
+@contextmanager
+def migrated(settings: dict[str, str]) -> Iterator[tuple[Deployment, Database]]:
+    with Sandbox(World()) as sandbox, Deployment(sandbox, **settings) as deployment:
         deployment.run("predmarket", "migrate")
-        with closing(sqlite3.connect(deployment.folder / "data" / "predmarket.sqlite3", autocommit=True)) as database:
-            database.executescript(COUNT_WRITES)
-            for name in ("first", "unchanged"):
-                command = [sys.executable, "-m", "predmarket", "sync"]
-                started, cpu_before = time.perf_counter(), children_cpu_seconds()
-                sync = psutil.Popen(command, env=deployment.env, cwd=deployment.folder, stdout=subprocess.DEVNULL)
-                megabytes = peak_megabytes(sync)
-                if sync.returncode:
-                    sys.exit("sync failed")
-                times.append(time.perf_counter() - started)
-                (markets,) = database.execute("SELECT COUNT(*) FROM markets_market").fetchone()
-                cpu, written = children_cpu_seconds() - cpu_before, database.execute("DELETE FROM writes").rowcount
-                cost = f"{times[-1]:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB"
-                print(f"{markets:,} markets, {name}: {cost}, {written:,} rows written")
-    return times
+        path = deployment.folder / "data" / "predmarket.sqlite3"
+        with closing(sqlite3.connect(path, timeout=60, autocommit=True)) as connection:
+            yield deployment, Database(connection)
+
+
+def start(deployment: Deployment, *command: str) -> psutil.Popen:
+    where = {"env": deployment.env, "cwd": deployment.folder, "stdout": subprocess.DEVNULL}
+    process = deployment.enter_context(psutil.Popen([sys.executable, "-m", *command], **where))
+    deployment.callback(lambda: process.poll() is None and process.terminate())
+    return process
+
+
+def run(deployment: Deployment, *command: str, database: Database | None = None) -> Cost:
+    before = sum(psutil.Process().cpu_times()[2:4])
+    watch = Watch(start(deployment, *command), database)
+    watch.until(lambda: False)
+    if watch.process.returncode:
+        sys.exit(f"{' '.join(command)} failed")
+    return replace(watch.cost, cpu_seconds=sum(psutil.Process().cpu_times()[2:4]) - before)
+
+
+def report(label: str, figure: str, target: str, met: bool) -> None:
+    print(f"  {label}: {figure} (target: {target}; {'met' if met else 'MISSED'})", flush=True)
+
+
+def report_first_pass(cost: Cost, database: Database, markets: int) -> None:
+    def moment(seconds: float | None) -> str:
+        return "never" if seconds is None else f"after {seconds:.1f} s, {seconds / cost.seconds:.0%} of the pass"
+
+    stored, unfound = database.count("markets_market"), database.unfound()
+    missed = "".join(f", {count} {kind} missed" for kind, count in Counter(row["kind"] for row in unfound).items())
+    label, soon = (
+        f"The {len(database.most_traded):,} most traded",
+        (cost.usable_at or cost.seconds) <= cost.seconds / 10,
+    )
+    print(f"  First pass: {cost}")
+    report("Markets stored", f"{stored:,}", f"{markets:,}", stored == markets)
+    print(f"  Planted opportunities found: {len(database.planted) - len(unfound)} of {len(database.planted)}{missed}")
+    print(f"  {label}, searchable: {moment(cost.searchable_at)}")
+    report(f"{label}, searchable and scanned", moment(cost.usable_at), "within 10%", soon)
+
+
+def report_memory(*costs: Cost) -> None:
+    peak = max(cost.megabytes for cost in costs)
+    report("Peak memory of all processes", f"{peak:.0f} MB", "under 1 GB", peak * 2**20 < 10**9)
+
+
+def report_writes(database: Database) -> None:
+    print("  Rows rewritten:", ", ".join(f"{count:,} {name} rows" for name, count in database.writes().items()))
+
+
+def measure_sync(markets: int) -> Passes:
+    print(f"{markets:,} markets, `predmarket sync`", flush=True)
+    with generated(markets) as venues, migrated(venues.settings) as (deployment, database):
+
+        def downloading(*command: str) -> tuple[Cost, str]:
+            before = venues.control("GET", "sent-bytes")
+            cost = run(deployment, *command)
+            return cost, f"{cost}, {(venues.control('GET', 'sent-bytes') - before) / 2**20:,.0f} MB downloaded"
+
+        answers = venues.control("GET", "answers")
+        database.most_traded, database.planted = answers["most_traded"], answers["planted"]
+        first = run(deployment, "predmarket", "sync", database=database)
+        report_first_pass(first, database, markets)
+
+        database.count_writes()
+        quotes = venues.control("POST", "move")["moved"]
+        moved, summary = downloading("predmarket", "sync")
+        print(f"  After {quotes:,} quotes moved: {summary}")
+        report_writes(database)
+        for decoder in DECODERS:
+            least, summary = downloading("benchmarks.download", decoder)
+            ratio = moved.cpu_seconds / least.cpu_seconds
+            print(f"  Only downloading, and decoding with {decoder}: {summary}")
+            report(f"CPU against {decoder}", f"{ratio:.1f} times", "at most 3", ratio <= 3)
+        report_memory(first, moved)
+    return Passes(first, moved)
+
+
+def measure_serve(markets: int, rest_seconds: int) -> None:
+    print(f"{markets:,} markets, `predmarket serve`", flush=True)
+    with generated(markets) as venues, migrated(venues.settings) as (deployment, database):
+        answers = venues.control("GET", "answers")
+        database.most_traded, database.planted = answers["most_traded"], answers["planted"]
+        watch = Watch(start(deployment, "predmarket", "serve"), database)
+        watch.until(lambda: database.count("markets_venuestate WHERE catalogue_at IS NOT NULL") == 2)
+        print(f"  Both catalogues listed: {watch.cost}", flush=True)
+        patience, busy = 3 * watch.cost.seconds + 120, replace(watch.cost)
+        while (working := watch.wait(REST_SECONDS) >= REST_SHARE) and watch.cost.seconds < patience:
+            busy = replace(watch.cost)
+        if watch.process.poll() is not None:
+            sys.exit("serve stopped")
+        if working:
+            print("  It never came to rest, so the pass is cut short here.")
+        report_first_pass(replace(watch.cost, seconds=busy.seconds, cpu_seconds=busy.cpu_seconds), database, markets)
+        share = watch.wait(rest_seconds)
+        if watch.process.poll() is not None:
+            sys.exit("serve stopped")
+        print(f"  Over the next {rest_seconds} s: {share:.1%} of a core")
+        report_memory(watch.cost)
+
+
+def measure_replay(settings: dict[str, str]) -> None:
+    with migrated(settings) as (deployment, database):
+        first = run(deployment, "predmarket", "sync")
+        print(f"{database.count('markets_market'):,} markets, `predmarket sync`\n  First pass: {first}", flush=True)
+        database.count_writes()
+        second = run(deployment, "predmarket", "sync")
+        print(f"  Second pass: {second}")
+        report_writes(database)
+        report_memory(first, second)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     catalogue = parser.add_mutually_exclusive_group()
-    catalogue.add_argument("--markets", type=int, default=36_000, help="generate this many, and a tenth as many")
+    catalogue.add_argument("--markets", type=int, default=FULL_SIZE, help="generate this many, and a tenth as many")
     catalogue.add_argument(
         "--venues", type=replayed, metavar="FILE", help="read the venues on loopback that these settings point at"
     )
+    parser.add_argument("--serve", action="store_true", help="measure `serve` doing its own polling, at one size")
+    parser.add_argument("--rest-seconds", type=int, default=300, help="how long to watch `serve` at rest")
     options = parser.parse_args()
+    if options.markets < SMALLEST:
+        parser.error(f"--markets must be at least {SMALLEST}")
+    if options.rest_seconds < 1:
+        parser.error("--rest-seconds must be at least 1")
+    if options.venues and options.serve:
+        parser.error("--serve needs the generated venues")
+
     if options.venues:
-        measure(World(), **options.venues)
-        return
-    small, large = measure(generated(options.markets // 10)), measure(generated(options.markets))
-    first, unchanged = (longer / shorter for shorter, longer in zip(small, large, strict=True))
-    print(f"Ten times the markets take {first:.1f} times as long at first, and {unchanged:.1f} times unchanged.")
+        measure_replay(options.venues)
+    elif options.serve:
+        measure_serve(options.markets, options.rest_seconds)
+    elif options.markets // 10 < SMALLEST:
+        measure_sync(options.markets)
+    else:
+        small, large = measure_sync(options.markets // 10), measure_sync(options.markets)
+        print("Ten times the markets")
+        for name, less, more in zip(("first pass", "pass after quotes moved"), small, large, strict=True):
+            ratio = more.cpu_seconds / less.cpu_seconds
+            report(f"CPU of the {name}", f"{ratio:.1f} times", "at most 10", ratio <= 10)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""A generated Polymarket and Kalshi of any size, served on loopback."""
