@@ -164,13 +164,15 @@ def measure_serve(markets: int, rest_seconds: int) -> None:
         watch = Watch(start(deployment, "predmarket", "serve"), database)
         watch.until(lambda: database.count("markets_venuestate WHERE catalogue_at IS NOT NULL") == 2)
         print(f"  Both catalogues listed: {watch.cost}", flush=True)
-        patience, busy = 3 * watch.cost.seconds + 120, replace(watch.cost)
+        listed = busy = replace(watch.cost)
+        patience = 3 * listed.seconds + 120
         while (working := watch.wait(REST_SECONDS) >= REST_SHARE) and watch.cost.seconds < patience:
             busy = replace(watch.cost)
         if watch.process.poll() is not None:
             sys.exit("serve stopped")
         if working:
-            print("  It never came to rest, so the pass is cut short here.")
+            print(f"  It was not at rest after {watch.cost.seconds:.0f} s, so only the listing counts as the pass.")
+            busy = listed
         report_first_pass(replace(watch.cost, seconds=busy.seconds, cpu_seconds=busy.cpu_seconds), database, markets)
         share = watch.wait(rest_seconds)
         if watch.process.poll() is not None:
