@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from markets.access import View
 from markets.lookup import stored_markets
 from markets.models import Link, Market, Reading
+from markets.pairing import pair_among
 from markets.pricing.terms import Status
 from markets.relations import links_of, with_markets
-from markets.search import search
+from markets.search import search, search_any_word
+from predmarket.base.vocabulary import Venue
 
 CANDIDATES = 40
 
@@ -25,8 +27,8 @@ class Comparison:
     def why_unmatched(self) -> str:
         if not self.markets:
             return "No open market has all of those words."
-        if not Reading.objects.filter(market__in=self.markets, paired=True).exists():
-            return "The matcher has not read these markets: they are new, or not open. Ask again in a few minutes."
+        if not Reading.objects.filter(market__in=self.markets).exists():
+            return "The matcher has not read these markets, because they are not open."
         return "No market on the other venue is known to be the same bet."
 
 
@@ -45,10 +47,20 @@ def links_for(markets: Sequence[Market]) -> list[Link]:
     return sorted(links, key=order)
 
 
+def _look_alikes(market: Market) -> list[Market]:
+    """The other venue's markets that share most words with this one, or with its event."""
+    others = [venue for venue in Venue if venue != market.venue]
+    return search_any_word(f"{market.title} {market.event.title}", others, CANDIDATES)
+
+
 def compare_event(words: str, view: View) -> Comparison:
     """A search that lacks one of the words could be about another event, so it finds nothing here."""
     markets = stored_markets(words, view)
     if not markets and not (results := search(words, view.venues, None, CANDIDATES)).partial:
         markets = results.markets
     links = links_for(markets)
+    if markets and not any(link.matched for link in links):
+        # The bet may be dormant on either venue, and so not yet read.
+        pair_among([*markets, *_look_alikes(markets[0])])
+        links = links_for(markets)
     return Comparison(markets, [link for link in links if link.matched], [link for link in links if not link.matched])

@@ -1,68 +1,121 @@
-"""Running the matcher over the catalogue. Only new or reworded markets cost anything."""
+"""Running the matcher over the markets where a match could be traded, or is asked for."""
 
 import sys
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from dataclasses import asdict
+from decimal import Decimal
 from itertools import batched
 
 from cachetools import LRUCache
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from markets.matching import Index, compare, ruled_out
-from markets.models import Link, Market, Reading
+from markets.models import Link, Market, Reading, Watch
 from markets.pricing.terms import Status
-from markets.readings import (
-    BATCH,
-    Mapper,
-    WordedClaim,
-    has_current_reading,
-    in_reading_order,
-    read_claims,
-    read_new_claims,
-)
+from markets.readings import WordedClaim, has_current_reading, read_claims, read_new_claims
 from markets.relations import links_of
 from predmarket.base.db import write_transaction
 from predmarket.base.errors import Refusal
 from predmarket.base.vocabulary import Venue
 
-# Enough for all of the smaller venue, whose markets come up again and again as candidates.
-CLAIMS_KEPT = 100_000
+BATCH = 500
+# Each takes a few kB, and saves reading again a market that keeps coming up as a candidate.
+CLAIMS_KEPT = 40_000
 # A doubtful pair is worth a person's time only if it is a market's best candidate, and this little stands in the way.
 MOST_DOUBTS = 2
+# A market is dormant if it had no trade in a day, and neither side of its quote is this far from 0 or 1.
+PLACEHOLDER_QUOTE = Decimal("0.2")
 
 type Pair = tuple[int, int]
 """A Polymarket market and a Kalshi one."""
 type Claims = LRUCache[int, WordedClaim]
 
 
-def pair_markets(progress: Callable[[int], None] = lambda _: None, mapper: Mapper = map) -> int:
-    """Returns how many markets were new to it."""
-    unpaired = Market.objects.filter(status=Status.OPEN).exclude(has_current_reading(), reading__paired=True)
-    polymarket, kalshi = (in_reading_order(unpaired.filter(venue=venue)) for venue in (Venue.POLYMARKET, Venue.KALSHI))
+def pair_markets(progress: Callable[[int], None] = lambda _: None, *, busiest: int | None = None) -> int:
+    """Pair the markets that are new, reworded or no longer dormant, or only the busiest of them. Returns how many."""
+    quoted = Q(listing__bid__gt=PLACEHOLDER_QUOTE) | Q(listing__ask__lt=1 - PLACEHOLDER_QUOTE)
+    wanted = _unpaired().filter(
+        Q(listing__volume_24h_usd__gt=0) | quoted | Q(watch__until__gt=timezone.now()) | Q(reading__isnull=False)
+    )
+    if busiest:
+        top = Market.objects.filter(status=Status.OPEN, listing__volume_24h_usd__gt=0)
+        wanted = wanted.filter(pk__in=top.order_by("-listing__volume_24h_usd").values("pk")[:busiest])
+    done = _pair(wanted, Reading.objects.all(), progress)
+    # Marked only at the end, so that an interrupted pass is taken up again.
+    _mark_paired(done)
+    return len(done)
+
+
+def pair_among(markets: Collection[Market]) -> None:
+    """Pair at once those of these markets that have never been read, with one another and with their siblings."""
+    unread = _unpaired().filter(pk__in=[market.pk for market in markets]).exclude(has_current_reading())
+    _pair(unread, Reading.objects.filter(market__event__in={market.event_id for market in markets}))
+
+
+def has_unpaired_watched() -> bool:
+    return _unpaired().filter(pk__in=Watch.objects.filter(until__gt=timezone.now()).values("pk")).exists()
+
+
+def _unpaired() -> QuerySet[Market]:
+    return Market.objects.filter(status=Status.OPEN).exclude(has_current_reading(), reading__paired=True)
+
+
+def _pair(
+    markets: QuerySet[Market], candidates: QuerySet[Reading], progress: Callable[[int], None] = lambda _: None
+) -> dict[int, str]:
+    """Returns the wording of each market that it paired."""
     claims: Claims = LRUCache(CLAIMS_KEPT)
+    done: dict[int, str] = {}
+    rows = _in_reading_order(markets)
+    while rows:
+        polymarket, kalshi = ([pk for of, pk, _ in rows if of == venue] for venue in (Venue.POLYMARKET, Venue.KALSHI))
+        for count in _pair_across(polymarket, kalshi, candidates, claims):
+            progress(len(done) + count)
+        done |= {pk: wording for _, pk, wording in rows}
+        # A match is trusted only if no sibling claims the same market, so dormant siblings must be read too.
+        rows = _unread_siblings_of_matches([*polymarket, *kalshi])
+    return done
+
+
+def _in_reading_order(markets: QuerySet[Market]) -> list[tuple[str, int, str]]:
+    """Each one's venue, key and wording. Siblings are read together, while what they share is still cached."""
+    return list(markets.order_by("event", "pk").values_list("venue", "pk", "wording"))
+
+
+def _unread_siblings_of_matches(market_pks: list[int]) -> list[tuple[str, int, str]]:
+    events: set[int] = set()
+    for pks in batched(market_pks, BATCH, strict=False):
+        matches = links_of(pks).exclude(verdict="unsure", decision="")
+        events.update(*matches.values_list("polymarket__event", "kalshi__event"))
+    unread = Market.objects.filter(status=Status.OPEN, reading=None)
+    batches = batched(sorted(events), BATCH, strict=False)
+    return [row for batch in batches for row in _in_reading_order(unread.filter(event__in=batch))]
+
+
+def _pair_across(
+    polymarket: list[int], kalshi: list[int], candidates: QuerySet[Reading], claims: Claims
+) -> Iterator[int]:
+    """Compare each market with its likeliest candidates on the other venue. Yields how many have been read."""
     done = 0
     for pks in batched(polymarket, BATCH, strict=False):
-        claims.update(read_new_claims(pks, mapper))
-        progress(done := done + len(pks))
+        claims.update(read_new_claims(pks))
+        yield (done := done + len(pks))
 
-    # Kalshi's claims are too many to keep, so each batch is compared as soon as it is read.
-    index = Index(_keys(_listed(Venue.POLYMARKET)) if kalshi else {})
+    # Each batch is compared as soon as it is read, while its claims are at hand.
+    index = Index(_keys(_listed(candidates, Venue.POLYMARKET)) if kalshi else {})
     for pks in batched(kalshi, BATCH, strict=False):
-        claims.update(read_new_claims(pks, mapper))
+        claims.update(read_new_claims(pks))
         pairs = {(other, pk): is_best for pk, other, is_best in _nominated(pks, index)}
-        _compare(pairs | dict.fromkeys(_linked(pks), True), claims, mapper)
-        progress(done := done + len(pks))
+        _compare(pairs | dict.fromkeys(_linked(pks), True), claims)
+        yield (done := done + len(pks))
 
-    index = Index(_keys(_listed(Venue.KALSHI), without=kalshi) if polymarket else {})
+    compared = set(kalshi)
+    index = Index(_keys(_listed(candidates, Venue.KALSHI), without=compared) if polymarket else {})
     for pks in batched(polymarket, BATCH, strict=False):
         pairs = {(pk, other): is_best for pk, other, is_best in _nominated(pks, index)}
-        _compare(pairs | {pair: True for pair in _linked(pks) if pair[1] not in kalshi}, claims, mapper)
-        progress(done)
-
-    # Marked only at the end, so that an interrupted pass is taken up again.
-    _mark_paired(polymarket | kalshi)
-    return done
+        _compare(pairs | {pair: True for pair in _linked(pks) if pair[1] not in compared}, claims)
+        yield done
 
 
 def _mark_paired(wordings: dict[int, str]) -> None:
@@ -73,8 +126,8 @@ def _mark_paired(wordings: dict[int, str]) -> None:
             Reading.objects.filter(pk__in=[pk for pk, wording in stored if wording == wordings[pk]]).update(paired=True)
 
 
-def _listed(venue: Venue) -> QuerySet[Reading]:
-    return Reading.objects.filter(market__venue=venue, market__status__in=[Status.OPEN, Status.PAUSED])
+def _listed(readings: QuerySet[Reading], venue: Venue) -> QuerySet[Reading]:
+    return readings.filter(market__venue=venue, market__status__in=[Status.OPEN, Status.PAUSED])
 
 
 def _keys(readings: QuerySet[Reading], without: Container[int] = ()) -> dict[int, list[str]]:
@@ -93,11 +146,11 @@ def _linked(pks: Iterable[int]) -> Iterable[Pair]:
     return links_of(pks).values_list("polymarket", "kalshi")
 
 
-def _compare(pairs: dict[Pair, bool], claims: Claims, mapper: Mapper) -> None:
+def _compare(pairs: dict[Pair, bool], claims: Claims) -> None:
     """Each pair comes with whether it is some market's best."""
     wanted = {pk for pair in pairs for pk in pair}
     read = {pk: claims[pk] for pk in wanted if pk in claims}
-    missing = read_claims(wanted - read.keys(), mapper)
+    missing = read_claims(wanted - read.keys())
     read |= missing
     claims.update(missing)
     stored = Link.objects.filter(kalshi__in={kalshi for _, kalshi in pairs}).values_list(
@@ -106,7 +159,7 @@ def _compare(pairs: dict[Pair, bool], claims: Claims, mapper: Mapper) -> None:
     known = {(polymarket, kalshi): (decision, pk) for polymarket, kalshi, decision, pk in stored}
 
     links, dropped = [], []
-    for pair, is_best in pairs.items():
+    for pair, is_best in sorted(pairs.items()):
         (first_wording, first), (second_wording, second) = read[pair[0]], read[pair[1]]
         if pair not in known and ruled_out(first, second):
             continue

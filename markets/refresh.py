@@ -1,27 +1,27 @@
-"""Everything that the background tasks do, once and in order."""
+"""When the catalogue is read and related: each part when it is due, for the worker, or all at once, for `sync`."""
 
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
-from django.db import connection
+from django.core.cache import cache
+from django.db.models import Max
 from django.utils import timezone
 
 from accounts import turns
 from markets import health, polling
 from markets.access import enabled_venues
-from markets.catalogue.passes import read_busiest_first, refresh_busy, sync_catalogue
+from markets.catalogue.passes import BUSIEST_MARKETS, read_busiest_first, refresh_busy, sync_catalogue
 from markets.grouping import regroup
 from markets.mispricing.find import stored_mispricings
 from markets.mispricing.scan import scan_events, scan_groups
-from markets.pairing import pair_markets
-from markets.readings import Mapper, read_markets
+from markets.models import Link, VenueState
+from markets.pairing import has_unpaired_watched, pair_markets
 from markets.venues.http import VenueError
 from predmarket.base.vocabulary import Venue
 
 PROGRESS_EVERY = 5000
 RETRY_CATALOGUE_SECONDS = 10
+REST_PER_WORK = 10
 
 
 def make_due_passes(venue: Venue) -> None:
@@ -52,14 +52,37 @@ def make_due_passes(venue: Venue) -> None:
             sync_catalogue(venue, quick_pass_if_due)
 
 
-def refresh_everything(say: Callable[[str], None] = lambda _: None, pool: Mapper | None = None) -> list[str]:
+def relate_if_due(scan: Callable[[], None]) -> None:
+    """Pair and group markets after a catalogue pass, a person's decision, or a first call for a dormant market."""
+    news = (
+        *VenueState.objects.order_by("venue").values_list("catalogue_at", "refreshed_at"),
+        Link.objects.aggregate(last=Max("decided_at")),
+    )
+    related_up_to, rested_at = cache.get("related", (None, None))
+    started = timezone.now()
+    if news == related_up_to and (started < rested_at or not has_unpaired_watched()):
+        return
+    if pair_markets(busiest=BUSIEST_MARKETS) >= BUSIEST_MARKETS / 2:
+        # The rest may take minutes.
+        regroup()
+        scan()
+    pair_markets()
+    regroup()
+    # Callers can wake one market after another, and each pass loads the index anew.
+    finished = timezone.now()
+    cache.set("related", (news, finished + REST_PER_WORK * (finished - started)), timeout=None)
+    scan()
+
+
+def refresh_everything(say: Callable[[str], None] = lambda _: None) -> list[str]:
     """Returns what went wrong. One venue's failure does not stop the other."""
-    with _reading_ahead(pool) if pool else nullcontext():
-        answering, failures = _sync_catalogues(say)
+    if unread := [venue for venue in enabled_venues() if not health.state_of(venue).refreshed_at]:
+        _make_busiest_usable(unread, say)
+    answering, failures = _sync_catalogues(say)
     if not answering:
         return failures
-    read = pair_markets(_counting(say, "relations: {:,} markets so far"), pool or map)
-    say(f"relations: {read:,} new or reworded markets")
+    read = pair_markets(_counting(say, "relations: {:,} markets so far"))
+    say(f"relations: {read:,} markets read")
     regroup()
     for venue in answering:
         polling.poll_watched(venue, everything=True)
@@ -72,6 +95,20 @@ def refresh_everything(say: Callable[[str], None] = lambda _: None, pool: Mapper
     return failures + [
         f"{state}'s books could not be read: {state.failure}" for state in states if health.is_down(state)
     ]
+
+
+def _make_busiest_usable(venues: list[Venue], say: Callable[[str], None]) -> None:
+    """For a server that runs beside a first `sync`, which takes many minutes on the real venues."""
+    read_busiest_first(venues)
+    states = [state for state in map(health.state_of, venues) if state.refreshed_at]
+    if (stored := sum(state.open_markets for state in states)) < BUSIEST_MARKETS:
+        return
+    for state in states:
+        scan_events(Venue(state.venue))
+    pair_markets(busiest=BUSIEST_MARKETS)
+    regroup()
+    scan_groups()
+    say(f"the {stored:,} markets of the most traded events are ready")
 
 
 def _sync_catalogues(say: Callable[[str], None]) -> tuple[list[Venue], list[str]]:
@@ -87,27 +124,6 @@ def _sync_catalogues(say: Callable[[str], None]) -> tuple[list[Venue], list[str]
         say(f"{venue}: {listed:,} markets listed, {state.open_markets:,} open{unread}")
         answering.append(venue)
     return answering, failures
-
-
-@contextmanager
-def _reading_ahead(pool: Mapper) -> Iterator[None]:
-    """Other cores read the wording of the markets stored so far, while this one stores more."""
-    stopping, abandoned = threading.Event(), threading.Event()
-
-    def read() -> None:
-        with closing(connection):
-            while not stopping.wait(1):
-                read_markets(pool, until=abandoned.is_set)
-
-    with ThreadPoolExecutor(1) as thread:
-        reading = thread.submit(read)
-        try:
-            yield
-            stopping.set()
-            reading.result()
-        finally:
-            stopping.set()
-            abandoned.set()
 
 
 def _counting(say: Callable[[str], None], message: str) -> Callable[[int], None]:

@@ -98,6 +98,13 @@ def search(query: str, venues: Sequence[Venue], category: str | None, limit: int
     return Results([])
 
 
+def search_any_word(text: str, venues: Sequence[Venue], limit: int) -> list[Market]:
+    """The markets that have the most, and the rarest, of the text's words."""
+    quote, either = ('"', " OR ") if connection.vendor == "sqlite" else ("'", "|")
+    words = [f"{quote}{term}{quote}" for term in _terms(text)[:MAX_TERMS]]
+    return list(_listed(_ranked(either.join(words), venues, None, limit))) if words else []
+
+
 @prepared
 def _named(ids: set[str]) -> QuerySet[Market, int]:
     by_id, by_event = (Market.objects.filter(**{field: ids}) for field in ("market_id__in", "event__event_id__in"))
@@ -106,7 +113,7 @@ def _named(ids: set[str]) -> QuerySet[Market, int]:
 
 @prepared
 def _listed(pks: list[int]) -> QuerySet[Market]:
-    shown = ("venue", "market_id", "title", "category", "outcomes", "ends_at", "listing")
+    shown = ("venue", "market_id", "event", "title", "category", "outcomes", "ends_at", "listing")
     return Market.objects.filter(pk__in=pks).select_related("listing").only(*shown)
 
 

@@ -1,17 +1,13 @@
 """Background work. No task runs twice at once, even where one calls another: see `predmarket.sole_task`."""
 
 from celery import shared_task
-from django.core.cache import cache
-from django.db.models import Max
 from django.utils import timezone
 
 from accounts import turns
 from markets import books, polling, refresh
-from markets.grouping import regroup
 from markets.history.thinning import horizon, thin_history
 from markets.mispricing.scan import scan_events, scan_groups
-from markets.models import Episode, Link, VenueState
-from markets.pairing import pair_markets
+from markets.models import Episode
 from predmarket.base.retention import forget
 from predmarket.base.vocabulary import Venue
 
@@ -39,16 +35,7 @@ def scan_for_mispricing(venue: str) -> None:
 
 @shared_task
 def relate_markets() -> None:
-    """Runs often and does nothing until there has been a catalogue pass or a person's decision."""
-    news = (
-        *VenueState.objects.order_by("venue").values_list("catalogue_at", "refreshed_at"),
-        Link.objects.aggregate(last=Max("decided_at")),
-    )
-    if cache.get("related-up-to") != news:
-        pair_markets()
-        regroup()
-        cache.set("related-up-to", news, timeout=None)
-        scan_related()
+    refresh.relate_if_due(scan_related)
 
 
 @shared_task

@@ -107,7 +107,7 @@ def store_events(venue: Venue, records: Sequence[EventRecord], listed_digests: M
             Market,
             venue,
             "market_id",
-            {market_id: _digest(event.event_id, event.title, market) for market_id, (event, market) in members.items()},
+            {market_id: _market_digest(*member) for market_id, member in members.items()},
             lambda market_id: _market_columns(*members[market_id], event_pks) | {"updated_at": now},
         )
         listed = Market.objects.filter(event__in=event_pks.values(), status__in=[Status.OPEN, Status.PAUSED])
@@ -126,6 +126,11 @@ def _lock(events: models.QuerySet[Event]) -> list[int]:
 
 def _digest(*parts: object) -> str:
     return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest()
+
+
+def _market_digest(event: EventRecord, market: MarketRecord) -> str:
+    """With its event's flags, because scans learn of a change by the markets' `updated_at`."""
+    return _digest(event.event_id, event.title, event.exclusive, event.exhaustive, market)
 
 
 def _columns(record: EventRecord | MarketRecord) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from markets import pairing, readings, tasks
 from markets.books import fetch_books
 from markets.catalogue import sync_catalogue
 from markets.mispricing.scan import rescan
-from markets.models import Episode, Group, Link, Market, Reading
+from markets.models import Episode, Group, Link, Market
 from markets.venues.http import BACKGROUND
 from tests.helpers import Api, Bot, Person, anonymously, sync
 
@@ -212,45 +212,14 @@ class TestAcrossVenues:
         sync_catalogue("polymarket")
         assert (pairing.pair_markets(), Link.objects.count()) == (1, 1)
 
-    def test_a_first_pass_reads_each_market_once(self, venues):
+    def test_a_first_pass_reads_each_market_once(self, venues, monkeypatch):
         venues.twins()
         for venue in ("polymarket", "kalshi"):
             sync_catalogue(venue)
-        read = []
-
-        def noting(function, texts):
-            for text in texts:
-                read.append(text.venue)
-                yield function(text)
-
-        pairing.pair_markets(mapper=noting)
+        read, read_claim = [], readings.read_claim
+        monkeypatch.setattr(readings, "read_claim", lambda text: read.append(text.venue) or read_claim(text))
+        pairing.pair_markets()
         assert (read, Link.objects.get().verdict) == (["polymarket", "kalshi"], "same")
-
-    def test_reading_ahead_stores_what_pairing_would(self, venues, monkeypatch):
-        venues.twins()
-        for strike in (90, 95, 99):
-            rung(venues, f"above ${strike},000", "0.38", "0.40")
-        sync()
-        expected = list(Reading.objects.order_by("pk").values())
-        for model in (Reading, Link):
-            model.objects.all().delete()
-        monkeypatch.setattr(readings, "BATCH", 2)
-        readings.read_markets(map)
-        assert list(Reading.objects.order_by("pk").values()) == [row | {"paired": False} for row in expected]
-        assert (pairing.pair_markets(), Link.objects.get().verdict) == (5, "same")
-
-    def test_reading_ahead_begins_a_batch_before_it_stores_the_last_and_stops_when_told(self, venues, monkeypatch):
-        venues.race([("0.10", "0.12")] * 5)
-        sync_catalogue("polymarket")
-        monkeypatch.setattr(readings, "BATCH", 1)
-        stored = []
-
-        def noting(function, texts):
-            stored.append(Reading.objects.count())
-            return map(function, texts)
-
-        readings.read_markets(noting, until=lambda: len(stored) == 3)
-        assert (stored, Reading.objects.count()) == ([0, 0, 1], 2)
 
     def test_a_market_reworded_during_a_pass_is_matched_by_the_next(self, venues):
         _, second = venues.twins()
@@ -262,7 +231,7 @@ class TestAcrossVenues:
             if done == 2:
                 second.title, second.rules = wording
                 sync_catalogue("kalshi")
-                readings.read_markets(map)
+                readings.read_new_claims(Market.objects.values_list("pk", flat=True))
 
         pairing.pair_markets(progress=reword)
         assert (pairing.pair_markets(), Link.objects.get().verdict) == (1, "same")

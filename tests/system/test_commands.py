@@ -29,28 +29,6 @@ def test_bad_input_gets_one_line_and_writes_nothing(deployment):
             assert "Traceback" not in done.stderr
 
 
-INTERRUPTED_TWICE = """
-import signal
-from predmarket import cli
-from predmarket.base.spare_cores import SpareCores
-
-def enter(cores):
-    try:
-        signal.raise_signal(signal.SIGTERM)
-    finally:
-        signal.raise_signal(signal.SIGINT)
-        print("cleaned up")
-
-SpareCores.__enter__ = enter
-cli.main()
-"""
-
-
-def test_a_second_interrupt_lets_sync_clean_up(deployment):
-    assert deployment.start("-c", INTERRUPTED_TWICE, "sync").wait(120) == 130
-    assert "cleaned up" in deployment.log.read_text()
-
-
 def test_sync_then_export(deployment, venues):
     venues.world.populate()
     deployment.env |= venues.sandbox.settings()
