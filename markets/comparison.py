@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from markets import health
 from markets.access import View
 from markets.lookup import stored_markets
 from markets.models import Link, Market, Reading
@@ -29,6 +30,8 @@ class Comparison:
             return "No open market has all of those words."
         if not Reading.objects.filter(market__in=self.markets).exists():
             return "The matcher has not read these markets, because they are not open."
+        if not all(health.state_of(venue).catalogue_at for venue in Venue):
+            return "The matcher has not read the whole catalogue yet. Ask again in a few minutes."
         return "No market on the other venue is known to be the same bet."
 
 

@@ -17,7 +17,7 @@ from markets.pricing.fees import PolymarketFee
 from markets.pricing.terms import Status, Terms
 from markets.venues.http import FormatChanged, VenueHttp, segment
 from markets.venues.paging import Paging, pages
-from markets.venues.polymarket.results import Result, Token, in_listed_order
+from markets.venues.polymarket.results import Result, Token, listed_payouts
 from markets.venues.polymarket.rows import (
     ClobBook,
     ClobMarket,
@@ -157,20 +157,20 @@ class Polymarket:
     def payouts(self, markets: Sequence[Market]) -> dict[int, Payouts]:
         # One id of another form would have the whole request refused.
         wanted = {market.condition_id: market for market in markets if CONDITION_ID.fullmatch(market.condition_id)}
-        final = {}
+        results = {}
         for batch in batched(wanted, RESULTS_PER_READ, strict=False):
             reply = self.http.get(f"{self.data}/v2/resolutions", condition=",".join(batch))
             for row in self._data(reply):
                 market = wanted.get(full_condition_id(str(identity(row, "condition_id"))))
                 result = self.skips.parse(Result, row | {"id": market.market_id} if market else row, "id")
-                if market and result and result.final:
-                    final[market] = result.final
+                if market and result and result.status == "resolved":
+                    results[market] = result
         payouts = {}
-        for resolved in batched(final, TOKEN_CONDITIONS_PER_READ, strict=False):
+        for resolved in batched(results, TOKEN_CONDITIONS_PER_READ, strict=False):
             tokens = self._tokens(resolved)
             for market in resolved:
                 try:
-                    payouts[market.pk] = in_listed_order(final[market], market, tokens)
+                    payouts[market.pk] = listed_payouts(results[market], market, tokens)
                 except ValueError as problem:
                     self.skips.note("result", {market.market_id: str(problem)})
         return payouts

@@ -10,9 +10,9 @@ from markets.models import Market
 from markets.venues.polymarket.rows import full_condition_id
 from markets.venues.records import Payouts
 from markets.venues.wire import Fraction, Identifier, Wire
-from predmarket.base.amounts import MICRO, ONE, ZERO
+from predmarket.base.amounts import MICRO, ONE, ZERO, round_down
 
-# The oracle's answer is the first outcome's payout in 1e18ths. The venue's contract accepts no other three.
+# The oracle's answer is the first outcome's payout in 1e18ths. The venue's contract accepts only these.
 ORACLE_PRICES = {10**18: ONE, 10**18 // 2: ONE / 2, 0: ZERO}
 UNSET_PRICE = 69
 # How far a split that does not come out even may be from a whole dollar, or one source from another.
@@ -40,7 +40,7 @@ class Result(Wire):
 
     @model_validator(mode="after")
     def _states_one_payout(self) -> Self:
-        if self.status != "resolved":
+        if self.status != "resolved" or (self.price == UNSET_PRICE and not self.payouts):
             return self
         stated = self._stated()
         if not stated:
@@ -53,8 +53,8 @@ class Result(Wire):
 
     @property
     def final(self) -> Payouts | None:
-        """In the order of the outcomes on chain."""
-        return self._stated().pop() if self.status == "resolved" else None
+        """In the order of the outcomes on chain. None if it is not resolved, or was resolved without the oracle."""
+        return next(iter(self._stated()), None) if self.status == "resolved" else None
 
     def _stated(self) -> set[Payouts]:
         stated = {(self.payouts[0] * MICRO, self.payouts[1] * MICRO)} if self.payouts else set()
@@ -77,19 +77,25 @@ class Token(Wire):
     final_price: Fraction | None = None
 
 
-def in_listed_order(final: Payouts, market: Market, tokens: Sequence[Token]) -> Payouts:
+def listed_payouts(result: Result, market: Market, tokens: Sequence[Token]) -> Payouts:
     """The payouts of the market's first and second outcome, whose order on chain can be the other way round.
 
-    Raises ValueError where the venue's sources contradict one another.
+    Raises ValueError where the venue's sources contradict one another, or none states a payout.
     """
     known = {token.token_id: token for token in tokens}
     own = [known.get(token_id) for token_id in (market.yes_token, market.no_token)]
     orders = {token.outcome_index ^ listed for listed, token in enumerate(own) if token}
     if not orders <= {0} and orders != {1}:
         raise ValueError("its tokens are not the two outcomes of its condition")
-    payouts = (final[1], final[0]) if orders == {1} else final
-    for token, pays in zip(own, payouts, strict=True):
-        if token and token.resolved and token.final_price is not None and abs(token.final_price - pays) > ROUNDING:
+    first, second = (token.final_price if token and token.resolved else None for token in own)
+    if final := result.final:
+        payouts = (final[1], final[0]) if orders == {1} else final
+    elif first is not None and second is not None and ONE - ROUNDING <= first + second <= ONE:
+        payouts = round_down(first), round_down(second)
+    else:
+        raise ValueError("it is resolved, but its price is unset and its tokens state no payout")
+    for price, pays in zip((first, second), payouts, strict=True):
+        if price is not None and abs(price - pays) > ROUNDING:
             raise ValueError("its result and its tokens' final prices disagree")
     if market.winner is not None and payouts[market.winner] != ONE:
         raise ValueError("its result and the winner in its listing disagree")
