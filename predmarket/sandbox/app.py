@@ -25,8 +25,10 @@ from predmarket.sandbox import (
     polymarket,
     polymarket_data,
     polymarket_gamma,
+    polymarket_history,
     polymarket_orders,
     polymarket_portfolio,
+    polymarket_relayer,
     polymarket_rewards,
     x,
 )
@@ -49,8 +51,9 @@ GARBAGE = "<html><body><h1>Checking your browser</h1></body></html>"
 FAULT_FIELDS = ("venue", "kind", "times", "seconds")
 PROTOCOLS = (
     (POLYMARKET, polymarket.error_body, (polymarket.ROUTES, polymarket_orders.ROUTES, polymarket_portfolio.ROUTES)),
-    (POLYMARKET, polymarket.error_body, (polygon.ROUTES, polymarket_rewards.ROUTES)),
-    (POLYMARKET, polymarket.error_body, (polymarket_gamma.ROUTES, polymarket_data.ROUTES)),
+    (POLYMARKET, polymarket.error_body, (polygon.ROUTES, polymarket_relayer.ROUTES, polymarket_rewards.ROUTES)),
+    (POLYMARKET, polymarket.error_body, (polymarket_gamma.ROUTES,)),
+    (POLYMARKET, polymarket_data.error_body, (polymarket_data.ROUTES, polymarket_history.ROUTES)),
     ("x", x.error_body, (x.ROUTES,)),
     (KALSHI, kalshi.error_body, (kalshi.ROUTES, kalshi_orders.ROUTES, kalshi_portfolio.ROUTES)),
 )

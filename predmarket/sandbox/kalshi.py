@@ -106,7 +106,7 @@ def get_event(call: Call, ticker: str) -> Row:
         return {"event": rows.event_row(event), "markets": []}
     if call.flag("with_nested_markets"):
         return {"event": _event_with_markets(event), "markets": []}
-    return {"event": rows.event_row(event), "markets": [rows.market_row(market) for market in event.markets]}
+    return {"event": rows.event_row(event), "markets": _current_markets(event)}
 
 
 def list_markets(call: Call) -> Row:
@@ -116,7 +116,8 @@ def list_markets(call: Call) -> Row:
 
     def keep(market: Market) -> bool:
         return (
-            (not state or market.state == state)
+            not _archived(market)
+            and (not state or market.state == state)
             and (not tickers or market.id in tickers)
             and (not event or market.event.id == event)
             and (not series or market.event.series_ticker == series)
@@ -132,7 +133,8 @@ def list_markets(call: Call) -> Row:
 
 
 def get_market(call: Call, ticker: str) -> Row:
-    return {"market": rows.market_row(found(find_market(call, ticker), "market"))}
+    market = find_market(call, ticker)
+    return {"market": rows.market_row(found(None if market and _archived(market) else market, "market"))}
 
 
 def historical_markets(call: Call) -> Row:
@@ -169,7 +171,9 @@ def trades(call: Call) -> Row:
     """Newest first. Without `ticker`, those of every market."""
     markets = (market for market in call.world.markets_on(KALSHI) if call.matches(ticker=market.id))
     least, limit = _seconds(call, "min_ts"), call.integer("limit", 100, least=1, most=MAX_MARKETS)
-    page, cursor = call.page(tape(markets), lambda item: item[1].at >= least, "cursor", limit)
+    page, cursor = call.page(
+        tape(markets), lambda item: item[1].at >= least, "cursor", limit, key=lambda item: item[1].id
+    )
     return {"trades": [rows.trade_row(market, trade) for market, trade in page], "cursor": cursor}
 
 
@@ -203,12 +207,14 @@ def _candles(call: Call, market: Market, *, dollars: str, count: str) -> Row:
     def flat(price: Decimal) -> Row:
         return {name + dollars: f"{price:.4f}" for name in ("open", "low", "high", "close")}
 
+    # The archive writes null where the current route leaves a field out.
+    untraded = dict.fromkeys(() if dollars else ("open", "low", "high", "close", "mean"))
     bars = [
         {
             "end_period_ts": at,
             "yes_bid": flat(bid),
             "yes_ask": flat(ask),
-            "price": {f"previous{dollars}": f"{bid:.4f}"},
+            "price": untraded | {f"previous{dollars}": f"{bid:.4f}"},
             f"volume{count}": "0.00",
             f"open_interest{count}": "0.00",
         }
@@ -248,7 +254,11 @@ def find_market(call: Call, ticker: str) -> Market | None:
 
 
 def _event_with_markets(event: Event) -> Row:
-    return {"markets": [rows.market_row(market) for market in event.markets]} | rows.event_row(event)
+    return {"markets": _current_markets(event)} | rows.event_row(event)
+
+
+def _current_markets(event: Event) -> list[Row]:
+    return [rows.market_row(market) for market in event.markets if not _archived(market)]
 
 
 ROUTES: Routes = {

@@ -4,12 +4,13 @@ import json
 import time
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from uuid import UUID
 
 from starlette.websockets import WebSocket
 
 from predmarket.sandbox.book import Book
 from predmarket.sandbox.faults import Faults
-from predmarket.sandbox.listings import KALSHI, Market
+from predmarket.sandbox.listings import KALSHI, Market, digest
 from predmarket.sandbox.sockets import Session, changes
 from predmarket.sandbox.wire import Row
 from predmarket.sandbox.world import World
@@ -51,8 +52,7 @@ class KalshiSession(Session):
 
     def announce(self, market: Market, before: Book, after: Book) -> Iterator[object]:
         for change in changes(before, after):
-            delta = {
-                "market_ticker": market.id,
+            delta = _stamp(market, after) | {
                 "side": "yes" if change.is_bid else "no",
                 "price_dollars": f"{change.price if change.is_bid else self._no_price(change.price):.4f}",
                 "delta_fp": f"{change.size - change.size_before:.2f}",
@@ -97,7 +97,7 @@ class KalshiSession(Session):
             "no_dollars_fp": [[f"{self._no_price(price):.4f}", f"{size:.2f}"] for price, size in reversed(book.asks)],
         }
         shown = {name: levels for name, levels in sides.items() if levels}
-        return self._numbered("orderbook_snapshot", {"market_ticker": market.id, **shown})
+        return self._numbered("orderbook_snapshot", _stamp(market, book) | shown)
 
     def _no_price(self, ask: Decimal) -> Decimal:
         return ask if self._use_yes_price else 1 - ask
@@ -108,6 +108,11 @@ class KalshiSession(Session):
     def _numbered(self, kind: str, body: Row) -> Row:
         self._seq += 1
         return {"type": kind, "sid": SID, "seq": self._seq, "msg": body}
+
+
+def _stamp(market: Market, book: Book) -> Row:
+    market_id = UUID(digest("market", market.id)[:32])
+    return {"market_ticker": market.id, "market_id": str(market_id), "clock": int(book.changed_at * 10**6)}
 
 
 def _error(command_id: object, code: int, text: str) -> Row:

@@ -36,8 +36,7 @@ def events_keyset(call: Call) -> Row:
             and bool(event.versions & versions)
         )
 
-    everything = _ordered(call, call.world.events_on(POLYMARKET))
-    events, cursor = call.page(everything, keep, "after_cursor", _limit(call, MAX_EVENTS), exact=False)
+    events, cursor = _page(call, call.world.events_on(POLYMARKET), keep, MAX_EVENTS)
     listed = [_event_with_markets(event) for event in events]
     if listed:
         _spoil(call, listed[0]["markets"])
@@ -55,10 +54,7 @@ def event_by_slug(call: Call, slug: str) -> Row:
 
 
 def markets_keyset(call: Call) -> Row:
-    everything = _ordered(call, call.world.markets_on(POLYMARKET))
-    markets, cursor = call.page(
-        everything, _market_filter(call), "after_cursor", _limit(call, MAX_MARKETS), exact=False
-    )
+    markets, cursor = _page(call, call.world.markets_on(POLYMARKET), _market_filter(call), MAX_MARKETS)
     return _keyset("markets", _market_listing(call, markets), cursor)
 
 
@@ -78,6 +74,13 @@ def market_by_id(call: Call, market_id: str) -> Row:
 def market_by_slug(call: Call, slug: str) -> Row:
     markets = (market for market in call.world.markets_on(POLYMARKET) if market.slug == slug)
     return _market_with_event(found(next(markets, None), "slug"))
+
+
+def _page[T: (Event, Market)](call: Call, items: list[T], keep: Callable[[T], bool], most: int) -> tuple[list[T], str]:
+    if "offset" in call.query:
+        raise Refusal(422, "offset is not allowed; use after_cursor")
+    ordered, limit = _ordered(call, items), _limit(call, most)
+    return call.page(ordered, keep, "after_cursor", limit, exact=False, key=lambda item: item.id)
 
 
 def _limit(call: Call, most: int) -> int:

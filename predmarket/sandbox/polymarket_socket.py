@@ -73,7 +73,8 @@ class PolymarketSession(Session):
             name: [{"price": _text(price), "size": _text(size)} for price, size in reversed(side)]
             for name, side in (("bids", book.bids), ("asks", book.asks))
         }
-        return _envelope("book", market, book) | self._stamp(asset) | sides | {"tick_size": _text(market.tick)}
+        terms = {"tick_size": _text(market.tick)} | ({"version": "v2"} if market.version == "v2" else {})
+        return _envelope("book", market, book) | self._stamp(asset) | sides | terms
 
     def _entries(self, market: Market, change: Change, book: Book) -> Iterator[Row]:
         """One for each outcome, whichever of them is subscribed."""

@@ -78,20 +78,29 @@ class Call:
         return number
 
     def page[T](
-        self, items: Sequence[T], keep: Callable[[T], bool], cursor: str, limit: int, *, exact: bool = True
+        self,
+        items: Sequence[T],
+        keep: Callable[[T], bool],
+        cursor: str,
+        limit: int,
+        *,
+        exact: bool = True,
+        key: Callable[[T], str] | None = None,
     ) -> tuple[list[T], str]:
-        """One page and the next cursor, empty at the end.
+        """One page and the next cursor, empty at the end. Unless `exact`, a full last page has a cursor too.
 
-        A cursor is a place among all items, kept or not, so one that closes between two pages shifts no other.
-        Unless `exact`, a full page has a cursor even if it is the last.
+        A cursor names the last item served, by its `key` or else by its place among all items, kept or not. So an item
+        that closes between two pages shifts no other, and with a `key` neither does a new one.
         """
         stuck = "repeat_cursor" in self.faults
-        start = 0 if stuck else _place(self.query.get(cursor, ""))
+        names = [key(item) if key else str(place) for place, item in enumerate(items)]
+        after = _decoded(self.query.get(cursor, ""))
+        # A cursor that makes no sense starts again from the top, with no error.
+        start = names.index(after) + 1 if after in names and not stuck else 0
         places = [place for place in range(start, len(items)) if keep(items[place])]
-        following = places[limit] if len(places) > limit else len(items)
-        more = len(places) > limit if exact else len(places) >= limit
-        next_cursor = _cursor(following) if stuck or more else ""
-        return [items[place] for place in places[:limit]], next_cursor
+        served, more = places[:limit], len(places) > limit if exact else len(places) >= limit
+        next_cursor = _encoded(names[served[-1]] if served else "") if stuck or more else ""
+        return [items[place] for place in served], next_cursor
 
     def spoil(self, markets: list[Row], broken: Row) -> None:
         if "malformed_record" in self.faults:
@@ -123,13 +132,12 @@ def _plain(value: object) -> float | str:
     raise TypeError(f"cannot write {value!r} as JSON")
 
 
-def _cursor(place: int) -> str:
-    return base64.urlsafe_b64encode(f"place:{place}".encode()).decode()
+def _encoded(name: str) -> str:
+    return base64.urlsafe_b64encode(f"after:{name}".encode()).decode()
 
 
-def _place(cursor: str) -> int:
-    """A cursor that makes no sense starts again from the top, with no error."""
+def _decoded(cursor: str) -> str | None:
     try:
-        return max(0, int(base64.urlsafe_b64decode(cursor).removeprefix(b"place:")))
+        return base64.urlsafe_b64decode(cursor).decode().removeprefix("after:") or None
     except ValueError:
-        return 0
+        return None

@@ -1,4 +1,5 @@
 import time
+from datetime import timedelta
 from decimal import Decimal
 from itertools import pairwise
 
@@ -158,3 +159,14 @@ def test_trades_are_one_markets_or_everyones_newest_first(world, event, market, 
     assert [row["ticker"] for row in get("/markets/trades")["trades"]] == ["RAIN-B"] + ["RAIN-A"] * 3
     (row,) = get("/markets/trades", ticker="RAIN-A", min_ts=int(time.time()) - 60)["trades"]
     assert row["count_fp"] == "1.00"
+
+
+def test_an_old_result_is_only_in_the_archive(market, get):
+    market.result = Decimal(1)
+    row = get("/markets/RAIN-A")["market"]
+    assert (get("/historical/markets")["markets"], "error" in get("/historical/markets/RAIN-A")) == ([], True)
+    market.ends_at -= timedelta(days=200)
+    assert get("/markets", tickers="RAIN-A")["markets"] == get("/events/RAIN")["markets"] == []
+    assert get("/markets/RAIN-A")["error"]["code"] == "not_found"
+    (archived,) = get("/historical/markets")["markets"]
+    assert (archived, archived["result"]) == (get("/historical/markets/RAIN-A")["market"], row["result"])

@@ -1,8 +1,11 @@
 import json
 import time
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+
+DAY = 86_400
 
 
 @pytest.fixture
@@ -210,3 +213,44 @@ def test_trades_ignore_their_window_without_a_user(market, http):
     assert (len(times), reply["pagination"]["has_more"], newest["size"]) == (1000, True, 7)
     assert times == sorted(times, reverse=True)
     assert http.get("/data/v2/trades", params=query | {"user": newest["proxy_wallet"]}).json()["data"] == [newest]
+
+
+def test_a_new_trade_between_two_pages_repeats_none(market, http):
+    market.add_old_trades(3)
+    query = {"condition": market.condition_id, "limit": 2}
+    first = http.get("/data/v2/trades", params=query).json()
+    market.trade("0.41", 7)
+    rest = http.get("/data/v2/trades", params=query | {"cursor": first["pagination"]["next_cursor"]}).json()
+    assert [row["timestamp"] for row in first["data"] + rest["data"]] == [int(row.at) for row in market.old_trades][
+        ::-1
+    ]
+
+
+@pytest.fixture
+def history(clock, event, market, http):
+    event.opened_at -= timedelta(days=200)
+    return lambda **query: http.get("/data/v2/prices-history", params={"token_id": market.token_ids[1], **query}).json()
+
+
+@pytest.mark.parametrize(
+    ("days_ago", "hours", "bucket", "served"),
+    [(1, 12, None, 60), (1, 13, None, 300), (20, 360, None, 1800), (100, 12, None, 10_800), (8, 12, 60, None)],
+)
+def test_fine_history_expires(history, days_ago, hours, bucket, served):
+    start = int(time.time()) - days_ago * DAY
+    rows = history(start=start, end=start + hours * 3600, **{"bucket_seconds": bucket} if bucket else {})["data"]
+    assert {row["resolution_seconds"] for row in rows} == ({served, 0} if served else set())
+
+
+@pytest.mark.parametrize(("bucket", "days"), [(43_200, 215), (10_800, 215), (DAY, 30)])
+def test_only_two_widths_give_a_markets_whole_life(history, bucket, days):
+    first = history(interval="max", bucket_seconds=bucket)["data"][0]
+    assert (time.time() - first["timestamp"]) / DAY == pytest.approx(days, abs=1)
+
+
+def test_a_resolved_markets_history_ends_with_its_payout_whenever_the_window_ends(market, history):
+    end = int(time.time()) // 3600 * 3600 - DAY
+    *_, last, closing = history(start=end - 3600, end=end)["data"]
+    assert closing == {"timestamp": end - 1, "price": last["price"], "resolution_seconds": 0}
+    market.result = Decimal(0)
+    assert history(start=end - 3600, end=end)["data"][-1] == {"timestamp": end, "price": 1, "resolution_seconds": 0}
