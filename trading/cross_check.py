@@ -7,7 +7,7 @@ from itertools import batched, groupby
 from typing import Any
 
 from accounts.limits import limits_of
-from accounts.models import AuditEntry, Policy
+from accounts.models import AuditEntry, Mode, Policy
 from predmarket.base.encoding import jsonable
 from trading.booking import describe_fills
 from trading.models import Order, Settlement
@@ -19,6 +19,7 @@ def departures_from_the_trail() -> Iterator[str]:
     yield from _limits()
     yield from _fills()
     yield from _settlements()
+    yield from _owed()
 
 
 def _entries(*actions: str) -> Iterator[AuditEntry]:
@@ -81,3 +82,12 @@ def _settlements() -> Iterator[str]:
     stored = Counter(rows.values_list("account__agent__uid", "market__market_id", "outcome", "cash_usd"))
     for agent_uid, market_id in sorted({row[:2] for row in (recorded - stored) + (stored - recorded)}):
         yield f"the settlement of {agent_uid} in {market_id} is not what the audit trail records"
+
+
+def _owed() -> Iterator[str]:
+    owed: dict[str, Decimal] = defaultdict(Decimal)
+    for entry in _entries("winnings.owed", "winnings.arrived"):
+        owed[entry.agent_uid] += Decimal(entry.data["cash_usd"]) * (1 if entry.action == "winnings.owed" else -1)
+    for account in accounts().filter(mode=Mode.LIVE):
+        if account.owed_usd != owed[account.agent.uid]:
+            yield f"{account}: what it is owed is not what the audit trail records"

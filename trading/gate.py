@@ -161,6 +161,8 @@ def _cash(proposal: Proposal) -> None:
         reserved = proposal.portfolio.reserved_usd
         besides = f", besides ${plain(reserved)} reserved for working orders" if reserved else ""
         reason = f"This order costs ${plain(cost)} with fees, and the account has ${plain(free)}{besides}."
+        if owed := proposal.portfolio.account.owed_usd:
+            reason += f" Its ${plain(owed)} of winnings cannot be spent until the venue pays them."
         raise Refusal("insufficient_cash", reason, limit_name="cash_usd", limit=free, attempted=cost)
 
 

@@ -31,6 +31,15 @@ def fund(account: Account, amount: Decimal, now: datetime) -> None:
     _post(account, [Move("funding", Bucket.FUNDING, Bucket.CASH, amount)], None, now)
 
 
+def owe(account: Account, amount: Decimal, now: datetime) -> None:
+    """Take winnings out of the cash until the venue pays them."""
+    _post(account, [Move("receivable", Bucket.CASH, Bucket.OWED, amount)], None, now)
+
+
+def collect(account: Account, amount: Decimal, now: datetime) -> None:
+    _post(account, [Move("redemption", Bucket.OWED, Bucket.CASH, amount)], None, now)
+
+
 def book_trade(account: Account, position: Position, trade: Trade, now: datetime, order: Order | None = None) -> None:
     """Without an order it is a settlement: a sale to the venue at the final payout."""
     if reverses := trade.size < 0:
@@ -78,7 +87,8 @@ def _post(account: Account, moves: Iterable[Move], order: Order | None, now: dat
             source, target, amount = target, source, -amount
         if amount:
             account.cash_usd += amount * ((target == Bucket.CASH) - (source == Bucket.CASH))
+            account.owed_usd += amount * ((target == Bucket.OWED) - (source == Bucket.OWED))
             fields = {"kind": kind, "source": source, "target": target, "amount_usd": amount, "at": now}
             entries.append(LedgerEntry(tenant_id=account.tenant_id, account=account, order=order, **fields))
     rows.append(entries)
-    rows.save(account, "cash_usd", "funded_usd", "fees_usd", "realized_usd", "peak_equity_usd")
+    rows.save(account, "cash_usd", "owed_usd", "funded_usd", "fees_usd", "realized_usd", "peak_equity_usd")

@@ -63,7 +63,7 @@ class Portfolio:
 
     @property
     def equity_usd(self) -> Decimal:
-        return self.account.cash_usd + sum(row.value_usd for row in self.valued)
+        return self.account.cash_usd + self.account.owed_usd + sum(row.value_usd for row in self.valued)
 
     @property
     def profit_usd(self) -> Decimal:

@@ -42,6 +42,7 @@ def _comparisons(account: Account) -> Iterator[tuple[str, Decimal, str, Decimal]
     ledger, fills = "the ledger gives", "fills and settlements give"
     yield "funding", account.funded_usd, ledger, -balances[Bucket.FUNDING]
     yield "cash", account.cash_usd, ledger, balances[Bucket.CASH]
+    yield "what is owed", account.owed_usd, ledger, balances[Bucket.OWED]
     yield "the cost of positions", sum((row.cost_usd for row in positions), ZERO), ledger, balances[Bucket.POSITIONS]
     yield "realized profit", account.realized_usd, ledger, -balances[Bucket.PROFIT]
     yield (
@@ -64,7 +65,10 @@ def _comparisons(account: Account) -> Iterator[tuple[str, Decimal, str, Decimal]
     for settled in Settlement.objects.filter(account=account):
         sizes[settled.contract] -= settled.size
         cash += settled.cash_usd
-    yield "cash", account.cash_usd, fills, cash
+    unpaid = Settlement.objects.filter(account=account, receivable__isnull=False)
+    owed = sum(unpaid.values_list("cash_usd", flat=True), ZERO)
+    yield "cash", account.cash_usd, fills, cash - owed
+    yield "what is owed", account.owed_usd, fills, owed
     yield "fees", account.fees_usd, fills, fees
     for row in positions:
         yield f"the position in {row.market.market_id}", row.size, fills, sizes.pop(row.contract, ZERO)

@@ -23,6 +23,7 @@ from predmarket.base.isolation import isolated
 from predmarket.base.vocabulary import Venue
 from trading import depletion, following, ledger, marking
 from trading.exposure import Trade
+from trading.live import winnings
 from trading.models import TWIN, Account, Order, Position, Settlement, Taken
 from trading.unpaid import alert_unpaid
 
@@ -84,7 +85,7 @@ def _settle_account(account: Account) -> None:
                 account, position, Trade(market.event_id, position.contract, Side.SELL, size, cash, ZERO), now
             )
             paid = {"size": size, "payout": payout, "cash_usd": cash}
-            Settlement.objects.create(
+            settled = Settlement.objects.create(
                 tenant=account.tenant, account=account, market=market, outcome=position.outcome, at=now, **paid
             )
             Taken.objects.filter(account=account, market=market).delete()
@@ -104,4 +105,5 @@ def _settle_account(account: Account) -> None:
                 subject=market.market_id,
                 data=about | paid,
             )
+            winnings.hold_until_paid(settled)
         marking.mark(account)

@@ -139,8 +139,11 @@ class Broker(Protocol):
     def cash(self, market: Market | None = None) -> Decimal:
         """The account's whole balance, or the part that can be spent in this market."""
 
-    def holdings(self, markets: Sequence[Market]) -> dict[Contract, Decimal]:
-        """Shares held, for both outcomes of each market. Kalshi nets the two, so there one of them is 0."""
+    def holdings(self, markets: Sequence[Market], *, refresh: bool = False) -> dict[Contract, Decimal]:
+        """Shares held, for both outcomes of each market. Kalshi nets the two, so there one of them is 0.
+
+        With `refresh`, a venue that caches them reads them anew, which it allows far less often.
+        """
 
     def inspect(self, *, entering: bool = False) -> Inspection:
         """Tries the credential. What the venue refuses is a failed check; only its silence is a `VenueError`."""

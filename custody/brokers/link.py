@@ -80,8 +80,13 @@ class Link(VenueHttp):
         except httpx.HTTPError:
             raise OutcomeUnknown(f"{self.venue} did not answer.") from None
 
-    def ask(self, method: str, path: str, body: Any = None, *, pause: float = 0, **params: Any) -> Any:
-        """For what can safely be repeated. None is the venue's "no such thing". `pause` is the wait after a 429."""
+    def ask(
+        self, method: str, path: str, body: Any = None, *, pause: float = 0, any_body: bool = False, **params: Any
+    ) -> Any:
+        """For what can safely be repeated. None is the venue's "no such thing".
+
+        `pause` is the wait after a 429. With `any_body`, a reply need not be JSON.
+        """
         wait = 0.0
         for attempt in range(http.ATTEMPTS):
             time.sleep(wait)
@@ -93,7 +98,7 @@ class Link(VenueHttp):
             except httpx.HTTPError:
                 problem = "it did not answer"
                 continue
-            if reply.status in (200, 201) and reply.readable:
+            if reply.status in (200, 201) and (reply.readable or any_body):
                 return reply.body
             if reply.status == 404:
                 return None

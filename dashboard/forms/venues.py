@@ -1,10 +1,11 @@
-"""Nothing typed here is ever drawn again, even when it is refused: a key may be pasted in the wrong field."""
+"""Forms about a team's venue accounts."""
 
 from typing import Any
 
 from django import forms
 
-from dashboard.forms.base import Form
+from dashboard.forms.base import Form, ReasonForm
+from predmarket.base.fields import AmountFormField
 from predmarket.base.vocabulary import Venue
 
 # Some browsers send what is typed to a spelling service.
@@ -12,6 +13,8 @@ PRIVATE = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "off"
 
 
 class SecretField(forms.CharField):
+    """Never drawn again, even when it is refused: a key may be pasted in the wrong field."""
+
     def bound_data(self, data: Any, initial: Any) -> None:
         return None
 
@@ -42,3 +45,8 @@ class KalshiForm(Form):
 
 
 FORMS: dict[str, type[Form]] = {Venue.POLYMARKET: PolymarketForm, Venue.KALSHI: KalshiForm}
+
+
+class WithdrawalForm(ReasonForm):
+    amount_usd = AmountFormField(label="Amount ($)", help_text="All that will leave the account, with any fee.")
+    field_order = ["amount_usd"]

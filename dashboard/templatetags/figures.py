@@ -100,6 +100,10 @@ def gist(entry: AuditEntry) -> str:
         return f"{words(data['mode'])} {data['side']} of {amount}{data['outcome']} in {data['market_id']}"
     if "payout" in data:
         return f"{data['size']} {data['outcome']} in {entry.subject} paid {usd(Decimal(data['cash_usd']))}"
+    if entry.action.startswith("winnings."):
+        return f"{usd(Decimal(data['cash_usd']))} for {data['outcome']} in {entry.subject}"
+    if entry.action.startswith("withdrawal."):
+        return f"{usd(Decimal(data['seen_usd'] or data['amount_usd']))} from {words(data['venue'])}"
     if "changes" in data:
         shown = (
             (name, *("none" if change[end] is None else change[end] for end in ("from", "to")))

@@ -62,7 +62,9 @@ def detail(visit: Visit, uid: str, mode: str = Mode.PAPER) -> HttpResponse:
         limits=limit_rows(ceiling),
         working=all_orders().filter(account=account, closed_at=None),
         orders=all_orders().filter(account=account).exclude(closed_at=None)[:RECENT_ORDERS],
-        settlements=Settlement.objects.filter(account=account).select_related("market").order_by("-pk")[:RECENT_ORDERS],
+        settlements=Settlement.objects.filter(account=account)
+        .select_related("market", "receivable")
+        .order_by("-pk")[:RECENT_ORDERS],
         calls=Call.objects.filter(agent=agent).order_by("-at")[:RECENT_CALLS],
         keys=ApiKey.objects.filter(agent=agent, revoked_at=None)
         .select_related("identity", "connection__client", "connection__member__user")

@@ -1,4 +1,4 @@
-"""A team's venue credentials."""
+"""A team's venue credentials, and the money that is owed to or leaving those accounts."""
 
 from allauth.core.exceptions import ReauthenticationRequired
 from django.contrib import messages
@@ -10,11 +10,15 @@ from accounts.roles import Power
 from custody.keeping import enter_credential, remove_credential, retest_credential
 from custody.models import VenueAccount
 from dashboard.forms.base import ReasonForm
-from dashboard.forms.venues import FORMS
+from dashboard.forms.venues import FORMS, WithdrawalForm
 from dashboard.pages import Visit, page
 from dashboard.sign_in import require_fresh_sign_in
 from predmarket.base.errors import Refusal
 from predmarket.base.vocabulary import Venue
+from trading.live import winnings, withdrawals
+from trading.models import Withdrawal
+
+RECENT_WITHDRAWALS = 10
 
 
 def _account(venue: str) -> VenueAccount:
@@ -25,7 +29,12 @@ def _account(venue: str) -> VenueAccount:
 def show(visit: Visit) -> HttpResponse:
     held = {account.venue: account for account in VenueAccount.objects.exclude(ciphertext="").select_related("tenant")}
     shown = [venue for venue in Venue if venue in held or venue in visit.view.venues]
-    return visit.render("venues", accounts=[held.get(venue) or VenueAccount(venue=venue) for venue in shown])
+    return visit.render(
+        "venues",
+        accounts=[held.get(venue) or VenueAccount(venue=venue) for venue in shown],
+        owed=[receivable.settlement for receivable in winnings.receivables()],
+        withdrawals=visit.paged(Withdrawal.objects.select_related("venue_account").order_by("-pk"), RECENT_WITHDRAWALS),
+    )
 
 
 @sensitive_post_parameters()
@@ -81,3 +90,20 @@ def remove(visit: Visit, venue: str) -> HttpResponse:
             messages.success(visit.request, f"The key is erased here. It works at {account} until you revoke it there.")
             return visit.redirect("venues")
     return visit.render("venue_remove", account=account, form=form)
+
+
+@page(Power.OVERSEE, methods="GET POST", fresh=True)
+def declare_withdrawal(visit: Visit, venue: str) -> HttpResponse:
+    account, form = _account(venue), WithdrawalForm(visit.posted)
+    if form.is_valid():
+        with form.showing_refusals():
+            declared = withdrawals.declare(venue, officer=visit.member, **form.cleaned_data)
+            messages.success(visit.request, f"Withdraw it at {account} by {declared.expires_at:%d %b, %H:%M} UTC.")
+            return visit.redirect("venues")
+    return visit.render("withdrawal_new", account=account, form=form)
+
+
+@page(Power.OVERSEE, methods="POST")
+def cancel_withdrawal(visit: Visit, withdrawal_id: str) -> HttpResponse:
+    withdrawals.cancel(get_object_or_404(Withdrawal, uid=withdrawal_id), visit.member)
+    return visit.redirect("venues")

@@ -23,9 +23,10 @@ from mcp_gateway.rest.idempotency import with_order_key
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
 from mcp_gateway.tool import Context, Reply, Tool
-from mcp_gateway.tools.account import PositionReport
+from mcp_gateway.tools.account import OwedReport, PositionReport
 from mcp_gateway.tools.orders import CancelReply, OrderReply, OrderReport, PaperOrderArguments
 from predmarket.base.schema import Amount
+from trading.live.winnings import receivables
 from trading.models import Account, EquityPoint, Order, Position
 from trading.orders import accounts, all_orders, order_history
 from trading.portfolio import load_portfolios
@@ -141,6 +142,27 @@ class Positions(Holdings):
         results = [reports[row.pk] for row in page if row.pk in reports]
         as_of = min((row.valued_at for row in results), default=now)
         return PositionPage(results=results, **links, as_of=as_of, stale=any(row.stale for row in results))
+
+
+class AgentsOwed(OwedReport):
+    agent_id: str
+
+
+class OwedPage(Reply, Page[AgentsOwed]):
+    pass
+
+
+class Owed(Holdings):
+    @documented("owed_list", "positions", OwedPage, query=PositionFilters)
+    def get(self, request: Request) -> Response:
+        """Live winnings that are waiting to be redeemed at the venue."""
+        return self.read("get_position", self._page)
+
+    def _page(self, context: Context, arguments: PositionFilters) -> OwedPage:
+        owed = receivables().filter(settlement__account__in=self.accounts(arguments.agent_id))
+        page, links = paginate(self.request, owed, arguments.limit)
+        results = [AgentsOwed.of(row.settlement, agent_id=row.settlement.account.agent.uid) for row in page]
+        return OwedPage(results=results, **links, delayed=False)
 
 
 class EquityReport(BaseModel):

@@ -6,7 +6,19 @@ from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiJsonRenderer2,
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from mcp_gateway.catalogue import TOOLS
-from mcp_gateway.rest import agents, audit, billing, grants, keys, limits, markets, risk, scorecards, trading
+from mcp_gateway.rest import (
+    agents,
+    audit,
+    billing,
+    grants,
+    keys,
+    limits,
+    markets,
+    risk,
+    scorecards,
+    trading,
+    withdrawals,
+)
 from mcp_gateway.rest.base import Missing
 from mcp_gateway.rest.tools import tool_view
 
@@ -22,6 +34,7 @@ RESOURCES = {
     "orders": trading.Orders,
     "orders/<str:order_id>": trading.OneOrder,
     "positions": trading.Positions,
+    "owed": trading.Owed,
     "agents": agents.Agents,
     "agents/<str:agent_id>": agents.OneAgent,
     "agents/<str:agent_id>/retire": agents.Retirement,
@@ -38,6 +51,8 @@ RESOURCES = {
     "limits": limits.TenantLimits,
     "halts": risk.Halts,
     "halts/<str:halt_id>/lift": risk.Lift,
+    "withdrawals": withdrawals.Withdrawals,
+    "withdrawals/<str:withdrawal_id>/cancel": withdrawals.Cancellation,
     "alerts": risk.Alerts,
     "alerts/<str:alert_id>/dismiss": risk.Dismissal,
     "audit": audit.Audit,

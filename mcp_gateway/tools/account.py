@@ -20,7 +20,8 @@ from predmarket.base.schema import Amount
 from trading.ceilings import Ceiling, ceilings_over
 from trading.exposure import Exposure
 from trading.halts import AnyHalt, standing_halts
-from trading.models import HaltKind
+from trading.live.winnings import receivables
+from trading.models import HaltKind, Settlement
 from trading.orders import accounts
 from trading.portfolio import Portfolio, Valued, load_portfolio, refresh_held_books
 
@@ -59,27 +60,48 @@ class PositionReport(BaseModel):
         )
 
 
+class OwedReport(BaseModel):
+    venue: str
+    market_id: str
+    title: str
+    outcome: str
+    size: Amount
+    owed_usd: Amount
+    settled_at: datetime
+
+    @classmethod
+    def of(cls, settled: Settlement, **more: Any) -> Self:
+        about = {name: getattr(settled.market, name) for name in ("venue", "market_id", "title")}
+        amounts = {"size": settled.size, "owed_usd": settled.cash_usd}
+        return cls(**about, **amounts, outcome=settled.outcome_name, settled_at=settled.at, **more)
+
+
 class AccountReport(BaseModel):
     cash_usd: Amount = ZERO
     reserved_usd: Amount = Field(ZERO, description="The part of cash_usd that working buys have set aside")
     available_usd: Amount = ZERO
+    owed_usd: Amount = Field(ZERO, description="Winnings not yet redeemed at the venue: equity, but not cash")
     equity_usd: Amount = ZERO
     profit_usd: Amount = ZERO
     realized_usd: Amount = ZERO
     unrealized_usd: Amount = ZERO
     fees_usd: Amount = ZERO
     positions: list[PositionReport] = []
+    owed: list[OwedReport] = []
 
     @classmethod
     def of(cls, portfolio: Portfolio, shown: Iterable[Valued]) -> Self:
+        account = portfolio.account
+        owed = receivables().filter(settlement__account=account) if account.owed_usd else ()
         return cls(
-            **{name: getattr(portfolio.account, name) for name in ("cash_usd", "realized_usd", "fees_usd")},
+            **{name: getattr(account, name) for name in ("cash_usd", "owed_usd", "realized_usd", "fees_usd")},
             **{
                 name: getattr(portfolio, name)
                 for name in ("reserved_usd", "equity_usd", "profit_usd", "unrealized_usd")
             },
             available_usd=portfolio.free_usd,
             positions=[PositionReport.of(row) for row in shown],
+            owed=[OwedReport.of(row.settlement) for row in owed],
         )
 
 

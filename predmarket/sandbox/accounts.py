@@ -47,6 +47,7 @@ class Account:
 
     def __init__(self, matcher: Matcher, cash: Cash, region_blocked: bool) -> None:
         self.region_blocked = region_blocked
+        self.unreadable: set[str] = set()  # of "order", "fill", "position" and "balance"
         self.accepted: list[Order] = []
         self.entries: list[Fill | Transfer] = []
         self._matcher = matcher
@@ -81,6 +82,10 @@ class Account:
         with self._matcher.current():
             self.entries.append(Transfer(market, outcome, Decimal(shares), time.time()))
 
+    def redeems(self, market: Market) -> bool:
+        """Whether its shares in the market turn into cash once there is a result."""
+        return True
+
     def working_orders(self) -> list[Order]:
         return [order for order in self.accepted if order.working]
 
@@ -101,7 +106,7 @@ class Account:
         positions: dict[Market, Position] = {}
         for entry in entries:
             market = entry.market if isinstance(entry, Transfer) else entry.order.market
-            position = positions.setdefault(market, Position(market))
+            position = positions.setdefault(market, Position(market, redeemed=self.redeems(market)))
             position.updated_at = entry.at
             if isinstance(entry, Transfer):
                 (position.buy if entry.shares > 0 else position.sell)(entry.outcome, abs(entry.shares), ZERO)

@@ -29,6 +29,8 @@ class PolymarketAccount(Account):
         missing_allowances: Collection[str] = (),
         missing_share_approvals: Collection[str] = (),
         stale_balance: bool = False,
+        stale_shares: bool = False,
+        auto_redeem: bool = True,
         allow_listed: bool = True,
         region_blocked: bool = False,
         unwrapped_usdc: Number = "0",
@@ -45,6 +47,10 @@ class PolymarketAccount(Account):
         self.missing_allowances = set(missing_allowances)
         self.missing_share_approvals = set(missing_share_approvals)
         self.stale_balance = stale_balance
+        self.stale_shares = stale_shares
+        self.cached_shares: dict[str, Decimal] = {}  # by token, as last updated
+        self.auto_redeem = auto_redeem
+        self.redeemed_by_hand: set[Market] = set()
         self.allow_listed = allow_listed
         self.nonces: set[int] = set()  # those that API credentials were made with
         self.seen: set[str] = set()  # the ids of well-signed orders, accepted or not
@@ -66,6 +72,13 @@ class PolymarketAccount(Account):
             "signature_type": str(self.signature_type),
             "session_key": str(self.session_key).lower(),
         }
+
+    def redeem(self, market: Market) -> None:
+        """Cashes in a resolved market's shares, as the wallet's owner would."""
+        self.redeemed_by_hand.add(market)
+
+    def redeems(self, market: Market) -> bool:
+        return self.auto_redeem or market in self.redeemed_by_hand
 
     def credentials(self, nonce: int) -> dict[str, str]:
         source = f"{self.secrets['private_key']}:{nonce}"

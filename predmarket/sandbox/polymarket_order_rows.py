@@ -74,6 +74,7 @@ def position_row(position: Position, outcome: int, funder: str) -> Row:
     """Fees and realized profit are the market's, and go with the outcome that was bought most."""
     market, size = position.market, position.held(outcome)
     cost, value = position.cost[outcome] if size else ZERO, size * position.bid(outcome)
+    redeemable = bool(size) and market.result is not None
     main = outcome == position.bought.index(max(position.bought))
     fees, realized = (position.fees, position.realized) if main else (ZERO, ZERO)
     return {
@@ -84,7 +85,7 @@ def position_row(position: Position, outcome: int, funder: str) -> Row:
         "title": market.title,
         "outcome": market.outcomes[outcome],
         "outcome_index": outcome,
-        "status": "OPEN" if size else "CLOSED",
+        "status": "REDEEMABLE" if redeemable else "OPEN" if size else "CLOSED",
         "current_size": size,
         "total_size": position.bought[outcome],
         "avg_price": cost / size if size else ZERO,
@@ -95,7 +96,7 @@ def position_row(position: Position, outcome: int, funder: str) -> Row:
         "total_cost_usdc": cost + fees,
         "realized_pnl": realized,
         "unrealized_pnl": value - cost,
-        "redeemable": False,
+        "redeemable": redeemable,
         "mergeable": bool(size and position.held(1 - outcome)),
         "negative_risk": market.event.exclusive,
     }

@@ -10,11 +10,11 @@ from predmarket.sandbox import polymarket_order_rows as rows
 from predmarket.sandbox.fees import MICRO, ZERO
 from predmarket.sandbox.listings import POLYMARKET
 from predmarket.sandbox.orders import Fill, Order
-from predmarket.sandbox.polygon import PUSD
+from predmarket.sandbox.polygon import PUSD, share_approvals
 from predmarket.sandbox.polymarket import CLOB, DATA, LATEST
 from predmarket.sandbox.polymarket_account import PolymarketAccount
 from predmarket.sandbox.polymarket_auth import authenticate, create_api_key, derive_api_key
-from predmarket.sandbox.polymarket_signatures import EXCHANGES
+from predmarket.sandbox.polymarket_signatures import CHAIN_ID, EXCHANGES
 from predmarket.sandbox.wire import Call, Refusal, Routes, Row
 
 GEOBLOCK = "/polymarket/api/geoblock"
@@ -60,13 +60,9 @@ def list_trades(call: Call) -> Row:
 
 def balance_allowance(call: Call) -> Row:
     account = authenticate(call)
-    balances, market = account.shown_balances(), call.world.by_token.get(call.query.get("token_id", ""))
-    if call.query.get("asset_type") == "COLLATERAL":
-        balance = balances.cash
-    elif market and call.query.get("asset_type") == SHARE_ASSET_TYPES[market.version]:
-        balance = balances.shares(market, market.token_ids.index(call.query["token_id"]))
-    else:
-        raise Refusal(400, "Invalid asset type")
+    token, balance = _asset(call, account)
+    if token and account.stale_shares:
+        balance = account.cached_shares.get(token, ZERO)
     known = _names_own_wallet(call, account) and not account.stale_balance
     allowances = {
         exchange.address: UNLIMITED if known and name not in account.missing_allowances else "0"
@@ -77,9 +73,23 @@ def balance_allowance(call: Call) -> Row:
 
 def update_balance_allowance(call: Call) -> Response:
     account = authenticate(call)
+    token, balance = _asset(call, account)
     if _names_own_wallet(call, account):
-        account.stale_balance = False
+        if token:
+            account.cached_shares[token] = balance
+        else:
+            account.stale_balance = False
     return Response()
+
+
+def approvals(call: Call) -> Row:
+    if not (user := call.query.get("user", "").lower()):
+        raise Refusal(400, "user is required")
+    contracts = [
+        {"token": token, "spender": operator, "standard": "ERC1155", "approved": approved}
+        for (token, operator), approved in share_approvals(call, user.removeprefix("0x")).items()
+    ]
+    return {"data": {"address": user, "chain_id": CHAIN_ID, "contracts": contracts}}
 
 
 def earnings(call: Call) -> Row:
@@ -132,6 +142,17 @@ def geoblock(call: Call) -> Row:
     return {"blocked": blocked, "ip": "127.0.0.1", "country": country, "region": region}
 
 
+def _asset(call: Call, account: PolymarketAccount) -> tuple[str, Decimal]:
+    """The token that is asked about, empty for cash, and how much of it the chain shows."""
+    token, balances = call.query.get("token_id", ""), account.shown_balances()
+    if call.query.get("asset_type") == "COLLATERAL":
+        return "", balances.cash
+    market = call.world.by_token.get(token)
+    if market and call.query.get("asset_type") == SHARE_ASSET_TYPES[market.version]:
+        return token, balances.shares(market, market.token_ids.index(token))
+    raise Refusal(400, "Invalid asset type")
+
+
 def _names_own_wallet(call: Call, account: PolymarketAccount) -> bool:
     """Another signature type means another of the key's wallets, which is empty."""
     return call.integer("signature_type", 0, most=3) == account.signature_type
@@ -155,5 +176,6 @@ ROUTES: Routes = {
     ("GET", CLOB + "/balance-allowance/update"): update_balance_allowance,
     ("GET", CLOB + "/rewards/user"): earnings,
     ("GET", DATA + "/v2/positions"): positions,
+    ("GET", DATA + "/v2/approvals"): approvals,
     ("GET", GEOBLOCK): geoblock,
 }

@@ -19,15 +19,16 @@ class Position:
     received: Decimal = ZERO
     fees: Decimal = ZERO
     updated_at: float = 0
+    redeemed: bool = True  # once the market has a result
 
     @property
     def settled(self) -> bool:
-        return self.market.result is not None
+        return self.market.result is not None and self.redeemed
 
     @property
     def payout(self) -> Decimal:
         result = self.market.result
-        return ZERO if result is None else self.shares[0] * result + self.shares[1] * (1 - result)
+        return ZERO if result is None or not self.redeemed else self.shares[0] * result + self.shares[1] * (1 - result)
 
     @property
     def cash_flow(self) -> Decimal:

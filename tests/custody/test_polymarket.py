@@ -22,8 +22,7 @@ from polymarket.environments import PRODUCTION
 
 from custody.brokers.contract import Declined, Finality, OutcomeUnknown, Ticket
 from custody.brokers.link import Link, Reply, unsigned
-from custody.brokers.polymarket import orders, signing
-from custody.brokers.polymarket.broker import IS_APPROVED_FOR_ALL
+from custody.brokers.polymarket import chain, orders, signing
 from custody.brokers.polymarket.rows import OrderRow, TradeRow
 from custody.credentials import PolymarketCredential
 from custody.vault import polymarket_broker
@@ -297,10 +296,12 @@ def test_a_trade_in_any_form_that_the_official_client_reads_is_booked():
 
 def test_share_approvals_are_asked_of_the_contracts_that_the_official_client_approves():
     approvals = _required_trading_approvals(get_environment_config(PRODUCTION))[1]
-    assert {(at.shares, at.address) for at in signing.EXCHANGES} <= {
+    redeemer = {(shares, chain.AUTO_REDEEMER) for shares in chain.SHARE_CONTRACTS.values()}
+    assert {(at.shares, at.address) for at in signing.EXCHANGES} | redeemer <= {
         (at.token_address, at.operator) for at in approvals
     }
-    assert keccak(text="isApprovedForAll(address,address)")[:4].hex() == IS_APPROVED_FOR_ALL[2:]
+    assert keccak(text="isApprovedForAll(address,address)")[:4].hex() == chain.IS_APPROVED_FOR_ALL[2:]
+    assert keccak(text="balanceOf(address,uint256)")[:4].hex() == chain.SHARE_BALANCE_OF[2:]
 
 
 def test_a_complaint_is_kept_as_plain_text_without_the_credential():

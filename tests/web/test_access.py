@@ -1,6 +1,7 @@
 """Every route, with every method, as everyone. A route without a rule here fails."""
 
 import re
+from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
@@ -13,11 +14,13 @@ from accounts.actors import COMMAND_LINE
 from accounts.models import Alert, AuditEntry, Role, Tenant
 from accounts.team import invite
 from dashboard.admin import site
+from markets import health
 from mcp_gateway.catalogue import TOOLS, TOOLSETS
 from tests.custody.helpers import connect
 from tests.helpers import Api, Bot, Person, sync
 from tests.trading.live.helpers import go_live
 from trading import halts
+from trading.live import withdrawals
 
 MEMBERS = set(Role.values)
 OWNER, TRADERS, OFFICERS = {"owner"}, {"owner", "developer"}, {"owner", "risk_officer"}
@@ -46,6 +49,8 @@ PAGES = {
     "venue-enter": form(OFFICERS),
     "venue-test": {"POST": OFFICERS},
     "venue-remove": form(OFFICERS),
+    "withdrawal-new": form(OFFICERS),
+    "withdrawal-cancel": {"POST": OFFICERS},
     **{key: {"GET": MEMBERS} for key in ("scorecards", "scorecard")},
     "manual": {"GET": EVERYONE},
     "manual-contents": {"GET": EVERYONE},
@@ -108,6 +113,9 @@ API = {
     "limits": {"GET": PEOPLE, "PATCH": OFFICERS | STRANGERS},
     "halts": {"GET": PEOPLE, "POST": STOPPERS | STRANGERS},
     "halts/halt_id/lift": {"POST": OFFICERS},
+    "withdrawals": {"GET": PEOPLE, "POST": OFFICERS | STRANGERS},
+    "withdrawals/withdrawal_id/cancel": {"POST": OFFICERS},
+    "owed": {"GET": PEOPLE | AGENTS},
     "alerts": {"GET": PEOPLE},
     "alerts/alert_id/dismiss": {"POST": OFFICERS},
     "positions": {"GET": PEOPLE | AGENTS},
@@ -139,7 +147,7 @@ ADMIN_MODELS = {
     "tenant": ({"operator"},) * 3,
     "link": ({"operator"},) * 3,
     "deploymenthalt": ({"operator"}, {"operator"}, set()),
-    "venuestate": ({"operator"}, {"operator"}, set()),
+    **dict.fromkeys(("venuestate", "skippedrecord"), ({"operator"}, {"operator"}, set())),
 }
 ADMIN_PAGES = {"index", "app_list", "search", "login", "password_change"}
 
@@ -212,9 +220,11 @@ def world(venues, tenant, other_tenant, config):
     connected, _ = connect(venues, tenant, "polymarket")
     with scope(tenant=tenant):
         grant = go_live(venues, tenant, config, bot, people["owner"], approval_above_usd=0)
+        withdrawal = withdrawals.declare("polymarket", Decimal(5), people["owner"].member)
     bot.live(market, size=10)
     halt = halts.halt(tenant, "reduce_only", actor=COMMAND_LINE, agent=bot.agent, mode="live")
     halts.halt_deployment("reduce_only", actor=COMMAND_LINE, mode="live")
+    health.note_skipped("polymarket", "market", {"1": "price: it is not a number"})
     invitation, _ = invite(tenant, "invitee@example.com", "viewer")
     with scopes_disabled():
         alert_id = Alert.objects.first().uid
@@ -246,7 +256,7 @@ def world(venues, tenant, other_tenant, config):
             **{"invitation_uid": invitation.uid, "member_id": people["viewer"].member.pk, "user_id": 1},
             **{"token_uid": people["owner"].token.uid, "app_label": "accounts", "name": "paper-trading"},
             **{"halt_uid": halt.uid, "halt_id": halt.uid, "alert_id": alert_id, "mode": "paper", "grant_id": grant.uid},
-            "usage_uid": tenant.uid,
+            **{"usage_uid": tenant.uid, "withdrawal_id": withdrawal.uid},
         },
     )
 

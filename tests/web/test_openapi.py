@@ -1,4 +1,5 @@
 import re
+from decimal import Decimal
 
 import pytest
 import schemathesis
@@ -21,6 +22,7 @@ from mcp_gateway.catalogue import TOOLSETS
 from tests.helpers import Bot, sync
 from tests.trading.live.helpers import go_live
 from trading import halts
+from trading.live import withdrawals
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 FOR_AGENTS = ("place_live_order", "request_graduation", *TOOLSETS["alpha"])
@@ -46,6 +48,7 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(venues, tenant, config, own
         grant = go_live(venues, tenant, config, spare, owner)
         halt = halts.halt(tenant, "full", actor=COMMAND_LINE, agent=spare.agent)
         alert = Alert.objects.first()
+        withdrawal = withdrawals.declare("polymarket", Decimal(1), owner.member)
     # Real values beside generated ones, so that successful replies are checked too.
     real = {
         "venue": "polymarket",
@@ -53,7 +56,7 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(venues, tenant, config, own
         "order_id": order_id,
         "agent_id": spare.agent.uid,
         "key_id": spare.key.uid,
-        **{"grant_id": grant.uid, "halt_id": halt.uid, "alert_id": alert.uid},
+        **{"grant_id": grant.uid, "halt_id": halt.uid, "alert_id": alert.uid, "withdrawal_id": withdrawal.uid},
         "receipt_id": "pay_none",
     }
     order = {"market_id": "700018", "outcome": "yes", "side": "buy", "size": 10}
@@ -71,6 +74,7 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(venues, tenant, config, own
         "place_live_order": order | {"mode": "live", "approved": True, "price": "0.4", "idempotency_key": "k"},
         "cancel_order": {"all": True},
         "halts_create": {"mode": "live"},
+        "withdrawals_declare": {"venue": "polymarket", "amount_usd": "5"},
         "grants_revoke": {"reason": "Enough."},
     }
     schema = schemathesis.openapi.from_wsgi("/api/v1/schema/", app)

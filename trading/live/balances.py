@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -23,12 +24,14 @@ from markets.models import Market
 from markets.pricing.book import NO, YES, Side
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Status
-from markets.venues.http import VenueError
+from markets.venues import adapter_for
+from markets.venues.http import ORDER, VenueError
 from predmarket.base.amounts import CENT, ZERO, plain
 from predmarket.base.errors import Refusal
 from predmarket.base.isolation import isolated
 from predmarket.base.vocabulary import Venue
 from trading import halts
+from trading.live import winnings, withdrawals
 from trading.models import Baseline, Fill, HaltKind, Order, Position, Submission
 from trading.states import OrderStatus
 
@@ -59,7 +62,7 @@ def take_baseline(account: VenueAccount, broker: Broker, market: Market) -> None
             known.save(update_fields=["used_at"])
             return
     # The last market may be dropped meanwhile, and the cash with it, so the cash is read either way.
-    cash, shares = broker.cash(), _at_venue(broker, [market])
+    cash, shares = broker.cash(), _at_venue(broker, [market], refresh=True)
     with tenant_lock(account.tenant):
         ours = _in_ledgers(account, [market])
         opening = {"tenant": account.tenant, "cash_usd": cash - ours.cash}
@@ -80,6 +83,7 @@ def compare_all(venue: Venue) -> None:
                 compare(account)
             except (VenueError, Refusal) as error:
                 logger.warning("The balances of %s could not be read: %s", account.uid, error)
+    winnings.collect_due(venue)
 
 
 def compare(account: VenueAccount) -> None:
@@ -92,6 +96,11 @@ def compare(account: VenueAccount) -> None:
         ours = _in_ledgers(account, markets)
     broker, asked_at = broker_for(account), timezone.now()
     theirs = Balances(broker.cash(), _at_venue(broker, markets))
+    if differing := _differing(markets, theirs, _expected(account, baseline, ours)):
+        theirs.shares.update(_at_venue(broker, differing, refresh=True))
+        paid = _paid_out(account, differing)
+        markets = [market for market in markets if market.pk not in paid]
+        ours = Balances(ours.cash, {market.pk: ours.shares[market.pk] for market in markets})
     with tenant_lock(account.tenant):
         current = Baseline.objects.filter(pk=account.pk).first()
         if current and current.shares == baseline.shares and _in_ledgers(account, markets) == ours:
@@ -107,6 +116,10 @@ def veto_loss(account: VenueAccount, loss: Loss, **_: Any) -> None:
             "credential_in_use", f"Agents have live {what} on {account} that only this key can reach. End them first."
         )
     if loss == Loss.ACCOUNT:
+        if winnings.receivables().filter(settlement__market__venue=account.venue).exists():
+            reason = f"Agents are owed winnings on {account} that only this key can see arrive. Redeem them first."
+            raise Refusal("credential_in_use", reason)
+        withdrawals.cancel_all(account, "The venue account's key was removed or replaced.")
         Submission.objects.filter(venue_account=account).update(check_at=None)
         Baseline.objects.filter(pk=account.pk).delete()
 
@@ -136,9 +149,28 @@ def _in_use(account: VenueAccount) -> Baseline | None:
     return baseline
 
 
-def _at_venue(broker: Broker, markets: list[Market]) -> Shares:
-    held = broker.holdings(markets)
+def _at_venue(broker: Broker, markets: list[Market], *, refresh: bool = False) -> Shares:
+    held = broker.holdings(markets, refresh=refresh)
     return {market.pk: (held[Contract(market.pk, YES)], held[Contract(market.pk, NO)]) for market in markets}
+
+
+def _differing(markets: list[Market], theirs: Balances, expected: Balances) -> list[Market]:
+    return [
+        market
+        for market in markets
+        if any(
+            abs(theirs.shares[market.pk][each] - expected.shares[market.pk][each]) >= TOLERANCE for each in (YES, NO)
+        )
+    ]
+
+
+def _paid_out(account: VenueAccount, markets: list[Market]) -> set[int]:
+    """Those that the venue has resolved. It can redeem their shares before the catalogue hears of it."""
+    adapter, paid = adapter_for(Venue(account.venue), ORDER), set[int]()
+    for market in markets:
+        with suppress(VenueError):
+            paid.update(adapter.payouts([market]))
+    return paid
 
 
 def _in_ledgers(account: VenueAccount, markets: list[Market]) -> Balances:
@@ -181,7 +213,12 @@ def _judge(
         for market in markets
         for outcome in (YES, NO)
         if abs(gap := theirs.shares[market.pk][outcome] - expected.shares[market.pk][outcome]) >= TOLERANCE
-    ] + ([f"${plain(-surplus)} less cash"] if surplus <= -TOLERANCE else [])
+    ]
+    short = surplus <= -TOLERANCE
+    declared = list(withdrawals.expected(account, baseline.faulty_since or asked_at)) if short else []
+    declared_usd = sum((withdrawal.amount_usd for withdrawal in declared), ZERO)
+    withdrawn = short and not faults and surplus + declared_usd > -TOLERANCE
+    faults += [f"${plain(-surplus)} less cash"] if short else []
     difference = ", ".join([*faults, *([f"${plain(surplus)} more cash"] if surplus >= TOLERANCE else [])])
     if difference != baseline.difference:
         baseline.difference, baseline.differs_since = difference, asked_at if difference else None
@@ -191,6 +228,12 @@ def _judge(
         # Rounding must not add up to a mismatch.
         baseline.cash_usd += surplus
         return
+    if withdrawn:
+        # Cash can also be short for a moment while an order fills, which must not use a declaration up.
+        if asked_at >= (baseline.faulty_since or asked_at) + STANDS_FOR:
+            withdrawals.use_up(declared, -surplus)
+            _accept(account, baseline, ours, theirs)
+        return
     # A trade that is not confirmed may not have reached the balances yet.
     settling = Submission.objects.filter(venue_account=account, check_at__isnull=False, unconfirmed_size__gt=0)
     stands = asked_at >= (baseline.differs_since or asked_at) + STANDS_FOR and not settling.exists()
@@ -198,6 +241,7 @@ def _judge(
         return
     if faults:
         reason = f"The venue shows {difference} than the ledgers explain."
+        reason += f" Withdrawals of ${plain(declared_usd)} were declared." if declared else ""
         halts.halt(account.tenant, HaltKind.FULL, actor=SYSTEM, mode=Mode.LIVE, venue=account.venue, reason=reason)
         # An unknown order may be the cause, and must not be given up because the difference was written off.
         if Order.objects.filter(submission__venue_account=account, status=OrderStatus.UNKNOWN).exists():
@@ -206,6 +250,12 @@ def _judge(
     trail.record(
         account.tenant, SYSTEM, "balance.mismatch" if faults else "balance.surplus", subject=account.uid, data=data
     )
+    withdrawals.use_up(declared, -surplus)
+    _accept(account, baseline, ours, theirs)
+
+
+def _accept(account: VenueAccount, baseline: Baseline, ours: Balances, theirs: Balances) -> None:
+    """Make what the venue shows the new baseline."""
     baseline.shares |= {str(pk): _beyond(theirs.shares[pk], held) for pk, held in ours.shares.items()}
     baseline.cash_usd += theirs.cash - _expected(account, baseline, ours).cash
     baseline.difference, baseline.differs_since, baseline.faulty_since = "", None, None

@@ -1,5 +1,5 @@
 from trading.models.halts import DeploymentHalt, Halt, HaltKind, SharedLoss
-from trading.models.live import Baseline, Grant, Submission
+from trading.models.live import Baseline, Grant, Receivable, Submission, Withdrawal, WithdrawalState
 from trading.models.money import TWIN, Account, Cluster, Entered, EquityPoint, LedgerEntry, Position, Settlement
 from trading.models.orders import Basket, Fill, Order
 from trading.models.paper import Print, Resting, Taken, Tape
@@ -21,10 +21,13 @@ __all__ = [
     "Order",
     "Position",
     "Print",
+    "Receivable",
     "Resting",
     "Settlement",
     "SharedLoss",
     "Submission",
     "Taken",
     "Tape",
+    "Withdrawal",
+    "WithdrawalState",
 ]

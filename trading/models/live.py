@@ -13,6 +13,7 @@ from custody.models import VenueAccount
 from predmarket.base.amounts import ZERO
 from predmarket.base.fields import AmountField
 from predmarket.base.ids import new_id
+from trading.models.money import Settlement
 from trading.models.orders import Order
 
 
@@ -87,11 +88,13 @@ class Submission(TenantOwned):
     size = AmountField[Decimal, Decimal]()
     fee_bound_usd = AmountField[Decimal, Decimal]()
     budget_usd = AmountField[Decimal | None, Decimal | None](null=True)
+    builder = models.JSONField(null=True, help_text="The builder code that it carries, with its rates then.")
     sent_at = models.DateTimeField(null=True)
 
     venue_id = models.CharField(max_length=100, blank=True)
     in_doubt = models.BooleanField(default=False, help_text="It was sent, and the venue has not said what came of it.")
     ended = models.BooleanField(default=False, help_text="The venue has shown that it can match no further.")
+    unreadable = models.BooleanField(default=False, help_text="The venue's last record of it could not be read.")
     finality = models.JSONField(default=dict, help_text="Of each fill, by the venue's id.")
     matched_size = AmountField[Decimal, Decimal](default=ZERO, help_text="The most that the venue has counted.")
     unconfirmed_size = AmountField[Decimal, Decimal](default=ZERO)
@@ -124,3 +127,42 @@ class Baseline(TenantOwned):
     difference = models.TextField(blank=True)
     differs_since = models.DateTimeField(null=True)
     faulty_since = models.DateTimeField(null=True, help_text="However the difference has changed meanwhile.")
+
+
+class Receivable(TenantOwned):
+    """A live settlement whose shares have yet to be redeemed. The row goes when they are."""
+
+    uid = models.CharField("id", max_length=24, unique=True, default=partial(new_id, "rcv"), editable=False)
+    settlement = models.OneToOneField(Settlement, models.PROTECT, related_name="receivable")
+    alerted = models.BooleanField(default=False)
+    check_at = models.DateTimeField(default=timezone.now)
+
+
+class WithdrawalState(models.TextChoices):
+    EXPECTED = "expected"
+    SEEN = "seen"
+    CANCELLED = "cancelled"
+    EXPIRED = "expired"
+
+
+class Withdrawal(TenantOwned):
+    """An officer's notice that cash is about to leave a venue account. It explains one fall in the cash."""
+
+    uid = models.CharField("id", max_length=24, unique=True, default=partial(new_id, "wdr"), editable=False)
+    venue_account = models.ForeignKey(VenueAccount, models.PROTECT, related_name="+")
+    amount_usd = AmountField[Decimal, Decimal]()
+    seen_usd = AmountField[Decimal | None, Decimal | None](null=True, help_text="The fall that it explained.")
+    reason = models.TextField(blank=True)
+    declared_by = models.CharField(max_length=254)
+    declared_at = models.DateTimeField()
+    expires_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=Q(amount_usd__gt=0), name="withdrawal_is_positive")]
+
+    @property
+    def state(self) -> WithdrawalState:
+        if self.ended_at:
+            return WithdrawalState.SEEN if self.seen_usd else WithdrawalState.CANCELLED
+        return WithdrawalState.EXPECTED if timezone.now() < self.expires_at else WithdrawalState.EXPIRED

@@ -36,6 +36,7 @@ class Account(DailyLoss):
     mode = models.CharField(max_length=8, choices=[*Mode.choices, (TWIN, "Paper twin")])
     funded_usd = AmountField[Decimal, Decimal](default=ZERO)
     cash_usd = AmountField[Decimal, Decimal](default=ZERO)
+    owed_usd = AmountField[Decimal, Decimal](default=ZERO, help_text="Winnings that the venue has yet to pay.")
     fees_usd = AmountField[Decimal, Decimal](default=ZERO)
     realized_usd = AmountField[Decimal, Decimal](default=ZERO)
     peak_equity_usd = AmountField[Decimal, Decimal](default=ZERO)
@@ -100,6 +101,7 @@ class LedgerEntry(TenantOwned):
     class Bucket(models.TextChoices):
         FUNDING = "funding"
         CASH = "cash"
+        OWED = "owed"
         POSITIONS = "positions"
         PROFIT = "profit"
 

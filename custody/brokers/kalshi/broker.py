@@ -96,7 +96,7 @@ class KalshiBroker:
             return self._balance().balance_dollars
         return self._balance(exchange_index=market.shard).on_shard(market.shard)
 
-    def holdings(self, markets: Sequence[Market]) -> dict[Contract, Decimal]:
+    def holdings(self, markets: Sequence[Market], *, refresh: bool = False) -> dict[Contract, Decimal]:
         listing = self._rows("/portfolio/positions", "market_positions", count_filter="position") if markets else []
         net = {row.ticker: row.position_fp for row in (self._link.parse(PositionRow, row) for row in listing)}
         return {

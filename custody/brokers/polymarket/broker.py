@@ -11,7 +11,8 @@ from django.conf import settings
 from custody.brokers.contract import Inspection, Sealed, Ticket, VenueFill, VenueOrder
 from custody.brokers.link import Link, Rejected, unsigned
 from custody.brokers.polymarket import checks, orders
-from custody.brokers.polymarket.rows import ApiKeyRow, BalanceRow, CallResult, EarningRow, OrderRow, RegionRow, TradeRow
+from custody.brokers.polymarket.chain import AUTO_REDEEMER, PUSD, SHARE_CONTRACTS, USDC_E, Chain
+from custody.brokers.polymarket.rows import ApiKeyRow, BalanceRow, EarningRow, OrderRow, RegionRow, TradeRow
 from custody.brokers.polymarket.signing import EXCHANGES, Key, request_headers
 from custody.credentials import PolymarketCredential, is_api_credential
 from markets.models import Market
@@ -24,9 +25,6 @@ from markets.venues.polymarket.rows import ClobMarket
 from predmarket.base.amounts import MICRO, ZERO, round_down
 from predmarket.base.vocabulary import Venue
 
-PUSD = "0xC011a7E12a19f7B1f670d46F03B03f3342E82DFB"
-USDC_E = "0x2791Bca1f2de4661ED88A30C99A7a9449Aa84174"
-BALANCE_OF, IS_APPROVED_FOR_ALL = "0x70a08231", "0xe985e9c5"
 SHARE_TYPES = {"v1": "CONDITIONAL", "v2": "CONDITIONAL-V2"}
 # How far the venue's clock, or its record of an order, may be behind.
 LAG = timedelta(minutes=10)
@@ -59,6 +57,7 @@ class PolymarketBroker:
     def __init__(self, credential: PolymarketCredential, urgency: Urgency) -> None:
         self._key = Key(credential)
         self._link = partial(Link, Venue.POLYMARKET, urgency)
+        self._chain = Chain(self._key.wallet, urgency)
         self._use(credential)
 
     def seal(self, ticket: Ticket, terms: Terms) -> Sealed:
@@ -91,22 +90,33 @@ class PolymarketBroker:
 
     def cash(self, market: Market | None = None) -> Decimal:
         """The whole balance is the one that gets reconciled, so the venue is first asked to bring it up to date."""
-        return self._collateral(refresh=market is None).amount
+        return self._balance("COLLATERAL", refresh=market is None).amount
 
-    def holdings(self, markets: Sequence[Market]) -> dict[Contract, Decimal]:
+    def holdings(self, markets: Sequence[Market], *, refresh: bool = False) -> dict[Contract, Decimal]:
         """Not from the Data API, which lags and hides small holdings."""
         return {
-            Contract(market.pk, outcome): self._balance(
-                asset_type=SHARE_TYPES[market.protocol], token_id=orders.token_of(market, outcome)
-            ).amount
+            Contract(market.pk, outcome): self._shares(market, outcome, refresh=refresh)
             for market in markets
             for outcome in (YES, NO)
         }
 
+    def unredeemed(self, market: Market, outcome: int) -> Decimal:
+        """The wallet's shares in a resolved market, which the matching engine may no longer know."""
+        try:
+            return self._shares(market, outcome, refresh=True)
+        except VenueError:
+            if not settings.CONFIG.polygon_rpc_url:
+                raise
+        return self._chain.shares(market.protocol, orders.token_of(market, outcome))
+
+    def redeems_automatically(self, market: Market) -> bool | None:
+        """None where that cannot be read."""
+        return self._chain.approves(SHARE_CONTRACTS[market.protocol], AUTO_REDEEMER)
+
     def funds(self) -> Funds:
-        row, unwrapped = self._collateral(refresh=True), None
+        row, unwrapped = self._balance("COLLATERAL", refresh=True), None
         with suppress(VenueError):
-            unwrapped = self._on_chain(USDC_E)
+            unwrapped = self._chain.balance(USDC_E)
         allowed = ((exchange, row.allowances.get(exchange.address.lower(), 0)) for exchange in EXCHANGES)
         # An unlimited approval can count down as it is spent.
         allowances = (
@@ -130,15 +140,17 @@ class PolymarketBroker:
             funds = self._signed_in_funds(entering)
         except Rejected as refusal:
             return result((checks.refused(refusal.complaint),))
+        unsellable = [at.markets for at in EXCHANGES if self._chain.approves(at.shares, at.address) is False]
         return result(
             (
                 checks.accepted(key),
                 checks.scope(key),
-                *([checks.wallet(funds.pusd, self._on_chain(PUSD), entering)] if key.is_session_key else []),
+                *([checks.wallet(funds.pusd, self._chain.balance(PUSD), entering)] if key.is_session_key else []),
                 checks.balance(funds.pusd),
                 *([checks.unwrapped(funds.unwrapped_usdc)] if funds.unwrapped_usdc else []),
                 checks.allowances([row.markets for row in funds.allowances if row.usd == 0]),
-                *([checks.unsellable(unsellable)] if (unsellable := self._unsellable()) else []),
+                *([checks.unsellable(unsellable)] if unsellable else []),
+                checks.auto_redeem([self._chain.approves(at, AUTO_REDEEMER) for at in SHARE_CONTRACTS.values()]),
                 checks.region(self._region()),
             )
         )
@@ -197,37 +209,16 @@ class PolymarketBroker:
             return fee
         raise VenueError(f"polymarket does not state the fee of {ticket.market.market_id}")
 
-    def _collateral(self, *, refresh: bool) -> BalanceRow:
+    def _shares(self, market: Market, outcome: int, *, refresh: bool) -> Decimal:
+        token = orders.token_of(market, outcome)
+        return self._balance(SHARE_TYPES[market.protocol], refresh=refresh, token_id=token).amount
+
+    def _balance(self, asset_type: str, *, refresh: bool, **asset: Any) -> BalanceRow:
+        """The venue answers from a cache, which `refresh` first fills from the chain."""
+        query = {"asset_type": asset_type, "signature_type": int(self._key.signature_type), **asset}
         if refresh:
-            kind = int(self._key.signature_type)
-            self._clob.ask("GET", "/balance-allowance/update", asset_type="COLLATERAL", signature_type=kind)
-        return self._balance(asset_type="COLLATERAL")
-
-    def _balance(self, **asset: Any) -> BalanceRow:
-        row = self._clob.ask("GET", "/balance-allowance", signature_type=int(self._key.signature_type), **asset)
-        return self._clob.parse(BalanceRow, row)
-
-    def _on_chain(self, token: str) -> Decimal | None:
-        return self._call(token, BALANCE_OF, self._key.wallet) * MICRO if settings.CONFIG.polygon_rpc_url else None
-
-    def _unsellable(self) -> list[str]:
-        """The kinds of market whose exchange is known not to be allowed to move the wallet's shares."""
-        with suppress(VenueError):
-            return [
-                at.markets
-                for at in (EXCHANGES if settings.CONFIG.polygon_rpc_url else ())
-                if not self._call(at.shares, IS_APPROVED_FOR_ALL, self._key.wallet, at.address)
-            ]
-        return []
-
-    def _call(self, contract: str, selector: str, *addresses: str) -> int:
-        node = self._link(settings.CONFIG.polygon_rpc_url, unsigned)
-        call = {"to": contract, "data": selector + "".join(f"{int(address, 16):064x}" for address in addresses)}
-        try:
-            reply = node.ask("POST", "", {"jsonrpc": "2.0", "id": 1, "method": "eth_call", "params": [call, "latest"]})
-            return int(node.parse(CallResult, reply).result, 16)
-        except VenueError:
-            raise VenueError("the Polygon node at POLYGON_RPC_URL gave no usable answer") from None
+            self._clob.ask("GET", "/balance-allowance/update", any_body=True, **query)
+        return self._clob.parse(BalanceRow, self._clob.ask("GET", "/balance-allowance", **query))
 
     def _region(self) -> RegionRow | None:
         if not settings.CONFIG.polymarket_geoblock_url:

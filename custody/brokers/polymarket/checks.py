@@ -74,6 +74,15 @@ def unsellable(missing: list[str]) -> Check:
     return Check("Share approvals", False, f"{found} {advice}", blocks=False)
 
 
+def auto_redeem(approvals: list[bool | None]) -> Check:
+    """One approval is needed for each protocol's shares."""
+    if all(approvals):
+        return Check("Auto-redeem", True, "Winnings are paid into the wallet automatically.")
+    found = "It is off, so winnings" if False in approvals else "It could not be checked. If it is off, winnings"
+    advice = "The wallet's owner should turn auto-redeem on at Polymarket, or redeem each win there by hand."
+    return Check("Auto-redeem", False, f"{found} stay owed and cannot be spent. {advice}", blocks=False)
+
+
 def region(found: RegionRow | None) -> Check:
     if found is None:
         return Check("Region", False, "Polymarket's check of this server's location could not be made.", blocks=False)

@@ -91,5 +91,19 @@ class RegionRow(Wire):
     country: Annotated[str, Field(pattern=r"^[A-Z]{2}$")] = "an unknown country"
 
 
+class ApprovalRow(Wire):
+    token: Hash = ""
+    spender: Hash = ""
+    approved: bool | None = None
+
+
+class ApprovalsRow(Wire):
+    contracts: list[ApprovalRow]
+
+    def approves(self, token: str, spender: str) -> bool | None:
+        pair = token.lower(), spender.lower()
+        return next((row.approved for row in self.contracts if (row.token, row.spender) == pair), None)
+
+
 class CallResult(Wire):
     result: Annotated[str, Field(pattern=r"^0x[0-9a-fA-F]{64}$")]

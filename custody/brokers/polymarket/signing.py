@@ -25,6 +25,8 @@ ENVELOPE = (
 )
 ATTESTATION = "ClobAuth(address address,string timestamp,uint256 nonce,string message)"
 SESSION_MARK = bytes.fromhex("6492") * 16
+CONDITIONAL_TOKENS = "0x4D97DCd97eC945f40cF65F87097ACe5EA0476045"
+POSITION_MANAGER = "0x006F54F7f9A22e0000CC2AB60031000000ae9fEF"
 
 
 class Exchange(NamedTuple):
@@ -32,17 +34,12 @@ class Exchange(NamedTuple):
     version: str
     address: str
     # The contract that holds the shares which it trades.
-    shares: str = "0x4D97DCd97eC945f40cF65F87097ACe5EA0476045"
+    shares: str = CONDITIONAL_TOKENS
 
 
 STANDARD = Exchange("standard markets", "2", "0xE111180000d2663C0091e4f400237545B87B996B")
 NEG_RISK = Exchange("negative-risk markets", "2", "0xe2222d279d744050d28e00520010520000310F59")
-PROTOCOL_V2 = Exchange(
-    "Protocol V2 markets",
-    "3",
-    "0xe3333700cA9d93003F00f0F71f8515005F6c00Aa",
-    "0x006F54F7f9A22e0000CC2AB60031000000ae9fEF",
-)
+PROTOCOL_V2 = Exchange("Protocol V2 markets", "3", "0xe3333700cA9d93003F00f0F71f8515005F6c00Aa", POSITION_MANAGER)
 EXCHANGES = (STANDARD, NEG_RISK, PROTOCOL_V2)
 
 

@@ -1,0 +1,102 @@
+"""Polymarket pays for winning shares only when they are redeemed. Until then the payout is owed, and is not cash."""
+
+import logging
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from django_scopes import scope, scopes_disabled
+
+from accounts.actors import SYSTEM
+from accounts.alerts import raise_alert, withdraw_alerts
+from accounts.audit import trail
+from accounts.locks import tenant_lock
+from accounts.models import Mode
+from custody.vault import polymarket_broker
+from markets.venues.http import ORDER, VenueError
+from predmarket.base.amounts import CENT, plain
+from predmarket.base.errors import Refusal
+from predmarket.base.isolation import isolated
+from predmarket.base.vocabulary import Venue
+from trading import ledger
+from trading.models import Receivable, Settlement
+
+logger = logging.getLogger(__name__)
+
+# How long automatic redemption is given before people are told.
+OVERDUE_AFTER = timedelta(hours=1)
+CHECK_EVERY = timedelta(minutes=1)
+PER_PASS = 20
+
+
+def hold_until_paid(settled: Settlement) -> None:
+    """Book a new settlement's cash as owed, if it needs redeeming. Call under the tenant's lock."""
+    if settled.account.mode == Mode.LIVE and settled.market.venue == Venue.POLYMARKET and settled.cash_usd:
+        Receivable.objects.create(tenant=settled.tenant, settlement=settled)
+        ledger.owe(settled.account, settled.cash_usd, settled.at)
+        _record(settled, "winnings.owed")
+
+
+def receivables() -> QuerySet[Receivable]:
+    related = ("tenant", "settlement__market", "settlement__account__agent")
+    return Receivable.objects.select_related(*related).order_by("pk")
+
+
+def collect_due(venue: Venue) -> None:
+    with scopes_disabled():
+        due = receivables().filter(settlement__market__venue=venue, check_at__lte=timezone.now())
+        listed = list(due.order_by("check_at")[:PER_PASS])
+    for receivable in listed:
+        with isolated(receivable.uid), scope(tenant=receivable.tenant):
+            _check(receivable)
+
+
+def _check(receivable: Receivable) -> None:
+    settled, redeemed, approved = receivable.settlement, False, None
+    try:
+        broker = polymarket_broker(ORDER)
+        # A redemption takes all of the wallet's shares, whoever bought them.
+        redeemed = broker.unredeemed(settled.market, settled.outcome) < CENT
+        if not redeemed and not receivable.alerted:
+            approved = broker.redeems_automatically(settled.market)
+    except (VenueError, Refusal) as error:
+        logger.warning("%s could not be checked: %s", receivable.uid, error)
+    with tenant_lock(receivable.tenant):
+        if not (current := receivables().filter(pk=receivable.pk).first()):
+            return
+        if redeemed:
+            _collect(current)
+            return
+        if not current.alerted and (approved is False or timezone.now() >= settled.at + OVERDUE_AFTER):
+            _alert(current, approved)
+        current.check_at = timezone.now() + CHECK_EVERY
+        current.save()
+
+
+def _collect(receivable: Receivable) -> None:
+    settled = receivable.settlement
+    ledger.collect(settled.account, settled.cash_usd, timezone.now())
+    _record(settled, "winnings.arrived")
+    withdraw_alerts(receivable.uid, SYSTEM)
+    receivable.delete()
+
+
+def _alert(receivable: Receivable, approved: bool | None) -> None:
+    settled, receivable.alerted = receivable.settlement, True
+    cause = (
+        "The wallet has not approved automatic redemption. Its owner must redeem them on Polymarket, "
+        "and can turn auto-redeem on there for next time."
+        if approved is False
+        else "No redemption has been seen for an hour. The wallet's owner can redeem them on Polymarket. "
+        "If that is done, test the key under Venues."
+    )
+    won = f"{plain(settled.size)} {settled.outcome_name} in “{settled.market.title}” won ${plain(settled.cash_usd)}."
+    detail = f"{won} {cause} Until then the money is shown as owed, and cannot be spent."
+    title = "Winnings on Polymarket are waiting to be redeemed"
+    raise_alert(receivable.tenant, "redemption", title, detail, agent=settled.account.agent, awaits=receivable.uid)
+
+
+def _record(settled: Settlement, action: str) -> None:
+    account, market = settled.account, settled.market
+    data = {"mode": Mode.LIVE, "venue": market.venue, "outcome": settled.outcome_name, "cash_usd": settled.cash_usd}
+    trail.record(settled.tenant, SYSTEM, action, agent=account.agent, subject=market.market_id, data=data)
