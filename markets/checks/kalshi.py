@@ -1,0 +1,65 @@
+"""The checks that only Kalshi needs."""
+
+from django.conf import settings
+from django.utils import timezone
+
+from markets.checks import catalogue, market_data
+from markets.checks.outcomes import Untested, counted
+from markets.checks.recording import current_log, expecting_not_found
+from markets.checks.subject import SAMPLE_SIZE, Subject, unsaved_market, volume_24h
+from markets.models import Market
+from markets.venues.kalshi.adapter import TICKERS_PER_READ
+from markets.venues.kalshi.rows import KalshiEvent, KalshiMarket
+from markets.venues.wire import Identifier
+from predmarket.base.vocabulary import Category
+
+
+class SettledMarket(KalshiMarket):
+    event_ticker: Identifier
+
+
+def busiest(subject: Subject) -> str:
+    """Kalshi cannot sort by volume, so the product goes by the latest trades."""
+    subject.events()
+    if not (ids := sorted(subject.patient_adapter.trading_now())):
+        raise Untested("no event was found through the latest trades")
+    events = catalogue.events_by_id(subject, ids[:TICKERS_PER_READ])
+    subject.found["busiest"] = sorted(events, key=volume_24h, reverse=True)
+    return f"the latest trades are in {counted(len(ids), 'event')}"
+
+
+def look_ups(subject: Subject) -> str:
+    (market,) = subject.trading(1)
+    event_id = market.event.event_id
+    # An event's ticker is tried as a market's first.
+    with expecting_not_found():
+        return market_data.look_up(
+            subject, {"market ticker": (market.market_id, event_id), "event ticker": (event_id, event_id)}
+        )
+
+
+def results(subject: Subject) -> str:
+    return market_data.payouts(subject, _settled(subject, "markets", status="settled", limit=SAMPLE_SIZE))
+
+
+def archive(subject: Subject) -> str:
+    """Markets that settled months ago have routes of their own."""
+    if not (markets := _settled(subject, "historical/markets", limit=1)[:1]):
+        raise Untested("the venue has no archived market to try it on")
+    market_data.payouts(subject, markets)
+    if not current_log.get().exchanges[-1].path.startswith("/historical/"):
+        raise Untested(f"{markets[0].market_id} is archived, but the live routes still serve it")
+    # The live route is tried first.
+    with expecting_not_found():
+        bars = market_data.count_bars(subject, markets[0], markets[0].closes_at or timezone.now(), "hour")
+    return f"read the payout of {markets[0].market_id}, and {counted(bars, 'hour bar')}"
+
+
+def _settled(subject: Subject, path: str, **query: str | int) -> list[Market]:
+    http = subject.patient_http
+    rows = http.sample(f"{settings.CONFIG.kalshi_api_url}/{path}", "markets", mve_filter="exclude", **query)
+    markets = []
+    for row in http.skips.parse_all(SettledMarket, rows, "ticker"):
+        event = KalshiEvent(event_ticker=row.event_ticker, series_ticker=row.event_ticker)
+        markets.append(unsaved_market(subject.venue, row.event_ticker, row.record(event, Category.OTHER, ())))
+    return markets
