@@ -14,9 +14,24 @@ def loaded(agent):
     return all(venue["status"] == "ok" for venue in venues) and venues
 
 
+def add_v2_race(replay, polymarket):
+    """Three outcomes, at most one of which wins, each bid at 0.40."""
+    group = {"negRisk": True, "negRiskMarketID": f"0x{77:064x}"}
+    event = {"id": "9900000", "slug": "zorvath", "title": "Zorvath regatta", "closed": False} | group
+    ids = [f"990000{number}" for number in (1, 2, 3)]
+    for key in ids:
+        tokens = [f"{key}{'0' * 60}{outcome}" for outcome in (0, 1)]
+        v2 = {"version": "v2", "positionIds": tokens} | group
+        title = f"Will boat {key} win the Zorvath regatta?"
+        polymarket.add(event, replay.gamma_row(key, title, f"0x{int(key):064x}", ["1", "2"], **v2))
+        polymarket.set_book(key, [(D("0.40"), D(100))], [(D("0.42"), D(100))])
+    return ids
+
+
 def test_the_whole_recorded_catalogue_with_serve_doing_its_own_polling(deployment, replay):
     server = deployment.enter_context(replay.Venues().load(full=True).start())
     deployment.callback(server.shutdown)
+    race = add_v2_race(replay, server.polymarket)
     deployment.env |= server.settings()
     deployment.serve()
     agent = deployment.agent()
@@ -35,8 +50,12 @@ def test_the_whole_recorded_catalogue_with_serve_doing_its_own_polling(deploymen
     book = over_mcp(agent, "get_orderbook", market_id="KXHIGHAUS-26JUL24-T93", outcome="YES", depth=1)
     assert (book["bids"], book["asks"]) == ([{"price": "0.05", "size": "160"}], [{"price": "0.06", "size": "14"}])
 
+    assert {row["market_id"] for row in over_mcp(agent, "search_markets", query="zorvath")["markets"]} == set(race)
+    (opportunity,) = eventually(
+        lambda: over_mcp(agent, "find_mispricing", min_edge=0, kind="dutch_book")["opportunities"]
+    )
+    assert ({leg["market_id"] for leg in opportunity["legs"]}, opportunity["profit_usd"]) == (set(race), "20")
     found = over_mcp(agent, "find_mispricing", min_edge=0, kind="dutch_book")
-    assert found["opportunities"] == []
     assert "KXHIGHMIA-26JUL24" in [miss["event_id"] for miss in found["near_misses"]]
 
     assert (
@@ -57,6 +76,14 @@ def test_the_whole_recorded_catalogue_with_serve_doing_its_own_polling(deploymen
     )
     assert over_mcp(agent, "get_position")["paper"]["cash_usd"] == "9985.5184"
     assert [row["order_id"] for row in over_mcp(agent, "list_orders")["orders"]] == [order["order_id"]]
+
+    assert (
+        over_mcp(agent, "place_paper_order", market_id=race[0], outcome="No", side="buy", size=50)["avg_price"] == "0.6"
+    )
+    v1, v2 = (server.polymarket.markets[key]["conditionId"] for key in ("973277", race[0]))
+    server.polymarket.oracle_prices[v1], server.polymarket.payouts[v2] = 10**18, [0, 1_000_000]
+    eventually(lambda: not over_mcp(agent, "get_position")["paper"]["positions"])
+    assert D(over_mcp(agent, "get_position")["paper"]["cash_usd"]) == D("9985.5184") - 30 + 100 + 50
 
     assert order["order_id"] in deployment.run("audit", "export").stdout
     assert deployment.run("audit", "verify").returncode == 0
