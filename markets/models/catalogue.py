@@ -105,7 +105,7 @@ class Market(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["market_id", "venue"], name="one_market_per_id")]
-        indexes = [models.Index(fields=["venue", "status", "event"], name="market_by_status")]
+        indexes = [models.Index(fields=["event", "status", "venue"], name="market_status_by_event")]
 
     def __str__(self) -> str:
         return self.title
