@@ -68,6 +68,8 @@ class Builder:
     def settled(self, topic: Topic, venue: str, title: str, result: str, **options: Any) -> None:
         """A market that resolved two hours after its last day, which is past."""
         event = self._event(topic, venue, title)
+        event.opened_at = event.ends_at - timedelta(days=14)
+        options |= {"bids": [("0.49", 100)], "asks": [("0.51", 100)]}  # its history leads up to these
         rules = f"This simulated market was settled according to {topic.source}."
         market = self.world.add_market(
             event, self._market_id(event), event.title, rules=rules, volume=50_000, volume_24h=0, **options

@@ -233,3 +233,4 @@ def _settled(build: Builder) -> None:
         build.settled(tunnel, venue, "Will the Eastvale tunnel open by {date}?", "0", result_shape="payouts")
         build.settled(derby, venue, "Will Sea Biscotti win the Dunmere Derby on {date}?", "0.5")
     build.settled(gold, POLYMARKET, "Will gold close higher on {date}?", "1", version="v2")
+    build.settled(Topic("DROUGHT", "weather", -120, WEATHER), KALSHI, "Will Saltflat ration water by {date}?", "0")

@@ -72,7 +72,7 @@ def test_paging(world, get):
     pages = [get("/markets", limit=30)]
     while cursor := pages[-1]["cursor"]:
         pages.append(get("/markets", limit=30, cursor=cursor))
-    tickers = [row["ticker"] for page in pages for row in page["markets"]]
+    tickers = [row["ticker"] for page in [*pages, get("/historical/markets")] for row in page["markets"]]
     assert tickers == [market.id for market in world.markets_on("kalshi")]
     assert get("/markets", limit=30, cursor="né!") == pages[0]
 
