@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import batched
 
-from markets.models import Group, Link, Market, Mispricing, venue_label
+from markets.models import Event, Group, Link, Market, Mispricing, venue_label
 from markets.pricing.terms import Status
 from markets.relations import current_rungs, proved_links
 from predmarket.base.db import write_transaction
+from predmarket.base.vocabulary import Venue
 
 # A web of relations larger than this is scanned in parts.
 MOST_MEMBERS = 300
@@ -18,14 +19,13 @@ type Members = frozenset[int]
 
 def regroup() -> None:
     markets = Market.objects.filter(status=Status.OPEN)
-    venue_of, event_of = {}, {}
-    for pk, venue, event, exclusive in markets.values_list("pk", "venue", "event", "event__exclusive").iterator():
-        venue_of[pk] = venue
-        if exclusive:
-            event_of[pk] = event
+    venue_of = {pk: venue for venue in Venue for pk in markets.filter(venue=venue).values_list("pk", flat=True)}
+    event_of = dict(markets.filter(event__in=Event.objects.filter(exclusive=True)).values_list("pk", "event"))
     events = _sets((event, pk) for pk, event in event_of.items())
-    ladders = _sets((variable, pk) for variable, pk in current_rungs().values_list("variable", "pk") if pk in venue_of)
-    pairs = (frozenset([link.polymarket_id, link.kalshi_id]) for link in proved_links(Link.objects.all()))
+    ladders = _sets(current_rungs().filter(market__status=Status.OPEN).values_list("variable", "pk").iterator())
+    ladders = [members for members in ladders if members <= venue_of.keys()]
+    open_links = Link.objects.filter(polymarket__status=Status.OPEN, kalshi__status=Status.OPEN)
+    pairs = (frozenset([link.polymarket_id, link.kalshi_id]) for link in proved_links(open_links))
     links = [pair for pair in pairs if pair <= venue_of.keys()]
 
     # The buckets of one exclusive event are already scanned as that event.
@@ -72,7 +72,7 @@ def _connected(seeds: list[Members], through: list[Members]) -> Iterator[Members
             yield frozenset(reached)
 
 
-def _store(wanted: dict[Members, Mispricing.Kind], venue_of: dict[int, str]) -> None:
+def _store(wanted: dict[Members, Mispricing.Kind], venue_of: dict[int, Venue]) -> None:
     groups = {}
     for members, kind in wanted.items():
         ordered, venues = sorted(members), venue_label(venue_of[pk] for pk in members)

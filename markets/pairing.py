@@ -1,6 +1,5 @@
 """Running the matcher over the markets where a match could be traded, or is asked for."""
 
-import sys
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from dataclasses import asdict
 from decimal import Decimal
@@ -24,7 +23,8 @@ BATCH = 500
 CLAIMS_KEPT = 40_000
 # A doubtful pair is worth a person's time only if it is a market's best candidate, and this little stands in the way.
 MOST_DOUBTS = 2
-# A market is dormant if it had no trade in a day, and neither side of its quote is this far from 0 or 1.
+# A market is dormant if it traded less than this in a day, and neither side of its quote is this far from 0 or 1.
+LEAST_VOLUME_USD = 100
 PLACEHOLDER_QUOTE = Decimal("0.2")
 
 type Pair = tuple[int, int]
@@ -36,7 +36,10 @@ def pair_markets(progress: Callable[[int], None] = lambda _: None, *, busiest: i
     """Pair the markets that are new, reworded or no longer dormant, or only the busiest of them. Returns how many."""
     quoted = Q(listing__bid__gt=PLACEHOLDER_QUOTE) | Q(listing__ask__lt=1 - PLACEHOLDER_QUOTE)
     wanted = _unpaired().filter(
-        Q(listing__volume_24h_usd__gt=0) | quoted | Q(watch__until__gt=timezone.now()) | Q(reading__isnull=False)
+        Q(listing__volume_24h_usd__gte=LEAST_VOLUME_USD)
+        | quoted
+        | Q(watch__until__gt=timezone.now())
+        | Q(reading__isnull=False)
     )
     if busiest:
         top = Market.objects.filter(status=Status.OPEN, listing__volume_24h_usd__gt=0)
@@ -103,7 +106,7 @@ def _pair_across(
         yield (done := done + len(pks))
 
     # Each batch is compared as soon as it is read, while its claims are at hand.
-    index = Index(_keys(_listed(candidates, Venue.POLYMARKET)) if kalshi else {})
+    index = Index(_keys(_listed(candidates, Venue.POLYMARKET)) if kalshi else ())
     for pks in batched(kalshi, BATCH, strict=False):
         claims.update(read_new_claims(pks))
         pairs = {(other, pk): is_best for pk, other, is_best in _nominated(pks, index)}
@@ -111,7 +114,7 @@ def _pair_across(
         yield (done := done + len(pks))
 
     compared = set(kalshi)
-    index = Index(_keys(_listed(candidates, Venue.KALSHI), without=compared) if polymarket else {})
+    index = Index(_keys(_listed(candidates, Venue.KALSHI), without=compared) if polymarket else ())
     for pks in batched(polymarket, BATCH, strict=False):
         pairs = {(pk, other): is_best for pk, other, is_best in _nominated(pks, index)}
         _compare(pairs | {pair: True for pair in _linked(pks) if pair[1] not in compared}, claims)
@@ -130,14 +133,14 @@ def _listed(readings: QuerySet[Reading], venue: Venue) -> QuerySet[Reading]:
     return readings.filter(market__venue=venue, market__status__in=[Status.OPEN, Status.PAUSED])
 
 
-def _keys(readings: QuerySet[Reading], without: Container[int] = ()) -> dict[int, list[str]]:
+def _keys(readings: QuerySet[Reading], without: Container[int] = ()) -> Iterator[tuple[int, list[str]]]:
     rows = readings.order_by("pk").values_list("pk", "keys").iterator()
-    return {pk: list(map(sys.intern, keys.splitlines())) for pk, keys in rows if pk not in without}
+    return ((pk, keys.splitlines()) for pk, keys in rows if pk not in without)
 
 
 def _nominated(pks: Iterable[int], index: Index[int]) -> Iterator[tuple[int, int, bool]]:
     """Each market with a candidate, and whether that is its best."""
-    for pk, keys in _keys(Reading.objects.filter(pk__in=pks)).items():
+    for pk, keys in list(_keys(Reading.objects.filter(pk__in=pks))):
         for rank, other in enumerate(index.nearest(keys)):
             yield pk, other, rank == 0
 

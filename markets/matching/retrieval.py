@@ -1,12 +1,12 @@
 """Finds the few markets worth comparing with each one, through an index of their rarer keys."""
 
-import math
+from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from markets.matching.claims import Claim
 _BUDGET = 1500
 _LEAST_SIMILARITY = 0.3
 # Each takes a byte a market.
-_MASKS_KEPT = 512
+_MASKS_KEPT = 256
 
 
 def blocking_keys(claim: Claim) -> set[str]:
@@ -43,20 +43,27 @@ def blocking_keys(claim: Claim) -> set[str]:
 class Index[B: Hashable]:
     """One venue's markets by their blocking keys."""
 
-    def __init__(self, markets: Mapping[B, Collection[str]]) -> None:
-        self._ids = list(markets)
-        rows = defaultdict(list)
-        for row, keys in enumerate(markets.values()):
-            for key in keys:
-                rows[key].append(row)
-        self._rows = {key: np.array(found, dtype=np.intp) for key, found in rows.items()}
-        self._weights = {key: math.log(1 + len(markets) / len(found)) for key, found in rows.items()}
-        self._totals = np.array([sum(map(self._weights.__getitem__, keys)) for keys in markets.values()])
+    def __init__(self, markets: Iterable[tuple[B, Collection[str]]]) -> None:
+        # Keys are numbered as they come, and the rest is done on arrays: there are millions.
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        self._ids: list[B] = []
+        numbered, sizes = array("i"), []
+        for market, keys in markets:
+            self._ids.append(market)
+            numbered.extend(map(numbers.__getitem__, keys))
+            sizes.append(len(keys))
+        key_of, row_of = np.array(numbered), np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        counts = np.bincount(key_of)
+        weights = np.log1p(len(sizes) / counts)
+        self._totals = np.bincount(row_of, weights[key_of], len(sizes))
+        self._numbers, self._weights = dict(numbers), weights.tolist()
+        self._starts, self._sorted_rows = [0, *counts.cumsum().tolist()], row_of[key_of.argsort(kind="stable")]
         self._has = lru_cache(_MASKS_KEPT)(self._mask)
 
     def nearest(self, keys: Collection[str], limit: int = 5) -> list[B]:
         """Up to `limit` markets worth comparing with one that has these keys, likeliest first."""
-        known = sorted((key for key in keys if key in self._rows), key=lambda key: (len(self._rows[key]), key))
+        numbers = (self._numbers[key] for key in sorted(keys) if key in self._numbers)
+        known = sorted(numbers, key=lambda number: -self._weights[number])
         if not known:
             return []
         candidates = self._candidates(known)
@@ -69,13 +76,16 @@ class Index[B: Hashable]:
         best = close[np.argsort(-similarity[close], kind="stable")[:limit]]
         return [self._ids[row] for row in candidates[best].tolist()]
 
-    def _mask(self, key: str) -> NDArray[np.bool_]:
+    def _rows(self, key: int) -> NDArray[np.int32]:
+        return self._sorted_rows[self._starts[key] : self._starts[key + 1]]
+
+    def _mask(self, key: int) -> NDArray[np.bool_]:
         mask = np.zeros(len(self._ids), dtype=np.bool_)
-        mask[self._rows[key]] = True
+        mask[self._rows(key)] = True
         return mask
 
-    def _candidates(self, rarest_first: list[str]) -> NDArray[np.intp]:
-        rows = [self._rows[key] for key in rarest_first]
+    def _candidates(self, rarest_first: list[int]) -> NDArray[np.int32]:
+        rows = list(map(self._rows, rarest_first))
         if affordable := bisect_right(list(accumulate(map(len, rows))), _BUDGET):
             # Several times faster than `np.unique`, which hashes.
             drawn = np.sort(np.concatenate(rows[:affordable]))
@@ -94,5 +104,5 @@ def nominate[A: Hashable, B: Hashable](
     changed: Mapping[A, Collection[str]], others: Mapping[B, Collection[str]], limit: int = 5
 ) -> Iterator[tuple[A, B]]:
     """For each changed market, up to `limit` of the other venue's, likeliest first. Values are blocking keys."""
-    index = Index(others)
+    index = Index(others.items())
     return ((market, other) for market, keys in changed.items() for other in index.nearest(keys, limit))

@@ -177,7 +177,7 @@ class TestSkimming:
 
 
 class TestDormantMarkets:
-    def twins(self, venues, **options):
+    def twins(self, venues):
         markets = venues.twins()
         for market in markets:
             market.volume_24h = 0
@@ -189,6 +189,12 @@ class TestDormantMarkets:
     def test_they_are_read_once_they_are_quoted(self, venues):
         for market in self.twins(venues):
             market.set_book([("0.45", 100)], [])
+        sync()
+        assert Link.objects.get().verdict == "same"
+
+    def test_or_once_they_are_traded(self, venues):
+        for market in self.twins(venues):
+            market.volume_24h = 100
         sync()
         assert Link.objects.get().verdict == "same"
 

@@ -96,9 +96,12 @@ class Polymarket:
             query = {"slug": reference}
         # Settled markets are listed only when asked for.
         for closed in ("false", "true"):
-            match self.http.get(f"{self.gamma}/markets/keyset", **query, closed=closed, version=VERSIONS):
-                case {"markets": [{"events": [{"id": event_id}, *_]}, *_]}:
-                    return self.event(str(event_id))
+            reply = self.http.get(f"{self.gamma}/markets/keyset", **query, closed=closed, version=VERSIONS)
+            # It refuses a reference of the wrong form, which no market has.
+            for row in () if reply is None else self.http.field(reply, "markets", list):
+                match row:
+                    case {"events": [{"id": event_id}, *_]}:
+                        return self.event(str(event_id))
         return self._read_event(f"{self.gamma}/events/slug/{segment(reference)}") if "slug" in query else None
 
     def books(self, markets: Sequence[Market]) -> dict[int, OrderBook]:
