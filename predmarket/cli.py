@@ -46,7 +46,7 @@ def build_parser() -> tuple[Parser, list[str]]:
     commands.add_parser("sync", help="read the catalogues and books, scan for mispricing, and exit")
     venues = commands.add_parser("venues", help="check that the venues answer as Predmarket expects")
     check = venues.add_subparsers(dest="action", required=True).add_parser(
-        "check", help="try every public route and socket, in under a minute; it only reads"
+        "check", help="try every public route and socket, in about a minute at most; it only reads"
     )
     check.add_argument("--json", action="store_true")
     worker = commands.add_parser("worker", help="run background tasks, beside `serve --no-worker`")

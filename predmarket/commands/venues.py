@@ -13,7 +13,7 @@ from markets.checks.runner import check_venues
 
 def run(options: Namespace) -> None:
     if sys.stderr.isatty():
-        print("Checking the venues, for a minute at most…", file=sys.stderr)
+        print("Checking the venues, which can take a minute…", file=sys.stderr)
     outcomes = check_venues()
     failed = [outcome for outcome in outcomes if outcome.verdict == Verdict.FAILED]
     folder = _save(failed) if failed else None
