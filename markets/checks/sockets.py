@@ -98,8 +98,8 @@ def _follow(subject: Subject, conversation: Conversation, markets: dict[str, Mar
     compared = [key for key, book in held.items() if keeper.books.get(key) is book and markets[key].pk in read]
     if not compared:
         raise Untested(f"it sent {counted(len(held), 'snapshot')}, but none could be compared with REST")
-    differing = [markets[key] for key in compared if held[key].contradicts(read[markets[key].pk])]
+    differing = [markets[key].market_id for key in compared if held[key].contradicts(read[markets[key].pk])]
     told = f"{len(compared) - len(differing)} of {counted(len(compared), 'streamed book')} agree with REST"
     if most(len(differing), len(compared)):
-        raise Failed(f"only {told}; {differing[0].market_id} does not")
+        raise Failed(f"only {told}; {min(differing)} does not")
     return told + ("" if keeper.numbered else "; its messages are not numbered, so only REST shows a lost one")

@@ -122,7 +122,7 @@ def test_books_may_differ_from_their_listings_unless_most_do(markets, check, ven
 def test_a_stream_that_differs_from_rest_fails(markets, check, tamper):
     tamper("/books", reply=lambda books: [book | {"bids": book["bids"][-1:]} for book in books])
     assert [*check("polymarket").failed.items()] == [
-        ("socket", f"only 0 of 6 streamed books agree with REST; {markets['polymarket'][-1].id} does not")
+        ("socket", f"only 0 of 6 streamed books agree with REST; {markets['polymarket'][0].id} does not")
     ]
 
 
