@@ -1,9 +1,10 @@
 from celery import shared_task
+from django.conf import settings
 
 from accounts import alerts, retention
 
 
-@shared_task
+@shared_task(has_work=lambda: settings.CONFIG.email_url)
 def mail_alerts() -> None:
     alerts.mail_alerts()
 

@@ -9,7 +9,7 @@ from cachetools import TTLCache
 from django.db import connection
 
 from accounts.models import Turn
-from predmarket.base.db import write_transaction, writers_turn
+from predmarket.base.db import writers_turn
 from predmarket.base.prepared import first
 from predmarket.base.retention import forget
 
@@ -22,6 +22,7 @@ _BOOK = """
     WHERE accounts_turn.free_at <= %(latest)s
     RETURNING free_at
 """
+_MOVE = "UPDATE accounts_turn SET free_at = %s WHERE name = %s AND free_at = %s"
 
 _spare: MutableMapping[str, int] = TTLCache(10_000, 60)
 _spare_guard = threading.Lock()
@@ -79,8 +80,9 @@ def lease(name: str, seconds: float = 60) -> Iterator[Callable[[], None] | None]
         """Only while the lease is still this holder's."""
         nonlocal held_until
         until = _now() + int(length * MICROSECONDS)
-        with write_transaction():
-            if Turn.objects.filter(name=name, free_at=held_until).update(free_at=until):
+        with writers_turn(), connection.cursor() as cursor:
+            cursor.execute(_MOVE, [until, name, held_until])
+            if cursor.rowcount:
                 held_until = until
 
     try:

@@ -5,16 +5,14 @@ from billing.outbox.delivery import deliver, forget_delivered
 from billing.x402 import payments
 
 
-@shared_task
+@shared_task(has_work=lambda: settings.CONFIG.metering_services)
 def deliver_usage() -> None:
     for backend in settings.CONFIG.metering_services:
         deliver(backend)
 
 
-@shared_task
+@shared_task(has_work=lambda: settings.CONFIG.x402_facilitator_url and payments.undecided().exists())
 def reconcile_payments() -> None:
-    if not settings.CONFIG.x402_facilitator_url or not payments.undecided().exists():
-        return
     from billing.x402.reconcile import reconcile  # Slow to import, and seldom needed.
 
     reconcile()

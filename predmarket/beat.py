@@ -11,12 +11,12 @@ LONGEST_QUEUE = 100
 
 
 class Beat(Scheduler):
-    """Feeds every queue or, inside a worker, that worker's own."""
+    """Feeds the queues of `predmarket worker`."""
 
     _failing = False
 
     def setup_schedule(self) -> None:
-        for queue in self.app.amqp.queues.consume_from:
+        for queue in schedule.QUEUES:
             for job in schedule.jobs(queue):
                 options = {"queue": queue, "expires": 2 * job.seconds, "retry": False}
                 self.add(name=job.name, task=job.task, args=job.args, schedule=job.seconds, options=options)

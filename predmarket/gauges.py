@@ -1,13 +1,13 @@
 """The state of the whole deployment, read from the database at each scrape. No label names a tenant."""
 
 import math
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
-from django.core.cache import cache
 from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 from django_scopes import scopes_disabled
@@ -19,6 +19,7 @@ from markets import health
 from markets.access import enabled_venues
 from markets.polling import watched_markets
 from predmarket import schedule
+from predmarket.successes import last_successes
 from trading.models import DeploymentHalt, Halt, HaltKind, Submission
 
 
@@ -74,10 +75,10 @@ def _venues() -> Iterator[Metric]:
 
 def _tasks() -> Iterator[Metric]:
     jobs = {(queue, job.name): job for queue in schedule.QUEUES for job in schedule.jobs(queue)}
-    keys = {labels: schedule.last_success_key(job.name) for labels, job in jobs.items()}
-    succeeded = {key: datetime.fromtimestamp(at, UTC) for key, at in cache.get_many(keys.values()).items()}
-    ages = {labels: _age(succeeded.get(key)) for labels, key in keys.items()}
-    yield _gauge("task_success_age_seconds", "Since the task last ran to its end.", ["queue", "task"], ages)
+    now, succeeded = time.time(), last_successes()
+    ages = {labels: now - succeeded.get(job.name, -math.inf) for labels, job in jobs.items()}
+    meaning = "Since the task last ran to its end, or found that it had nothing to do."
+    yield _gauge("task_success_age_seconds", meaning, ["queue", "task"], ages)
     intervals = {labels: job.seconds for labels, job in jobs.items()}
     yield _gauge("task_interval_seconds", "How often the task is due.", ["queue", "task"], intervals)
 

@@ -18,7 +18,7 @@ SECONDS_PER_VENUE = {
         "markets.tasks.poll_watched_books": 1,
     },
     BACKGROUND: {
-        "markets.tasks.refresh_catalogue": 2,
+        "markets.tasks.refresh_catalogue": 5,
         "markets.tasks.poll_busy_books": 10,
         "markets.tasks.scan_for_mispricing": 5,
     },
@@ -31,7 +31,7 @@ SECONDS = {
         "billing.tasks.reconcile_payments": 10,
     },
     BACKGROUND: {
-        "markets.tasks.relate_markets": 3,
+        "markets.tasks.relate_markets": 5,
         "markets.tasks.scan_related": 5,
         "trading.tasks.settle_positions": 20,
         "billing.tasks.deliver_usage": 5,
@@ -62,11 +62,6 @@ class Job(NamedTuple):
 
 def job_name(task: str, args: tuple[str, ...]) -> str:
     return ":".join((task.rpartition(".")[2], *args))
-
-
-def last_success_key(name: str) -> str:
-    """Where the shared cache has the time at which this job last finished."""
-    return f"succeeded:{name}"
 
 
 def jobs(queue: str) -> list[Job]:

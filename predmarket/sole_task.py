@@ -1,37 +1,57 @@
 import logging
-import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from celery import Task
-from django.core.cache import cache
 from django.db import OperationalError
 
 from predmarket import schedule
-from predmarket.base.db import write_transaction
+from predmarket.successes import Successes
 
 logger = logging.getLogger(__name__)
 
-NOTE_SUCCESS_EVERY_SECONDS = 5
-
 
 class SoleTask(Task):  # type: ignore[type-arg]
-    """Skipped while it is running anywhere with the same arguments, so any number of workers poll each venue once."""
+    """Skipped while it is running anywhere with the same arguments, so any number of workers poll each venue once.
 
-    _noted_at: dict[str, float] = {}
+    `@shared_task(has_work=...)` names a quick read that takes the task's arguments. While it finds nothing, the task
+    succeeds without running.
+    """
+
+    has_work: Callable[..., object] | None = None
+    successes = Successes()
 
     def __call__(self, *args: str) -> None:
+        if self.is_needed(*args):
+            self.run_alone(*args)
+        self.share_successes()
+
+    def is_needed(self, *args: str) -> bool:
+        name, has_work = schedule.job_name(self.name, args), type(self).has_work
+        with _outlasting_the_database(name):
+            if has_work is None or has_work(*args):
+                return True
+            self.successes.note(name)
+        return False
+
+    def run_alone(self, *args: str) -> None:
         from accounts.exclusive import exclusively  # Needs the apps loaded.
 
         name = schedule.job_name(self.name, args)
-        try:
-            with exclusively(name) as alone:
-                if alone:
-                    self.run(*args)
-                    self._note_success(name)
-        except OperationalError as error:
-            logger.warning("%s waits for its next turn: the database failed: %s", name, str(error).partition("\n")[0])
+        with _outlasting_the_database(name), exclusively(name) as alone:
+            if alone:
+                self.run(*args)
+                self.successes.note(name)
 
-    def _note_success(self, name: str) -> None:
-        if (now := time.time()) - self._noted_at.get(name, 0) >= NOTE_SUCCESS_EVERY_SECONDS:
-            self._noted_at[name] = now
-            with write_transaction():
-                cache.set(schedule.last_success_key(name), now, timeout=None)
+    @classmethod
+    def share_successes(cls) -> None:
+        with _outlasting_the_database("Noting successes"):
+            cls.successes.share_if_due()
+
+
+@contextmanager
+def _outlasting_the_database(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OperationalError as error:
+        logger.warning("%s waits for its next turn: the database failed: %s", name, str(error).partition("\n")[0])

@@ -1,5 +1,6 @@
 """Workers, and the child processes that run them. Each queue has its own, so that none waits for another's work."""
 
+import gc
 import logging
 import os
 import signal
@@ -16,7 +17,7 @@ from predmarket import schedule
 
 logger = logging.getLogger(__name__)
 
-STREAMS, WITH_BEAT = "streams", "--beat"
+STREAMS, EMBEDDED = "streams", "--embedded"
 RESTART_AFTER_SECONDS = 2
 GRACE_SECONDS = 4
 SPARE_THREADS = 2
@@ -25,7 +26,7 @@ SPARE_THREADS = 2
 def embedded_worker() -> AbstractContextManager[None]:
     from markets.streams.owner import streamed_venues  # A child imports this module before Django is set up.
 
-    workers = [(queue, WITH_BEAT) for queue in schedule.QUEUES]
+    workers = [(queue, EMBEDDED) for queue in schedule.QUEUES]
     return children(*workers, *([(STREAMS,)] if streamed_venues() else []))
 
 
@@ -41,7 +42,7 @@ def children(*jobs: Sequence[str]) -> Iterator[None]:
             with subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
             ) as child:
-                while child.poll() is None and not stopping.wait(0.5):
+                while child.poll() is None and not stopping.wait(1):
                     pass
             if not stopping.wait(RESTART_AFTER_SECONDS):
                 logger.warning("The %s worker ended with status %s; starting another", job[0], child.returncode)
@@ -61,28 +62,36 @@ def wait_until_stopped() -> None:
     with suppress(KeyboardInterrupt):
         # A signal that arrives in another thread is handled only when this one wakes.
         while True:
-            time.sleep(0.2)
+            time.sleep(1)
 
 
-def work(queue: str, *, with_beat: bool = False) -> None:
-    """Runs one queue's tasks in this process, until SIGTERM."""
-    from celery.beat import EmbeddedService
-    from celery.signals import worker_ready, worker_shutting_down
+def work(queue: str) -> None:
+    """Runs the tasks that beat puts in one queue, until SIGTERM."""
+    from celery.signals import worker_shutting_down
 
     from predmarket.celery import app
 
     # It runs as whoever started it, and takes only JSON.
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     worker_shutting_down.connect(lambda **_: _exit_after_grace(), weak=False)
-    if with_beat:
-        # In a thread: `worker --beat` forks, and a fork does not share the in-memory broker.
-        beat: Any = EmbeddedService(app, thread=True, scheduler_cls=app.conf.beat_scheduler)
-        worker_ready.connect(lambda **_: beat.start(), weak=False)
-        worker_shutting_down.connect(lambda **_: beat.service.stop(), weak=False)
     # No job runs twice at once, so with a thread for each, one that hangs holds up no other.
     threads = ["--pool", "threads", "--concurrency", str(len(schedule.jobs(queue)) + SPARE_THREADS)]
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", "--queues", queue, *threads, *quiet])
+
+
+def _work_embedded(queue: str) -> None:
+    """Runs one queue's tasks as they fall due, until SIGTERM."""
+    from predmarket.celery import app
+    from predmarket.embedded import EmbeddedWorker
+
+    app.loader.import_default_modules()
+    tasks: dict[schedule.Job, Any] = {job: app.tasks[job.task] for job in schedule.jobs(queue)}
+    # Or each full collection would walk through every loaded module.
+    gc.freeze()
+    with suppress(KeyboardInterrupt):
+        EmbeddedWorker(tasks).run()
+    _exit_after_grace()
 
 
 def _exit_after_grace() -> None:
@@ -102,14 +111,17 @@ def _run_child(job: str, *flags: str) -> None:
     import django
 
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    if job != STREAMS:
-        work(job, with_beat=WITH_BEAT in flags)
+    if job != STREAMS and EMBEDDED not in flags:
+        work(job)
         return
     django.setup()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if job != STREAMS:
+        _work_embedded(job)
+        return
     from markets.streams.owner import streaming
 
     with suppress(KeyboardInterrupt), streaming():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         wait_until_stopped()
 
 

@@ -1,30 +1,32 @@
+import threading
 from importlib import import_module
 from importlib.util import find_spec
 
 import pytest
 from celery import Celery
 from django.apps import apps
-from django.core.cache import cache
 from django.db import OperationalError
 from kombu import Queue
 
 from accounts import exclusive, turns
 from accounts.models import Turn
-from predmarket import beat, schedule
+from predmarket import beat, schedule, successes
+from predmarket.embedded import EmbeddedWorker
 from predmarket.sole_task import SoleTask
 from tests.system.deployment import eventually
 
 
 @pytest.fixture
 def app(monkeypatch):
-    monkeypatch.setattr(SoleTask, "_noted_at", {})
+    monkeypatch.setattr(SoleTask, "successes", successes.Successes())
+    monkeypatch.setattr(successes, "SHARE_EVERY_SECONDS", 0)
     with Celery(broker="memory://", task_cls=SoleTask, set_as_current=False, fixups=[]) as app:
         app.conf.task_queues = [Queue(name) for name in schedule.QUEUES]
         yield app
 
 
 def succeeded(name):
-    return cache.get(schedule.last_success_key(name)) is not None
+    return name in successes.last_successes()
 
 
 def test_every_task_is_in_exactly_one_queue():
@@ -34,14 +36,13 @@ def test_every_task_is_in_exactly_one_queue():
     assert urgent ^ background == tasks
 
 
-def test_beat_feeds_only_its_workers_queue_and_never_lets_it_grow_long(app, monkeypatch):
+def test_beat_never_lets_a_queue_grow_long(app, monkeypatch):
     monkeypatch.setattr(beat, "LONGEST_QUEUE", 3)
-    app.select_queues(["urgent"])
     scheduler = beat.Beat(app)
-    assert list(scheduler.schedule) == [job.name for job in schedule.jobs("urgent")]
+    assert list(scheduler.schedule) == [job.name for queue in schedule.QUEUES for job in schedule.jobs(queue)]
     for entry in scheduler.schedule.values():
         scheduler.apply_entry(entry, scheduler.producer)
-    assert scheduler.producer.channel.queue_purge("urgent") == 3
+    assert [scheduler.producer.channel.queue_purge(queue) for queue in schedule.QUEUES] == [3, 3]
 
 
 def test_a_task_is_skipped_while_another_process_has_it(db, app):
@@ -64,6 +65,67 @@ def test_a_task_that_fails_is_no_success_and_frees_its_lease(db, app, caplog):
     assert (succeeded("fail"), len(caplog.text.splitlines())) == (False, 1)
     with exclusive.exclusively("fail") as alone:
         assert alone
+
+
+def test_a_task_with_nothing_to_do_succeeds_without_a_lease(db, app):
+    ran = []
+
+    @app.task(shared=False, has_work=lambda venue: venue == "kalshi")
+    def poll(venue):
+        ran.append(venue)
+
+    poll("kalshi"), poll("polymarket")
+    assert (ran, [turn.name for turn in Turn.objects.all()]) == (["kalshi"], ["poll:kalshi"])
+    assert (succeeded("poll:kalshi"), succeeded("poll:polymarket")) == (True, True)
+
+
+def test_a_task_that_cannot_ask_for_its_work_is_no_success(db, app):
+    def fail():
+        raise OperationalError("the server closed the connection")
+
+    app.task(lambda: None, name="tests.blind", shared=False, has_work=fail)()
+    assert not succeeded("blind")
+
+
+def test_in_an_empty_deployment_no_urgent_task_has_work(db):
+    for job in schedule.jobs("urgent"):
+        module, _, name = job.task.rpartition(".")
+        assert not getattr(import_module(module), name).is_needed(*job.args), job.name
+
+
+def test_each_process_shares_its_successes_in_one_write_and_keeps_the_others(db, clock):
+    first, second = successes.Successes(), successes.Successes()
+    first.note("both"), first.note("first"), clock.shift(1), second.note("both")
+    second.share_if_due(), first.share_if_due()
+    first.note("later"), first.share_if_due()
+    shared = successes.last_successes()
+    assert (sorted(shared), shared["both"] > shared["first"]) == (["both", "first"], True)
+    clock.shift(5), first.share_if_due()
+    assert succeeded("later")
+
+
+def test_the_embedded_worker_runs_what_is_due_and_a_job_that_hangs_or_fails_holds_up_no_other(transactional_db, app):
+    started, release = [], threading.Event()
+
+    def work(name):
+        started.append(name)
+        if name == "hangs":
+            release.wait(60)
+        if name == "fails":
+            raise ValueError(name)
+
+    task = app.task(work, name="tests.work", shared=False, has_work=lambda name: name != "idle")
+    seconds = {"hangs": 1, "fails": 1, "idle": 1, "often": 1, "seldom": 5}
+    jobs = {name: schedule.Job(task.name, (name,), every) for name, every in seconds.items()}
+    worker = EmbeddedWorker(dict.fromkeys(jobs.values(), task))
+    for second in (0, 0, 1, 2, 7):
+        worker.start_due(second)
+        for job, running in worker._running.items():
+            assert job == jobs["hangs"] or running.result(60) is None
+    SoleTask.share_successes()
+    assert [name for name in seconds if succeeded(f"work:{name}")] == ["idle", "often", "seldom"]
+    release.set(), worker._threads.shutdown()
+    assert [started.count(name) for name in seconds] == [1, 4, 0, 4, 2]
 
 
 def test_long_work_keeps_a_short_lease(transactional_db, monkeypatch):

@@ -1,0 +1,71 @@
+"""Whether a task has any work, asked of all tenants at once. Each may say yes in vain, but never no wrongly."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from django_scopes import scopes_disabled
+
+from predmarket.base.prepared import prepared
+from trading.models import Baseline, Grant, Order, Position, Resting, Submission, Tape
+
+
+def live_orders(venue: str) -> bool:
+    with scopes_disabled():
+        return bool(_submission(venue, timezone.now()))
+
+
+def live_balances(venue: str) -> bool:
+    with scopes_disabled():
+        return bool(_baseline(venue))
+
+
+def resting_orders(venue: str) -> bool:
+    with scopes_disabled():
+        return bool(_resting_or_unchecked(venue))
+
+
+def holdings() -> bool:
+    with scopes_disabled():
+        return bool(_position() or _open_order())
+
+
+def lapsed_grants() -> bool:
+    with scopes_disabled():
+        return bool(_lapsed_grant(timezone.now()))
+
+
+def _any(rows: QuerySet[Any]) -> QuerySet[Any, Any]:
+    return rows.order_by().values_list("pk")[:1]
+
+
+@prepared
+def _submission(venue: str, now: datetime) -> QuerySet[Submission, Any]:
+    return _any(Submission.objects.filter(check_at__lte=now, venue_account__venue=venue))
+
+
+@prepared
+def _baseline(venue: str) -> QuerySet[Baseline, Any]:
+    return _any(Baseline.objects.filter(venue_account__venue=venue))
+
+
+@prepared
+def _resting_or_unchecked(venue: str) -> QuerySet[Resting, Any]:
+    unchecked = Tape.objects.filter(due=True, market__venue=venue).values_list("pk")
+    return Resting.objects.filter(market__venue=venue).order_by().values_list("pk").union(unchecked, all=True)[:1]
+
+
+@prepared
+def _position() -> QuerySet[Position, Any]:
+    return _any(Position.objects.filter(size__gt=0))
+
+
+@prepared
+def _open_order() -> QuerySet[Order, Any]:
+    return _any(Order.objects.filter(closed_at=None))
+
+
+@prepared
+def _lapsed_grant(now: datetime) -> QuerySet[Grant, Any]:
+    return _any(Grant.objects.filter(state=Grant.State.ACTIVE, expires_at__lte=now))
