@@ -7,10 +7,11 @@ from contextlib import contextmanager
 
 from cachetools import TTLCache
 from django.db import connection
+from django.db.models import QuerySet
 
 from accounts.models import Turn
 from predmarket.base.db import writers_turn
-from predmarket.base.prepared import first
+from predmarket.base.prepared import first, prepared
 from predmarket.base.retention import forget
 
 MICROSECONDS = 1_000_000
@@ -46,6 +47,16 @@ def book(name: str, seconds: float, *, within: float = 0) -> float | None:
     """Book the next turn of this length, if it starts within so many seconds. Returns the wait until it does."""
     booked = _book(name, seconds, within)
     return booked[0] if booked else None
+
+
+def seconds_booked(name: str) -> float:
+    """How long until the last turn that was booked ends."""
+    return max((first(_free_at(name)) or 0) - _now(), 0) / MICROSECONDS
+
+
+@prepared
+def _free_at(name: str) -> QuerySet[Turn, int]:
+    return Turn.objects.filter(name=name).values_list("free_at", flat=True)
 
 
 def allow(name: str, per_minute: int) -> bool:

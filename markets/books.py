@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cache, lru_cache, partial
@@ -22,13 +21,15 @@ from markets.pricing.book import Level, OrderBook
 from markets.venues import adapter_for
 from markets.venues.http import ORDER, FormatChanged, Urgency, VenueError
 from predmarket.base.amounts import plain
-from predmarket.base.db import write_rows, write_transaction
+from predmarket.base.db import integers, write_rows, write_transaction
 from predmarket.base.prepared import LONGEST_LIST, prepared
 from predmarket.base.retention import forget
 from predmarket.base.shared_reads import SharedReads
 from predmarket.base.vocabulary import Venue
 
 WATCH_FOR = timedelta(minutes=5)
+# All that an adapter needs of a market to read its book.
+BOOK_KEYS = ("venue", "market_id", "yes_token")
 
 # In SQL, because building model instances is most of the cost of a thousand changes a second.
 _KEEP_PAST = """
@@ -79,20 +80,29 @@ def books_since(markets: Sequence[Market], not_before: datetime, urgency: Urgenc
     due = [market for market in markets if market.pk not in stored or stored[market.pk].as_of < not_before]
     if not due:
         return stored
-    for venue in {market.venue for market in due}:
-        wanted = [market for market in due if market.venue == venue]
-        with suppress(VenueError):
-            key = (urgency, *(market.pk for market in wanted))
-            _reads.read(key, not_before, partial(fetch_books, wanted, urgency))
+    read_books(due, urgency, not_before)
     return stored | stored_books([market.pk for market in due])
 
 
+def read_books(markets: Sequence[Market], urgency: Urgency, not_before: datetime | None = None) -> bool:
+    """Read and store these books, or share a read that began since `not_before`. False if a venue failed."""
+    answered = True
+    for venue in {market.venue for market in markets}:
+        wanted = [market for market in markets if market.venue == venue]
+        key = (urgency, *(market.pk for market in wanted))
+        try:
+            _reads.read(key, not_before or timezone.now(), partial(fetch_books, wanted, urgency))
+        except VenueError:
+            answered = False
+    return answered
+
+
 def stored_books(market_pks: list[int]) -> dict[int, Book]:
-    return {book.pk: book for book in _books(market_pks)}
+    return {book.pk: book for pks in batched(market_pks, LONGEST_LIST, strict=False) for book in _books(pks)}
 
 
 @prepared
-def _books(pks: list[int]) -> QuerySet[Book]:
+def _books(pks: Sequence[int]) -> QuerySet[Book]:
     return Book.objects.filter(pk__in=pks)
 
 
@@ -158,7 +168,7 @@ def vouch(since_by_market: dict[int, datetime], as_of: datetime) -> list[int]:
 
 def _among(pks: Collection[int]) -> QuerySet[Book]:
     """As `pk__in`, which takes longer to prepare thousands of keys than the database takes to find them."""
-    return Book.objects.filter(pk__in=RawSQL(",".join(map("{:d}".format, pks)) or "NULL", ()))
+    return Book.objects.filter(pk__in=RawSQL(integers(pks), ()))
 
 
 def _lock(pks: Collection[int]) -> dict[int, _Stored]:

@@ -1,22 +1,44 @@
 """What is known, at this moment, of how markets depend on one another."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from itertools import batched
+from typing import NamedTuple, Protocol, Self
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from markets.models import Event, Group, Link, Market, Reading
 from markets.pricing.book import NO
 from markets.pricing.outcomes import Relation
 from markets.pricing.worlds import Interval, Twin, World, combine, ladder
-from predmarket.base.prepared import prepared
+from predmarket.base.prepared import LONGEST_LIST, prepared
+
+type Rungs = dict[int, tuple[str, Interval]]
+"""By market, the variable that it is about and where that must fall."""
+
+
+class Flags(NamedTuple):
+    exclusive: bool
+    exhaustive: bool
+
+
+class Member(Protocol):
+    """A market, or a plain row that stands for one."""
+
+    @property
+    def pk(self) -> int: ...
+
+    @property
+    def event_id(self) -> int: ...
 
 
 def relations_of(events: Iterable[Event]) -> dict[int, Relation]:
     """By event. Every member that has not finally lost is a contender, whether or not it can be traded."""
-    by_pk = {event.pk: event for event in events}
+    return _relations({event.pk: Flags(event.exclusive, event.exhaustive) for event in events})
+
+
+def _relations(by_pk: Mapping[int, Flags]) -> dict[int, Relation]:
     contenders = defaultdict(set)
     for event_pk, market_pk in _contenders([pk for pk, event in by_pk.items() if event.exhaustive]):
         contenders[event_pk].add(market_pk)
@@ -38,7 +60,23 @@ def proved_links(links: QuerySet[Link]) -> list[Link]:
 
     Siblings in one event always differ. If the matcher gave a market two of them on the same side, neither is trusted.
     """
-    proved = [link for link in with_markets(links.exclude(verdict="unsure", decision="")) if link.proves]
+    return _proved(_possible(links))
+
+
+def _possible(links: QuerySet[Link]) -> QuerySet[Link]:
+    """With only what tells whether each is proved, and what is reported of one that is."""
+    own = ("wording", "verdict", "risks", "both_rules", "decision", "decided_wording")
+    theirs = (f"{side}__{name}" for side in ("polymarket", "kalshi") for name in ("wording", "event"))
+    return links.exclude(verdict="unsure", decision="").select_related("polymarket", "kalshi").only(*own, *theirs)
+
+
+@prepared
+def _possible_links_of(market_pks: Sequence[int]) -> QuerySet[Link]:
+    return _possible(Link.objects.filter(Q(polymarket__in=market_pks) | Q(kalshi__in=market_pks)))
+
+
+def _proved(links: Iterable[Link]) -> list[Link]:
+    proved = [link for link in links if link.proves]
     claims = Counter(claim for link in proved for claim in _claims(link))
     return [link for link in proved if link.decided or all(claims[claim] == 1 for claim in _claims(link))]
 
@@ -61,13 +99,14 @@ def current_rungs() -> QuerySet[Reading]:
     return Reading.objects.exclude(variable="").filter(wording=F("market__wording"))
 
 
-def rungs_of(market_pks: Iterable[int]) -> dict[int, tuple[str, Interval]]:
-    return {row.pk: (row.variable, row.interval) for row in _rungs(list(market_pks))}
+def rungs_of(market_pks: Iterable[int]) -> Rungs:
+    batches = batched(market_pks, LONGEST_LIST, strict=False)
+    return {row.pk: (row.variable, row.interval) for pks in batches for row in _rungs(pks)}
 
 
 @prepared
-def _rungs(market_pks: list[int]) -> QuerySet[Reading]:
-    return current_rungs().filter(pk__in=market_pks).defer("keys")
+def _rungs(market_pks: Sequence[int]) -> QuerySet[Reading]:
+    return current_rungs().filter(pk__in=market_pks).only("variable", "bounds")
 
 
 def linked_events(event_pk: int) -> set[int]:
@@ -84,21 +123,27 @@ class Web:
     """The facts about some markets, loaded together."""
 
     relations: dict[int, Relation]
-    rungs: dict[int, tuple[str, Interval]]
+    rungs: Rungs
     links: dict[int, list[Link]]
 
     @classmethod
     def about(cls, markets: Sequence[Market]) -> Self:
-        pks, links = [market.pk for market in markets], defaultdict(list)
-        for link in proved_links(links_of(pks)):
-            links[link.polymarket_id].append(link)
-        return cls(relations_of(market.event for market in markets), rungs_of(pks), dict(links))
+        pks = {market.pk for market in markets}
+        events = {market.event_id: Flags(market.event.exclusive, market.event.exhaustive) for market in markets}
+        return cls.of(pks, events, rungs_of(pks))
 
-    def links_among(self, markets: Sequence[Market]) -> list[Link]:
+    @classmethod
+    def of(cls, market_pks: Collection[int], events: Mapping[int, Flags], rungs: Rungs) -> Self:
+        batches, links = batched(market_pks, LONGEST_LIST, strict=False), defaultdict(list)
+        for link in _proved({link.pk: link for pks in batches for link in _possible_links_of(pks)}.values()):
+            links[link.polymarket_id].append(link)
+        return cls(_relations(events), rungs, dict(links))
+
+    def links_among(self, markets: Sequence[Member]) -> list[Link]:
         pks = {market.pk for market in markets}
         return [link for pk in pks for link in self.links.get(pk, ()) if link.kalshi_id in pks]
 
-    def worlds(self, markets: Sequence[Market]) -> list[World]:
+    def worlds(self, markets: Sequence[Member]) -> list[World]:
         exclusive: dict[int, set[int]] = defaultdict(set)
         ladders: dict[str, dict[int, Interval]] = defaultdict(dict)
         for market in markets:

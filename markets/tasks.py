@@ -6,7 +6,7 @@ from django.utils import timezone
 from accounts import turns
 from markets import books, polling, refresh
 from markets.history.thinning import horizon, thin_history
-from markets.mispricing.scan import scan_events, scan_groups
+from markets.mispricing.scan import events_need_scanning, groups_need_scanning, scan_events, scan_groups
 from markets.models import Episode
 from predmarket.base.retention import forget
 from predmarket.base.vocabulary import Venue
@@ -18,7 +18,7 @@ def refresh_catalogue(venue: str) -> None:
     refresh.make_due_passes(Venue(venue))
 
 
-@shared_task
+@shared_task(has_work=polling.unread_watched)
 def poll_watched_books(venue: str) -> None:
     polling.poll_watched(Venue(venue))
 
@@ -28,7 +28,7 @@ def poll_busy_books(venue: str) -> None:
     polling.poll_busy(Venue(venue))
 
 
-@shared_task
+@shared_task(has_work=events_need_scanning)
 def scan_for_mispricing(venue: str) -> None:
     scan_events(Venue(venue))
 
@@ -38,7 +38,7 @@ def relate_markets() -> None:
     refresh.relate_if_due(scan_related)
 
 
-@shared_task
+@shared_task(has_work=groups_need_scanning)
 def scan_related() -> None:
     scan_groups()
 

@@ -17,6 +17,7 @@ from billing.models import Delivery
 from billing.x402.payments import undecided
 from markets import health
 from markets.access import enabled_venues
+from markets.models import SkippedRecord
 from markets.polling import watched_markets
 from predmarket import schedule
 from predmarket.successes import last_successes
@@ -63,13 +64,17 @@ def _venues() -> Iterator[Metric]:
     yield _by_venue("venue_up", "0 if the last read failed.", (int(not health.is_down(state)) for state in states))
     yield _by_venue(
         "catalogue_age_seconds",
-        "Since the last complete catalogue pass began.",
-        (_age(state.catalogue_at) for state in states),
+        "Since the last catalogue pass began, whole or quick.",
+        (_age(state.refreshed_at) for state in states),
     )
+    skipped = Counter({(venue.value, "market"): 0 for venue in enabled_venues()})
+    for venue, kind, count in SkippedRecord.objects.values_list("venue", "kind").annotate(Count("pk")):
+        skipped[venue, kind] = count
+    yield _gauge("skipped_records", "Sent by the venue lately, and unreadable.", ["venue", "kind"], skipped)
     yield _by_venue(
         "oldest_watched_book_age_seconds",
         "Of the books that are held, asked for or near an edge.",
-        (_age_of_oldest(watched_markets(venue), "book__as_of") for venue in enabled_venues()),
+        (_age_of_oldest(watched_markets(venue, timezone.now()), "book__as_of") for venue in enabled_venues()),
     )
 
 

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
+from predmarket.base.db import unindexed_equal
 from predmarket.base.prepared import prepared
 from trading.models import Baseline, Grant, Order, Position, Resting, Submission, Tape
 
@@ -52,8 +53,9 @@ def _baseline(venue: str) -> QuerySet[Baseline, Any]:
 
 @prepared
 def _resting_or_unchecked(venue: str) -> QuerySet[Resting, Any]:
-    unchecked = Tape.objects.filter(due=True, market__venue=venue).values_list("pk")
-    return Resting.objects.filter(market__venue=venue).order_by().values_list("pk").union(unchecked, all=True)[:1]
+    at_venue = unindexed_equal("market__venue", venue)
+    unchecked = Tape.objects.filter(at_venue, due=True).values_list("pk")
+    return Resting.objects.filter(at_venue).order_by().values_list("pk").union(unchecked, all=True)[:1]
 
 
 @prepared

@@ -7,6 +7,7 @@ from itertools import batched
 from math import ceil
 
 from django.conf import settings
+from django.db.models.lookups import Exact
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
@@ -17,14 +18,15 @@ from markets.books import books_since
 from markets.models import Book, Market
 from markets.pricing.terms import Status
 from markets.venues.http import BACKGROUND, Urgency, VenueError
-from predmarket.base.db import write_transaction
+from predmarket.base.db import unindexed_equal, write_transaction
 from predmarket.base.errors import Refusal
 from predmarket.base.vocabulary import Venue
 from trading import booking, paper, resting, tape
 from trading.models import Order, Resting, Tape
 
 SHARE_OF_READS = 0.2
-QUIET_READ_EVERY = timedelta(seconds=2)
+# Every other pass: they are a second apart, and a read begins a little after its pass.
+QUIET_READ_EVERY = timedelta(seconds=1.8)
 
 
 def follow(venue: Venue) -> None:
@@ -32,9 +34,9 @@ def follow(venue: Venue) -> None:
     now, most = timezone.now(), ceil(getattr(settings.CONFIG, f"{venue}_reads_per_second") * SHARE_OF_READS / 2)
     check_changed(venue)
     with scopes_disabled():
-        ending = Resting.objects.filter(market__venue=venue, ends_at__lte=now).order_by("ends_at")
+        ending = Resting.objects.filter(_at(venue), ends_at__lte=now).order_by("ends_at")
         catch_up(_markets(list(ending.values_list("market", flat=True)[: 20 * most])), now, BACKGROUND)
-    tapes = Tape.objects.filter(tape.has_resting_orders(), market__venue=venue).order_by("read_at")
+    tapes = Tape.objects.filter(tape.has_resting_orders(), _at(venue)).order_by("read_at")
     for wanted in (tapes.filter(behind=True), tapes.filter(read_at__lt=now - QUIET_READ_EVERY)):
         for market in _markets(list(wanted.values_list("pk", flat=True)[:most])):
             _read(market, now, BACKGROUND)
@@ -48,7 +50,7 @@ def follow_everything(venues: Sequence[Venue]) -> None:
 
 def check_changed(venue: Venue) -> None:
     """Markets in which nothing happened cost nothing."""
-    due = Tape.objects.filter(due=True, market__venue=venue).values_list("pk", flat=True)
+    due = Tape.objects.filter(_at(venue), due=True).values_list("pk", flat=True)
     for market_pks in batched(due, 500, strict=False):
         # Cleared first, so that news that comes meanwhile is not lost. If this is cut off, the next read repeats it.
         with write_transaction():
@@ -61,6 +63,10 @@ def catch_up(markets: Sequence[Market], moment: datetime, urgency: Urgency) -> N
     books_since([market for market in markets if market.status == Status.OPEN], moment, urgency)
     for market in markets:
         _read(market, moment, urgency)
+
+
+def _at(venue: Venue) -> Exact:
+    return unindexed_equal("market__venue", venue)
 
 
 def _markets(pks: list[int]) -> list[Market]:

@@ -7,10 +7,11 @@ from dashboard.charts import Step, waterfall
 from dashboard.pages import Visit, page
 from markets import health
 from markets.mispricing import find
+from markets.mispricing.demand import note_demand
 from markets.mispricing.reports import NearMiss, Opportunity
 
 SHOWN = 20
-# A running scan confirms each opportunity every few seconds.
+# While this page is open, a running scan confirms each opportunity every few seconds.
 UNCONFIRMED_AFTER = timedelta(seconds=30)
 
 
@@ -26,6 +27,8 @@ def opportunities(visit: Visit) -> HttpResponse:
     now = timezone.now()
     # Findings are made of current prices, which the delayed view must not show.
     venues = [] if visit.view.delay else visit.view.venues
+    if venues:
+        note_demand()
     rows = find.stored_mispricings(venues)
     standing = [find.report_of(row) for row in rows.filter(miss="").order_by("-profit_usd")[:SHOWN]]
     find.note_overlaps([report for report in standing if isinstance(report, Opportunity)])

@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from markets.access import View
 from markets.estimates import WantedLeg
-from markets.mispricing.reports import Miss, NearMiss, Opportunity
-from markets.mispricing.scan import FRESH_FOR, confirm
+from markets.mispricing.confirm import confirm
+from markets.mispricing.demand import note_demand
+from markets.mispricing.reports import UNGUARANTEED, Miss, NearMiss, Opportunity
 from markets.mispricing.store import about, subject_of
 from markets.mispricing.subjects import DUTCH_BOOK, load_cases
-from markets.models import Episode, Market, Mispricing, venue_labels
+from markets.models import Episode, Market, Mispricing, ScanCursor, venue_labels
 from markets.pricing.book import NO, YES
 from markets.venues.http import REQUEST
 from predmarket.base.errors import Refusal
@@ -24,9 +25,9 @@ from predmarket.base.recent import MOMENT
 from predmarket.base.shared_reads import SharedReads
 from predmarket.base.vocabulary import Venue
 
+FRESH_FOR = timedelta(seconds=5)
+STALE_AFTER = timedelta(minutes=2)
 NEAR_MISSES = 15
-# A gap that guarantees nothing is often huge, and would crowd out the ones that nearly paid.
-UNGUARANTEED = (Miss.NOT_EXHAUSTIVE, Miss.CLOSED_LEG)
 UNGUARANTEED_SHOWN = 3
 
 _confirmations = SharedReads[None]()
@@ -77,6 +78,7 @@ def report_of(row: Mispricing) -> Opportunity | NearMiss:
 
 def find_mispricing(rows: QuerySet[Mispricing], min_edge: Decimal, limit: int) -> Findings:
     """The most profitable first. None rests on a book that is over five seconds old a moment after this began."""
+    note_demand()
     not_before, deadline = timezone.now() - FRESH_FOR + MOMENT, timezone.now() + FRESH_FOR
     standing = list(rows.filter(miss="").order_by("-profit_usd"))
     opportunities: list[Opportunity] = []
@@ -99,7 +101,10 @@ def note_overlaps(opportunities: Sequence[Opportunity]) -> None:
 
 
 def near_misses(rows: QuerySet[Mispricing]) -> list[NearMiss]:
+    """Without those that the scan has not read lately, which are dormant. Once it stops, the last ones stay and age."""
     misses = rows.exclude(miss="").order_by("-gross_gap", "pk")
+    if scanned_at := first(_last_scan()):
+        misses = misses.filter(Q(as_of__gt=scanned_at - STALE_AFTER * 3 / 4) | Q(miss=Miss.STALE_BOOK))
     shown = [
         *misses.exclude(miss__in=UNGUARANTEED)[:NEAR_MISSES],
         *misses.filter(miss__in=UNGUARANTEED)[:UNGUARANTEED_SHOWN],
@@ -130,6 +135,11 @@ def current_report(row: Mispricing, min_edge: Decimal, not_before: datetime) -> 
             report.peak_profit_usd,
         )
     return resized
+
+
+@prepared
+def _last_scan() -> QuerySet[ScanCursor, datetime]:
+    return ScanCursor.objects.order_by("-began").values_list("began", flat=True)[:1]
 
 
 @prepared

@@ -24,6 +24,8 @@ class Miss(StrEnum):
     BELOW_MIN_EDGE = "below_min_edge"
 
 
+# A gap that guarantees nothing is often huge, and would crowd out the ones that nearly paid.
+UNGUARANTEED = (Miss.NOT_EXHAUSTIVE, Miss.CLOSED_LEG)
 EXPLANATIONS = {
     Miss.FEES: "Fees are larger than the gap.",
     Miss.TOO_THIN: "The gap is too shallow to earn a cent at the venue's minimum size.",

@@ -1,135 +1,212 @@
-"""Judging what the screen picks on current books, and confirming each opportunity with its venues."""
+"""Passes over a venue's events or the groups: screening what changed, and judging what shows a gap on current books."""
 
-from collections.abc import Collection, Iterable
-from datetime import UTC, datetime, timedelta
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from itertools import batched
+from math import inf
+from typing import Self
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from markets import books, health
 from markets.access import enabled_venues
-from markets.catalogue import refresh_events
-from markets.mispricing.reports import Miss, NearMiss, Opportunity, Verdict
-from markets.mispricing.screen import events_with_gaps, screen_events, screen_groups
-from markets.mispricing.store import about, store, subjects_in
-from markets.mispricing.subjects import DUTCH_BOOK, Case, Subject, load_cases, members_of
-from markets.models import Group, Market, Mispricing, venue_labels
-from markets.pricing.terms import Status
-from markets.venues.http import BACKGROUND, Urgency, VenueError
-from predmarket.base.amounts import CENT, ZERO
+from markets.mispricing import changes, screenings
+from markets.mispricing.confirm import RETRY_AFTER, confirm
+from markets.mispricing.judging import BOOKS_SERVE_FOR, SUBJECTS_PER_BATCH, judge, until
+from markets.mispricing.reports import UNGUARANTEED, Miss
+from markets.mispricing.screen import screen
+from markets.mispricing.standing import standing, to_confirm
+from markets.mispricing.store import store, subjects_in
+from markets.mispricing.subjects import DUTCH_BOOK, Subject, load_cases, unread_members
+from markets.models import Event, Group, Mispricing, ScanCursor, Screening, venue_labels
+from markets.venues.http import BACKGROUND
+from predmarket.base import rows
 from predmarket.base.db import write_transaction
-from predmarket.base.prepared import prepared
+from predmarket.base.prepared import LONGEST_LIST, first, prepared
 from predmarket.base.vocabulary import Venue
 
-FRESH_FOR = timedelta(seconds=5)
-GAPS_READ_EVERY = timedelta(seconds=10)
-OTHERS_READ_EVERY = timedelta(seconds=60)
-# However fast its books stream, a standing opportunity is not put to the venue more often than this.
-CONFIRMED_FOR = timedelta(seconds=2)
-SUBJECTS_PER_BATCH = 40
+# When a gap is read again although nothing says that it has moved.
+TRADED_AGAIN_AFTER, DORMANT_AGAIN_AFTER = timedelta(minutes=1), timedelta(hours=1)
+# A background pass starts no more judging after this long, and then gives as long to confirming standing opportunities.
+PASS_SECONDS = 2.0
+LARGEST_MISSES = 30
+GROUP_KINDS = [kind for kind in Mispricing.Kind.values if kind != DUTCH_BOOK]
 
 
 def scan_events(venue: Venue, *, thorough: bool = False) -> None:
-    """Unless it is `thorough`, books that other passes read lately are not read again."""
-    started, known = timezone.now(), Mispricing.objects.filter(kind=DUTCH_BOOK, venues=venue)
-    gaps, others = screen_events(Market.objects.filter(venue=venue))
-    gaps = list(dict.fromkeys([*subjects_in(known.filter(miss="")), *gaps]))
-    others = list(set(others) - set(gaps))
-    _judge(gaps, GAPS_READ_EVERY, thorough)
-    _judge(others, OTHERS_READ_EVERY, thorough)
-    store(dict.fromkeys(set(subjects_in(known.filter(as_of__lt=started).exclude(miss=""))) - {*gaps, *others}))
+    """Unless it is `thorough`, it leaves to the next pass what it has no time for, and uses books read lately."""
+    scan = _Pass.begin([DUTCH_BOOK], [str(venue)], thorough)
+    scan.screen(Subject(DUTCH_BOOK, pk) for pk in _changed_events(venue, scan))
+    scan.finish()
     health.update(venue, scanned_at=timezone.now())
 
 
+def events_need_scanning(venue: str) -> bool:
+    scan = _Pass.begin([DUTCH_BOOK], [venue])
+    return scan.has_work_anyway() or bool(_changed_events(venue, scan))
+
+
+def _changed_events(venue: str, scan: "_Pass") -> list[int]:
+    if scan.since:
+        return changes.changed_events(venue, scan.since, scan.began)
+    return list(Event.objects.filter(venue=venue, exclusive=True).values_list("pk", flat=True))
+
+
 def scan_groups(*, thorough: bool = False) -> None:
-    """Only groups whose markets have changed since they were last screened, and those with a finding."""
-    started, labels = timezone.now(), venue_labels(enabled_venues())
-    since = F("group__screened_at")
-    moved = Q(market__listing__since__gt=since) | Q(market__book__since__gt=since) | Q(market__updated_at__gt=since)
-    changed = Group.markets.through.objects.filter(moved | Q(group__screened_at=None)).values("group")
-    groups = _group_subjects(Group.objects.filter(pk__in=changed, venues__in=labels))
-    known = Mispricing.objects.exclude(kind=DUTCH_BOOK).filter(venues__in=labels)
-    due = (
-        known
-        if thorough
-        else known.filter(Q(miss="") | Q(as_of__lt=started - OTHERS_READ_EVERY) | Q(subject_pk__in=changed))
-    )
-    _judge(list(dict.fromkeys([*subjects_in(due), *screen_groups(groups)])), GAPS_READ_EVERY, thorough)
-    for batch in batched(groups, 500, strict=False):
+    """As `scan_events`, for ladders and markets matched across venues."""
+    scan = _Pass.begin(GROUP_KINDS, venue_labels(enabled_venues()), thorough)
+    related_anew, moved = _changed_groups(scan)
+    for pks in batched(sorted(related_anew), LONGEST_LIST, strict=False):
         with write_transaction():
-            Group.objects.filter(pk__in=[subject.pk for subject in batch]).update(screened_at=started)
+            Screening.objects.filter(kind__in=GROUP_KINDS, subject_pk__in=pks).update(digest="")
+        groups = _groups(pks, scan.labels)
+        scan.screen(Subject(kind, pk) for kind, pk, _ in groups)
+        with write_transaction():
+            # Not one whose members have changed meanwhile.
+            same = Group.objects.filter(pk__in=pks, digest__in=[digest for _, _, digest in groups])
+            same.update(screened_at=scan.began)
+    for pks in batched(sorted(moved - related_anew), LONGEST_LIST, strict=False):
+        scan.screen(Subject(kind, pk) for kind, pk, _ in _groups(pks, scan.labels))
+    store(dict.fromkeys(map(Subject._make, _opportunities_of_lost_groups())))
+    scan.finish()
 
 
-def rescan(market_pks: Collection[int]) -> None:
-    """Judge again just what these markets, whose books have changed, are part of."""
-    changed = list(market_pks)
-    events = _exclusive_events_of(changed)
-    groups = [Subject(*row) for row in _groups_of(changed, venue_labels(enabled_venues()))]
-    touched = {*(Subject(DUTCH_BOOK, pk) for pk in events), *groups}
-    standing = [Subject(*row) for row in _standing([subject.pk for subject in touched]) if row in touched]
-    _judge(list(dict.fromkeys([*events_with_gaps(events), *screen_groups(groups), *standing])), GAPS_READ_EVERY)
+def groups_need_scanning() -> bool:
+    scan = _Pass.begin(GROUP_KINDS, venue_labels(enabled_venues()))
+    return scan.has_work_anyway() or any(_changed_groups(scan)) or bool(_opportunities_of_lost_groups())
 
 
-@prepared
-def _exclusive_events_of(market_pks: list[int]) -> QuerySet[Market, int]:
-    return Market.objects.filter(pk__in=market_pks, event__exclusive=True).values_list("event", flat=True).distinct()
+def _changed_groups(scan: "_Pass") -> tuple[set[int], set[int]]:
+    """Those whose relations may have changed, and those whose markets have."""
+    if not scan.since:
+        return set(Group.objects.values_list("pk", flat=True)), set()
+    related_anew = {*_unscreened_groups(scan.labels), *changes.decided_groups(scan.since, scan.began)}
+    return related_anew, set(changes.changed_groups(scan.since, scan.began))
 
 
-@prepared
-def _groups_of(market_pks: list[int], labels: list[str]) -> QuerySet[Group, tuple[str, int]]:
-    return Group.objects.filter(markets__in=market_pks, venues__in=labels).values_list("kind", "pk").distinct()
+@dataclass(frozen=True)
+class _Pass:
+    kinds: list[str]
+    labels: list[str]
+    thorough: bool
+    began: datetime
+    # When the last pass began. None if everything has yet to be screened.
+    since: datetime | None
 
+    @classmethod
+    def begin(cls, kinds: list[str], labels: list[str], thorough: bool = False) -> Self:
+        since, now = first(_screened_to(cls._name(kinds, labels))), timezone.now()
+        # If the clock was set back, timestamps no longer tell what is new.
+        return cls(kinds, labels, thorough, now, since if since and since <= now else None)
 
-@prepared
-def _standing(subject_pks: list[int]) -> QuerySet[Mispricing, tuple[str, int]]:
-    return Mispricing.objects.filter(subject_pk__in=subject_pks, miss="").values_list("kind", "subject_pk")
+    @staticmethod
+    def _name(kinds: list[str], labels: list[str]) -> str:
+        return f"{' '.join(kinds)}: {max(labels, key=len)}"
 
+    def has_work_anyway(self) -> bool:
+        """Even if no market has changed."""
+        return self._review_is_due() or bool(screenings.due(self.kinds, self.labels, self.began) or self._aged())
 
-def sized_by_depth() -> set[int]:
-    """The markets where a change behind the best prices can change a finding."""
-    findings = Mispricing.objects.filter(miss__in=("", Miss.TOO_THIN, Miss.STALE_BOOK))
-    return {market.pk for members in members_of(subjects_in(findings)).values() for market in members}
+    def screen(self, subjects: Iterable[Subject]) -> None:
+        """Those that have changed fall due, if they show a gap or have a finding."""
+        for batch in batched(subjects, LONGEST_LIST, strict=False):
+            digests = screenings.digests_of(batch)
+            if not (screens := screen(batch, digests)):
+                continue
+            known = screenings.findings(screens).keys()
+            present = {subject: found for subject, found in screens.items() if found}
+            due = [subject for subject, found in present.items() if found.gap > 0 or subject in known]
+            screenings.note_screened(present, dict.fromkeys(due, self.began))
+            gone = screens.keys() - present.keys()
+            store(dict.fromkeys(gone & known))
+            screenings.drop(gone & digests.keys())
 
-
-def _group_subjects(groups: QuerySet[Group]) -> list[Subject]:
-    return [Subject(*row) for row in groups.values_list("kind", "pk")]
-
-
-def _judge(subjects: Iterable[Subject], max_age: timedelta, thorough: bool = False) -> None:
-    for batch in batched(subjects, SUBJECTS_PER_BATCH, strict=False):
-        now = timezone.now()
-        not_before = now if thorough else now - max_age
-        cases = load_cases(list(batch), not_before, BACKGROUND)
-        verdicts = dict.fromkeys(batch) | {subject: case.judge(not_before, ZERO) for subject, case in cases.items()}
-        promising = {subject for subject, verdict in verdicts.items() if isinstance(verdict, Opportunity)}
-        _keep({subject: verdict for subject, verdict in verdicts.items() if subject not in promising}, cases)
-        confirmed = Mispricing.objects.filter(
-            about(promising), miss="", as_of__gt=now if thorough else now - CONFIRMED_FOR
-        )
-        for subject in promising - set(subjects_in(confirmed)):
+    def finish(self) -> None:
+        if not self.since:
+            self.screen(subjects_in(self._findings()))
+        if self._review_is_due():
+            self._review()
+        with write_transaction():
+            rows.upsert(ScanCursor, ["name"], [{"name": self._name(self.kinds, self.labels), "began": self.began}])
+        self._judge_due()
+        for subject in until(self._deadline(), self._aged()):
             confirm(subject, BACKGROUND)
 
+    def _findings(self) -> QuerySet[Mispricing]:
+        return Mispricing.objects.filter(kind__in=self.kinds, venues__in=self.labels)
 
-def confirm(subject: Subject, urgency: Urgency) -> None:
-    """Nothing is stored as an opportunity until the venues have confirmed its events, and then its books."""
-    try:
-        refresh_events(members_of([subject]).get(subject, []), urgency)
-        not_before = required = timezone.now()
-    except VenueError:
-        # Read nothing more and trust nothing stored, which leaves a near miss that says so.
-        not_before, required = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
-    cases = load_cases([subject], not_before, urgency)
-    _keep({subject: cases[subject].judge(required, ZERO) if cases else None}, cases)
+    def _review_is_due(self) -> bool:
+        return self.thorough or not self.since or self.since < self.began.replace(second=0, microsecond=0)
+
+    def _review(self) -> None:
+        """Once a minute: a listing can lag its book, and the near misses that callers are shown must be current."""
+        chosen, misses = screenings.worth_a_look(self.kinds, self.labels), self._findings().exclude(miss="")
+        if DUTCH_BOOK not in self.kinds:
+            lost = Screening.objects.filter(kind__in=self.kinds).exclude(subject_pk__in=Group.objects.values("pk"))
+            screenings.drop([Subject(*row) for row in lost.values_list("kind", "subject_pk")[:500]])
+        has_gap = Exists(Screening.objects.filter(kind=OuterRef("kind"), subject_pk=OuterRef("subject_pk"), gap__gt=0))
+        for batch in batched(set(subjects_in(misses.exclude(has_gap))) - chosen, LONGEST_LIST, strict=False):
+            store(dict.fromkeys(batch))
+        largest = subjects_in(misses.exclude(miss__in=UNGUARANTEED).order_by("-gross_gap")[:LARGEST_MISSES])
+        screenings.set_due({*chosen, *largest}, self.began)
+
+    def _deadline(self) -> float:
+        return inf if self.thorough else time.monotonic() + PASS_SECONDS
+
+    def _judge_due(self) -> None:
+        if not (due := screenings.due(self.kinds, self.labels, self.began)):
+            return
+        confirmed, deadline = standing(self.kinds, self.labels), self._deadline()
+        # A thorough pass goes on to confirm every standing one.
+        due = [subject for subject in due if not (self.thorough and subject in confirmed)]
+        due.sort(key=lambda subject: subject not in confirmed)
+        for batch in until(deadline, batched(due, SUBJECTS_PER_BATCH, strict=False)):
+            self._judge_batch(batch, confirmed, deadline)
+
+    def _judge_batch(self, batch: Sequence[Subject], confirmed: dict[Subject, datetime], deadline: float) -> None:
+        not_before = self.began if self.thorough else timezone.now() - BOOKS_SERVE_FOR
+        failed = not books.read_books(unread_members(batch, not_before), BACKGROUND)
+        # Most gaps in listings are not in the books. Any change after this has another digest, and falls due again.
+        screens = {subject: found for subject, found in screen(batch).items() if found}
+        gaps = [key for key, found in screens.items() if max(found.gap, found.unproved_gap) > 0 or key in confirmed]
+        judged = {*gaps, *screenings.findings(batch)}
+        subjects = [subject for subject in batch if subject in judged]
+        waiting = judge(subjects, load_cases(gaps, None, BACKGROUND), not_before, confirmed, deadline)
+        misses, now = screenings.findings(subjects), timezone.now()
+        due_at = {}
+        for subject, found in screens.items():
+            if subject in waiting:
+                due_at[subject] = self.began
+            elif failed or misses.get(subject) == Miss.STALE_BOOK:
+                due_at[subject] = now + RETRY_AFTER
+            elif found.gap > 0:
+                due_at[subject] = now + (TRADED_AGAIN_AFTER if found.volume_24h_usd else DORMANT_AGAIN_AFTER)
+        screenings.note_judged(screens, due_at)
+        screenings.drop(set(batch) - screens.keys())
+
+    def _aged(self) -> list[Subject]:
+        return to_confirm(self.kinds, self.labels, self.began, everything=self.thorough)
 
 
-def _keep(verdicts: dict[Subject, Verdict], cases: dict[Subject, Case]) -> None:
-    store(verdicts)
-    near_an_edge = (cases[subject] for subject, verdict in verdicts.items() if _is_near_an_edge(verdict))
-    books.watch(market.pk for case in near_an_edge for market in case.members if market.status == Status.OPEN)
+@prepared
+def _screened_to(name: str) -> QuerySet[ScanCursor, datetime]:
+    return ScanCursor.objects.filter(name=name).values_list("began", flat=True)
 
 
-def _is_near_an_edge(verdict: Verdict) -> bool:
-    if isinstance(verdict, NearMiss):
-        return verdict.miss in (Miss.FEES, Miss.TOO_THIN) and (verdict.net_gap or ZERO) > -CENT
-    return verdict is not None
+@prepared
+def _unscreened_groups(labels: list[str]) -> QuerySet[Group, int]:
+    return Group.objects.filter(screened_at=None, venues__in=labels).values_list("pk", flat=True)
+
+
+@prepared
+def _groups(pks: Sequence[int], labels: list[str]) -> QuerySet[Group, tuple[str, int, str]]:
+    return Group.objects.filter(pk__in=pks, venues__in=labels).values_list("kind", "pk", "digest")
+
+
+@prepared
+def _opportunities_of_lost_groups() -> QuerySet[Mispricing, tuple[str, int]]:
+    lost = Mispricing.objects.filter(~Exists(Group.objects.filter(pk=OuterRef("subject_pk"))), miss="")
+    return lost.exclude(kind=DUTCH_BOOK).values_list("kind", "subject_pk")

@@ -1,27 +1,33 @@
 """What a mispricing is about: an exclusive event, or a group of related markets."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from markets.books import books_since
+from markets.books import BOOK_KEYS, books_since, stored_books
 from markets.mispricing.board import Board
 from markets.mispricing.dutch_book import judge_event
 from markets.mispricing.related import judge_group
-from markets.mispricing.reports import Verdict
+from markets.mispricing.reports import Leg, Verdict
 from markets.models import Group, Market, Mispricing
+from markets.pricing.baskets import WorstPayout, buy
+from markets.pricing.book import NO, YES
+from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Status
-from markets.relations import Web
+from markets.pricing.worlds import worst_payout
+from markets.relations import Web, relations_of
 from markets.venues.http import Urgency
+from predmarket.base.prepared import prepared
 
 DUTCH_BOOK = Mispricing.Kind.DUTCH_BOOK.value
+UNNEEDED = ("rules", "search_text", "strike")
 
 
 class Subject(NamedTuple):
@@ -32,39 +38,87 @@ class Subject(NamedTuple):
 
 @dataclass(frozen=True)
 class Case:
-    members: list[Market]
+    board: Board
     judge: Callable[[datetime, Decimal], Verdict]
+    worst_payout: WorstPayout
+
+    @property
+    def members(self) -> Collection[Market]:
+        return self.board.members.values()
+
+    def profit_of(self, legs: Sequence[Leg]) -> Decimal | None:
+        """What these legs would earn now. None if they cannot all be bought whole."""
+        pks = {(market.venue, market.market_id): market.pk for market in self.members}
+        offered = {offer.contract: offer for offer in self.board.offers}
+        contracts = [Contract(pks.get((leg.venue, leg.market_id), 0), YES if leg.side == "yes" else NO) for leg in legs]
+        if not offered.keys() >= set(contracts):
+            return None
+        sizes = [leg.size for leg in legs]
+        basket = buy([offered[contract] for contract in contracts], sizes, self.worst_payout)
+        return basket.profit if [purchase.size for purchase in basket.purchases] == sizes else None
 
 
-def members_of(subjects: list[Subject]) -> dict[Subject, list[Market]]:
-    events = {subject.pk: subject for subject in subjects if subject.kind == DUTCH_BOOK}
-    groups = {subject.pk: subject for subject in subjects if subject.kind != DUTCH_BOOK}
-    grouped = list(Group.markets.through.objects.filter(group__in=groups).values_list("group", "market"))
-    # One query, so that an event's flags and its members are of the same moment.
-    wanted = Market.objects.filter(Q(event__in=events) | Q(pk__in=[pk for _, pk in grouped]))
-    markets = {market.pk: market for market in wanted.select_related("event").defer("rules", "search_text")}
+def _by_kind(subjects: Iterable[Subject]) -> tuple[dict[int, Subject], dict[int, Subject]]:
+    """The events and the groups, by key."""
+    events: dict[int, Subject] = {}
+    groups: dict[int, Subject] = {}
+    for subject in subjects:
+        (events if subject.kind == DUTCH_BOOK else groups)[subject.pk] = subject
+    return events, groups
+
+
+def members_of(subjects: Iterable[Subject]) -> dict[Subject, list[Market]]:
+    events, groups = _by_kind(subjects)
     members = defaultdict(list)
-    for market in markets.values():
-        if market.event_id in events:
-            members[events[market.event_id]].append(market)
-    for group, pk in grouped:
-        members[groups[group]].append(markets[pk])
+    for market in _in_events(list(events)):
+        members[events[market.event_id]].append(market)
+    for row in _in_groups(list(groups)):
+        members[groups[row.group_id]].append(row.market)
     return members
 
 
-def load_cases(subjects: list[Subject], not_before: datetime, urgency: Urgency) -> dict[Subject, Case]:
-    """With books read again where they are older than `not_before`."""
+# Each is one query, so that an event's flags and its members are of the same moment.
+@prepared
+def _in_events(pks: list[int]) -> QuerySet[Market]:
+    return Market.objects.filter(event__in=pks).select_related("event").defer(*UNNEEDED).order_by("pk")
+
+
+@prepared
+def _in_groups(pks: list[int]) -> QuerySet[Any]:
+    rows = Group.markets.through.objects.filter(group__in=pks).select_related("market__event")
+    return rows.defer(*(f"market__{name}" for name in UNNEEDED)).order_by("market")
+
+
+def unread_members(subjects: Iterable[Subject], not_before: datetime) -> list[Market]:
+    """The open markets whose book is older than this, or than their listing's quote."""
+    events, groups = _by_kind(subjects)
+    return _unread(list(events), list(groups), not_before)
+
+
+@prepared
+def _unread(event_pks: list[int], group_pks: list[int], not_before: datetime) -> QuerySet[Market]:
+    grouped = Group.markets.through.objects.filter(group__in=group_pks).values("market")
+    members = Market.objects.filter(Q(event__in=event_pks) | Q(pk__in=grouped), status=Status.OPEN)
+    stale = Q(book=None) | Q(book__as_of__lt=not_before) | Q(book__as_of__lt=F("listing__since"))
+    return members.filter(stale).only(*BOOK_KEYS)
+
+
+def load_cases(subjects: list[Subject], not_before: datetime | None, urgency: Urgency) -> dict[Subject, Case]:
+    """With books read again where they are older than `not_before`, if that is given."""
     members = members_of(subjects)
     markets = list({market.pk: market for group in members.values() for market in group}.values())
-    web = Web.about(markets)
-    books = books_since([market for market in markets if market.status == Status.OPEN], not_before, urgency)
+    # An event is judged by its own flags alone.
+    web = Web.about([market for key, group in members.items() if key.kind != DUTCH_BOOK for market in group])
+    relations = relations_of(group[0].event for key, group in members.items() if key.kind == DUTCH_BOOK)
+    on_sale = [market for market in markets if market.status == Status.OPEN]
+    books = books_since(on_sale, not_before, urgency) if not_before else stored_books([row.pk for row in on_sale])
     cases = {}
     for subject, group in members.items():
-        board = Board(
-            subject.kind, {market.pk: market for market in group}, books, timezone.now(), web.links_among(group)
-        )
+        by_pk = {market.pk: market for market in group}
         if subject.kind == DUTCH_BOOK:
-            cases[subject] = Case(group, partial(judge_event, board, web.relations[subject.pk]))
+            board, relation = Board(subject.kind, by_pk, books, timezone.now()), relations[subject.pk]
+            cases[subject] = Case(board, partial(judge_event, board, relation), relation.worst_payout)
         else:
-            cases[subject] = Case(group, partial(judge_group, board, web.worlds(group)))
+            board, worlds = Board(subject.kind, by_pk, books, timezone.now(), web.links_among(group)), web.worlds(group)
+            cases[subject] = Case(board, partial(judge_group, board, worlds), partial(worst_payout, worlds))
     return cases

@@ -12,7 +12,17 @@ from markets.models.catalogue import (
     VenueState,
     Watch,
 )
-from markets.models.findings import Episode, Group, Link, Mispricing, Reading, venue_label, venue_labels
+from markets.models.findings import (
+    Episode,
+    Group,
+    Link,
+    Mispricing,
+    Reading,
+    ScanCursor,
+    Screening,
+    venue_label,
+    venue_labels,
+)
 
 __all__ = [
     "Book",
@@ -26,6 +36,8 @@ __all__ = [
     "PastBook",
     "Reading",
     "Resolution",
+    "ScanCursor",
+    "Screening",
     "SkippedRecord",
     "StoredBook",
     "VenueState",

@@ -105,7 +105,10 @@ class Market(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["market_id", "venue"], name="one_market_per_id")]
-        indexes = [models.Index(fields=["event", "status", "venue"], name="market_status_by_event")]
+        indexes = [
+            models.Index(fields=["event", "status", "venue"], name="market_status_by_event"),
+            models.Index(fields=["updated_at"], name="market_by_change"),
+        ]
 
     def __str__(self) -> str:
         return self.title
@@ -143,7 +146,10 @@ class Listing(models.Model):
     earlier_since = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["-volume_24h_usd", "-volume_usd"], name="listing_activity")]
+        indexes = [
+            models.Index(fields=["-volume_24h_usd", "-volume_usd"], name="listing_activity"),
+            models.Index(fields=["since"], name="listing_by_change"),
+        ]
 
 
 # Most of a book's levels are as they were when it was last read.
@@ -177,6 +183,9 @@ class StoredBook(models.Model):
 
 class Book(StoredBook):
     market = models.OneToOneField(Market, models.CASCADE, primary_key=True, related_name="book")
+
+    class Meta:
+        indexes = [models.Index(fields=["since"], name="book_by_change")]
 
 
 class PastBook(StoredBook):

@@ -109,7 +109,10 @@ class Group(models.Model):
     kind = models.CharField(max_length=16)
     venues = models.CharField(max_length=32)
     markets = models.ManyToManyField(Market, related_name="groups")
-    screened_at = models.DateTimeField(null=True)
+    screened_at = models.DateTimeField(null=True, help_text="Empty from when its members change until it is screened.")
+
+    class Meta:
+        indexes = [models.Index(fields=["venues"], condition=Q(screened_at=None), name="unscreened_groups")]
 
 
 class Found(models.Model):
@@ -126,6 +129,27 @@ class Found(models.Model):
         abstract = True
 
 
+class Screening(Found):
+    """What a subject's stored quotes last showed. Gaps are in millionths of a dollar."""
+
+    volume_24h_usd = models.BigIntegerField()
+    digest = models.CharField(max_length=16)
+    gap = models.BigIntegerField()
+    unproved_gap = models.BigIntegerField()
+    due_at = models.DateTimeField(null=True, help_text="When it is next to be judged on current books.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["subject_pk", "kind"], name="one_screening_per_subject")]
+        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="screenings_due")]
+
+
+class ScanCursor(models.Model):
+    """When a scan's last pass began. The next looks only at what has changed since."""
+
+    name = models.CharField(max_length=64, primary_key=True)
+    began = models.DateTimeField()
+
+
 class Mispricing(Found):
     """An opportunity, or a gross gap that failed to be one, as it stands."""
 
@@ -138,6 +162,7 @@ class Mispricing(Found):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["kind", "subject_pk"], name="one_mispricing_per_subject")]
+        indexes = [models.Index(fields=["miss", "kind"], name="mispricing_by_miss")]
 
 
 class Episode(Found):

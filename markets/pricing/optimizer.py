@@ -5,13 +5,13 @@ HiGHS proposes sizes in floating point. Only the exact check in `baskets` decide
 
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from itertools import pairwise
 
 from markets.pricing.baskets import Basket, Offer, buy
-from markets.pricing.book import NO, YES, total_size
+from markets.pricing.book import total_size
+from markets.pricing.gaps import has_no_gap
 from markets.pricing.outcomes import Contract, Scenario, payout, pays
 from markets.pricing.program import Program
-from predmarket.base.amounts import CENT, ONE, ZERO, round_down
+from predmarket.base.amounts import CENT, ZERO, round_down
 
 MIN_PROFIT_USD = CENT
 # Dollars a leg to keep in hand, tried in turn when rounding takes a basket just under the edge asked for.
@@ -40,7 +40,7 @@ def best_basket(
 
 def widest_gap(prices: Mapping[Contract, Decimal], scenarios: Sequence[Scenario]) -> dict[Contract, Decimal]:
     """Up to one share of each contract, chosen to pay the most over these prices. Empty if nothing does."""
-    if len(prices) < 2 or _is_orderly_ladder(prices, scenarios):
+    if len(prices) < 2 or has_no_gap(prices, scenarios):
         return {}
     program = Program()
     shares = {contract: program.variable(-float(price) - COST_OF_CAPITAL, most=1) for contract, price in prices.items()}
@@ -51,21 +51,6 @@ def widest_gap(prices: Mapping[Contract, Decimal], scenarios: Sequence[Scenario]
     }
     cost = sum(prices[contract] * size for contract, size in chosen.items())
     return chosen if min(payout(chosen, scenario) for scenario in scenarios) > cost else {}
-
-
-def _is_orderly_ladder(prices: Mapping[Contract, Decimal], scenarios: Sequence[Scenario]) -> bool:
-    """Most groups are plain ladders, each rung implying the next. No bid above a likelier rung's ask means no gap."""
-    nested = sorted(scenarios, key=len)
-    if nested[0] or not all(smaller < larger for smaller, larger in pairwise(nested)):
-        return False
-    if {contract.market for contract in prices} - nested[-1]:
-        return False
-    lowest_ask = ONE
-    for smaller, larger in pairwise(nested):
-        lowest_ask = min(lowest_ask, *(prices.get(Contract(market, YES), ONE) for market in larger - smaller))
-        if any(ONE - prices.get(Contract(market, NO), ONE) > lowest_ask for market in larger - smaller):
-            return False
-    return True
 
 
 def _guarantee(program: Program, sizes: Mapping[Contract, int], scenarios: Sequence[Scenario]) -> int:

@@ -27,8 +27,14 @@ MAX_FRAME_BYTES = 32 * 2**20
 
 
 class Connection:
-    def __init__(self, url: str, headers: Callable[[], dict[str, str]], new_keeper: Callable[[], Keeper]) -> None:
-        self._url, self._headers, self._new_keeper = url, headers, new_keeper
+    def __init__(
+        self,
+        url: str,
+        headers: Callable[[], dict[str, str]],
+        new_keeper: Callable[[], Keeper],
+        on_data: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._url, self._headers, self._new_keeper, self._on_data = url, headers, new_keeper, on_data
         self.keeper = new_keeper()
         self._current_at = 0.0
 
@@ -73,6 +79,7 @@ class Connection:
         while True:
             if self.keeper.receive(await socket.recv()):
                 self._current_at = max(self._current_at, time.time() - TRANSIT_SECONDS - socket.latency)
+                self._on_data()
 
     async def _command(self, socket: ClientConnection) -> NoReturn:
         while True:

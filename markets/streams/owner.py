@@ -73,7 +73,7 @@ async def _stream_while_held(venue: Venue, renew: Callable[[], None], stopping: 
     async with asyncio.TaskGroup() as tasks:
         stream, renewed_at = tasks.create_task(VenueStream(venue).run()), time.time()
         while not stopping.is_set():
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.5)
             if (asked_at := time.time()) - renewed_at >= RENEW_EVERY_SECONDS:
                 await in_thread(renew)
                 # After a stall this long, the lease may be another's.

@@ -2,18 +2,23 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from functools import cache
 from itertools import batched, islice
 from math import ceil
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
 
 from markets import books, polling
-from markets.mispricing.scan import rescan, sized_by_depth
+from markets.mispricing.judging import rescan
+from markets.mispricing.standing import sized_by_depth
 from markets.models import Market
 from markets.pricing.book import OrderBook
 from markets.streams.connection import Connection
@@ -25,6 +30,7 @@ from markets.streams.threads import in_thread
 from markets.venues import adapter_for
 from markets.venues.http import BACKGROUND, VenueError
 from predmarket.base.db import JSONMapping
+from predmarket.base.prepared import first, prepared
 from predmarket.base.vocabulary import Venue
 
 logger = logging.getLogger(__name__)
@@ -50,6 +56,18 @@ class _Progress:
     vouched_at: float = 0
 
 
+@cache
+def _watched_by(key: str) -> Callable[[str, datetime], list[dict[str, int]]]:
+    """A query for the watched markets' primary keys by this field, in one row."""
+
+    @prepared
+    def watched(venue: str, now: datetime) -> QuerySet[Market, Any]:
+        by_venue = polling.watched_markets(venue, now).values("venue").annotate(pks=JSONMapping(key, "pk"))
+        return by_venue.values_list("pks", flat=True)
+
+    return watched
+
+
 class VenueStream:
     """Its state is touched only from the event loop. Whatever blocks runs in a thread, on copies."""
 
@@ -63,6 +81,7 @@ class VenueStream:
         self._quotes: dict[int, tuple[Decimal | None, Decimal | None]] = {}
         self._sized_by_depth: set[int] = set()
         self._to_rescan: set[int] = set()
+        self._heard = asyncio.Event()
         self._rescan_due = asyncio.Event()
         self._rescanning = asyncio.Lock()
 
@@ -76,8 +95,7 @@ class VenueStream:
     async def _follow(self, tasks: asyncio.TaskGroup) -> NoReturn:
         room = self._keeper_type.markets_per_connection
         while True:
-            self._sized_by_depth = await in_thread(sized_by_depth)
-            self._pks = await in_thread(self._watched)
+            self._sized_by_depth, self._pks = await in_thread(lambda: (sized_by_depth(), self._watched()))
             self._stored = {pk: self._stored[pk] for pk in self._pks.values() if pk in self._stored}
             self._quotes = {pk: self._quotes[pk] for pk in self._stored}
             placed = set().union(*(connection.keeper.followed for connection in self._connections))
@@ -90,15 +108,15 @@ class VenueStream:
                     self._connections.pop(connection).task.cancel()
             # Any beyond the last connection are left to polling.
             for start in islice(range(0, len(waiting), room), MAX_CONNECTIONS - len(self._connections)):
-                connection = Connection(settings.CONFIG.socket_url(self._venue), self._headers, self._keeper_type)
+                url = settings.CONFIG.socket_url(self._venue)
+                connection = Connection(url, self._headers, self._keeper_type, self._heard.set)
                 connection.keeper.follow(waiting[start : start + room])
                 self._connections[connection] = _Progress(tasks.create_task(connection.run(self._venue)))
             await asyncio.sleep(FOLLOW_EVERY_SECONDS)
 
     def _watched(self) -> dict[str, int]:
-        key = self._keeper_type.key_field
-        markets = polling.watched_markets(self._venue).exclude(**{key: ""})
-        return markets.aggregate(pks=JSONMapping(key, "pk"))["pks"] or {}
+        pks = first(_watched_by(self._keeper_type.key_field)(self._venue, timezone.now()))
+        return {key: pk for key, pk in (pks or {}).items() if key}
 
     def _headers(self) -> dict[str, str]:
         return socket_headers(settings.CONFIG, self._venue)
@@ -107,6 +125,7 @@ class VenueStream:
         """One task stores and vouches, so that neither acts on what the other has half done."""
         clock = asyncio.get_running_loop().time
         while True:
+            await self._wait_for_work()
             began = clock()
             await self._store()
             if due := self._due_to_vouch(began):
@@ -116,6 +135,18 @@ class VenueStream:
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(began + STORE_DURING_RESCAN_SECONDS), self._rescanning:
                     pass
+
+    async def _wait_for_work(self) -> None:
+        """Until a socket has data, or has books to vouch for."""
+        unvouched = (row for connection, row in self._connections.items() if connection.as_of != row.vouched_as_of)
+        vouch_at = min((progress.vouched_at + VOUCH_EVERY_SECONDS for progress in unvouched), default=None)
+        if not self._heard.is_set():
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(vouch_at):
+                    await self._heard.wait()
+                # Frames come in bursts.
+                await asyncio.sleep(STORE_EVERY_SECONDS / 4)
+        self._heard.clear()
 
     def _due_to_vouch(self, now: float) -> list[Connection]:
         """A few at a time, so that changes never wait behind thousands of unchanged books."""

@@ -8,8 +8,8 @@ from rest_framework.response import Response
 
 from markets import health
 from markets.mispricing import find
+from markets.mispricing.demand import note_demand
 from markets.mispricing.reports import NearMiss, Opportunity
-from markets.mispricing.scan import FRESH_FOR
 from markets.search import open_markets, search
 from mcp_gateway.arguments import Arguments, Category, Fraction, Text, Venue
 from mcp_gateway.rest.base import Endpoint
@@ -101,7 +101,8 @@ class Opportunities(Endpoint):
     def _page(self, context: Context, arguments: OpportunityFilters) -> OpportunityPage:
         rows = find.stored_mispricings(context.view.venues, category=arguments.category).filter(miss="")
         page, links = paginate(self.request, rows, arguments.limit)
-        not_before = timezone.now() - FRESH_FOR
+        note_demand()
+        not_before = timezone.now() - find.FRESH_FOR
         reports = (find.current_report(row, arguments.min_edge, not_before) for row in page)
         results = [report for report in reports if isinstance(report, Opportunity)]
         find.note_overlaps(results)

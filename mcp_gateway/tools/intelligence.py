@@ -9,7 +9,6 @@ from markets.estimates import Estimate, WantedLeg, estimate
 from markets.lookup import find_market
 from markets.mispricing import find
 from markets.mispricing.reports import Leg, NearMiss, Opportunity, resolution_terms
-from markets.mispricing.scan import OTHERS_READ_EVERY
 from markets.models import Mispricing
 from markets.pricing.baskets import GAS_USD
 from mcp_gateway.arguments import (
@@ -64,7 +63,7 @@ def find_mispricing(context: Context, arguments: MispricingArguments) -> Mispric
         near_misses=found.near_misses,
         note="This caller may see only one venue." if needs_both else trouble.note or None,
         as_of=as_of,
-        stale=(trouble.stale and not found.opportunities) or now - as_of > 2 * OTHERS_READ_EVERY,
+        stale=(trouble.stale and not found.opportunities) or now - as_of > find.STALE_AFTER,
     )
 
 

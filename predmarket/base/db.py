@@ -1,11 +1,13 @@
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import batched, chain
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Aggregate, JSONField
+from django.db.models import Aggregate, JSONField, TextField
+from django.db.models.functions import Cast
+from django.db.models.lookups import Exact
 
 # SQLite's own lock is won by polling, which starves some writers. Threads queue here first.
 _sqlite_writers = threading.RLock()
@@ -45,6 +47,22 @@ def write_rows(sql: str, rows: Sequence[Sequence[Any]]) -> int:
             cursor.execute(sql.format(values=f"VALUES {', '.join([row] * len(batch))}"), list(chain(*batch)))
             written += cursor.rowcount
     return written
+
+
+def read_rows(sql: str, parameters: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall())
+
+
+def integers(values: Iterable[int]) -> str:
+    """As the list of an SQL `IN`."""
+    return ",".join(map("{:d}".format, values)) or "NULL"
+
+
+def unindexed_equal(field: str, text: Any) -> Exact:
+    """A filter that no index serves. SQLite would start from one on a venue, which matches half the catalogue."""
+    return Exact(Cast(field, TextField()), text)
 
 
 def release_connection() -> None:

@@ -7,7 +7,7 @@ import pytest
 from markets import pairing, readings, tasks
 from markets.books import fetch_books
 from markets.catalogue import sync_catalogue
-from markets.mispricing.scan import rescan
+from markets.mispricing.judging import rescan
 from markets.models import Episode, Group, Link, Market
 from markets.venues.http import BACKGROUND
 from tests.helpers import Api, Bot, Person, anonymously, sync

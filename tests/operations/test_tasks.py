@@ -83,14 +83,14 @@ def test_a_task_that_cannot_ask_for_its_work_is_no_success(db, app):
     def fail():
         raise OperationalError("the server closed the connection")
 
-    app.task(lambda: None, name="tests.blind", shared=False, has_work=fail)()
+    app.task(fail, name="tests.blind", shared=False, has_work=fail)()
     assert not succeeded("blind")
 
 
 def test_in_an_empty_deployment_no_urgent_task_has_work(db):
     for job in schedule.jobs("urgent"):
         module, _, name = job.task.rpartition(".")
-        assert not getattr(import_module(module), name).is_needed(*job.args), job.name
+        assert not getattr(import_module(module), name).__class__.has_work(*job.args), job.name
 
 
 def test_each_process_shares_its_successes_in_one_write_and_keeps_the_others(db, clock):

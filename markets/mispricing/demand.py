@@ -1,0 +1,16 @@
+"""Whether anyone has asked for opportunities lately. While someone has, they are kept confirmed and ready to serve."""
+
+from accounts import turns
+
+NAME = "demand-for-opportunities"
+LASTS_SECONDS = 60
+
+
+def note_demand() -> None:
+    """It lasts for one to two such spans, so that few calls write."""
+    if turns.seconds_booked(NAME) < LASTS_SECONDS:
+        turns.book(NAME, LASTS_SECONDS, within=LASTS_SECONDS)
+
+
+def in_demand() -> bool:
+    return turns.seconds_booked(NAME) > 0
