@@ -7,9 +7,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
+from accounts.models import Alert
 from predmarket.base.db import unindexed_equal
 from predmarket.base.prepared import prepared
-from trading.models import Baseline, Grant, Order, Position, Resting, Submission, Tape
+from trading.models import Baseline, Grant, Order, Position, Receivable, Resting, Submission, Tape
 
 
 def live_orders(venue: str) -> bool:
@@ -19,7 +20,7 @@ def live_orders(venue: str) -> bool:
 
 def live_balances(venue: str) -> bool:
     with scopes_disabled():
-        return bool(_baseline(venue))
+        return bool(_baseline(venue) or _receivable(timezone.now()))
 
 
 def resting_orders(venue: str) -> bool:
@@ -30,6 +31,11 @@ def resting_orders(venue: str) -> bool:
 def holdings() -> bool:
     with scopes_disabled():
         return bool(_position() or _open_order())
+
+
+def settlements() -> bool:
+    with scopes_disabled():
+        return holdings() or bool(_unpaid_alert())
 
 
 def lapsed_grants() -> bool:
@@ -49,6 +55,16 @@ def _submission(venue: str, now: datetime) -> QuerySet[Submission, Any]:
 @prepared
 def _baseline(venue: str) -> QuerySet[Baseline, Any]:
     return _any(Baseline.objects.filter(venue_account__venue=venue))
+
+
+@prepared
+def _receivable(now: datetime) -> QuerySet[Receivable, Any]:
+    return _any(Receivable.objects.filter(check_at__lte=now))
+
+
+@prepared
+def _unpaid_alert() -> QuerySet[Alert, Any]:
+    return _any(Alert.objects.filter(kind="unpaid", dismissed_at=None))
 
 
 @prepared

@@ -33,7 +33,7 @@ def thin_equity_history() -> None:
     marking.thin_equity_history()
 
 
-@shared_task(has_work=due.holdings)
+@shared_task(has_work=due.settlements)
 def settle_positions() -> None:
     settlement.settle_positions()
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from accounts.alerts import raise_alert
 from trading import due
 
 
@@ -14,7 +15,7 @@ def with_work(venue):
 @pytest.mark.parametrize(("venue", "other"), [("polymarket", "kalshi"), ("kalshi", "polymarket")])
 def test_a_live_order_gives_work_at_its_own_venue(fund, venue, other):
     assert with_work(venue) == set()
-    fund.graduate().live(fund.market, size=20, price="0.30")
+    fund.graduate().live(fund.market, size=10, price="0.30")
     fund.clock.shift(60)
     assert {"live_orders", "live_balances", "holdings"} <= with_work(venue)
     assert with_work(other) == {"holdings"}
@@ -28,6 +29,12 @@ def test_paper_orders_give_work_while_they_rest_or_are_held(fund, bot):
     assert "holdings" not in with_work("polymarket")
     bot.buy(fund.market, size=20)
     assert "holdings" in with_work("polymarket")
+
+
+def test_an_alert_of_an_unpaid_market_gives_work_until_it_is_withdrawn(fund):
+    assert not due.settlements()
+    raise_alert(fund.tenant, "unpaid", "Title", "Detail", awaits="payout_1")
+    assert due.settlements()
 
 
 def test_a_grant_gives_work_once_it_lapses(fund):
