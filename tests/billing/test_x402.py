@@ -365,7 +365,7 @@ def test_a_crash_at_any_step_ends_in_one_charge(buyer, monkeypatch, clock, modul
         with pytest.raises(Crash):
             present(payment)
     clock.shift(payments.LEASE)
-    monkeypatch.setattr(intelligence, "OTHERS_READ_EVERY", payments.LEASE * 10)
+    monkeypatch.setattr(intelligence.find, "STALE_AFTER", payments.LEASE * 20)
     assert outcome(present(payment)) == (200, None)
     assert_one_sale(buyer)
 
