@@ -337,7 +337,7 @@ def test_a_bad_payment_is_refused_with_the_protocols_reason(buyer, runs):
 def test_an_empty_wallet_gets_no_result(buyer, facilitator, monkeypatch, emptied):
     def empty(*_):
         facilitator.token.balances[buyer.account.address.lower()] = 0
-        return ""
+        return intelligence.health.Trouble("", stale=False)
 
     empty() if emptied == "before" else monkeypatch.setattr(intelligence.health, "trouble", empty)
     response = present(buyer.sign())
