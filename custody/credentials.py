@@ -28,6 +28,7 @@ class PolymarketCredential:
     api_key: str = ""
     api_secret: str = ""
     api_passphrase: str = ""
+    builder_code: str = ""
 
     @classmethod
     def parse(cls, typed: Mapping[str, str]) -> Self:
@@ -35,7 +36,9 @@ class PolymarketCredential:
         if not key or not 0 < int(key, 16) < CURVE_ORDER:
             raise invalid("private_key", "must be 64 hexadecimal digits, not an address, an API key or a seed phrase")
         api = [bare(typed.get(name, "")) for name in API_FIELDS]
-        return cls(key, address("funder", typed.get("funder", "")), *(api if is_api_credential(*api) else ()))
+        funder, builder = address("funder", typed.get("funder", "")), builder_code(typed.get("builder_code", ""), key)
+        given = dict(zip(API_FIELDS, api, strict=True)) if is_api_credential(*api) else {}
+        return cls(key, funder, **given, builder_code=builder)
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,6 +80,17 @@ def address(name: str, typed: str) -> str:
     if found := _hex(typed, 40):
         return found
     raise invalid(name, "must be a Polygon address: 0x and 40 hexadecimal digits")
+
+
+def builder_code(typed: str, private_key: str) -> str:
+    """Empty for none, which is also what a code of zeros means."""
+    code = _hex(typed, 64)
+    if bare(typed) and not code:
+        raise invalid("builder_code", "must be 0x and 64 hexadecimal digits, as Polymarket's builder settings show it")
+    # The two look alike, and a builder code is published with every order.
+    if code and code == _hex(private_key, 64):
+        raise invalid("builder_code", "must not be the private key")
+    return code if code and int(code, 16) else ""
 
 
 def is_api_credential(key: str, secret: str, passphrase: str) -> bool:

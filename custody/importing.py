@@ -9,7 +9,7 @@ from django.conf import settings
 from dotenv.parser import parse_stream
 
 from custody.brokers.polymarket.signing import Key
-from custody.credentials import API_FIELDS, PolymarketCredential, address, bare
+from custody.credentials import API_FIELDS, PolymarketCredential, address, bare, builder_code
 from predmarket.base.errors import Refusal
 
 NAMES = {
@@ -51,6 +51,14 @@ def read_setup(variables: Variables) -> tuple[dict[str, str], list[str]]:
     values, names = _gather(variables)
     if "private_key" not in values:
         raise _problem("PM_PRIVATE_KEY is not set. Orders are signed with it: an API key alone cannot trade")
+    notes = []
+    try:
+        builder_code(values.get("builder_code", ""), values["private_key"])
+    except Refusal as refusal:
+        del values["builder_code"]
+        notes.append(
+            f"Orders carry no builder code. {refusal.reason.replace('builder_code', names['builder_code'], 1)}"
+        )
     try:
         signer = Key(PolymarketCredential.parse(values | {"funder": ANY_ADDRESS})).address.lower()
         stated = address("address", values["address"]) if "address" in values else signer
@@ -61,7 +69,7 @@ def read_setup(variables: Variables) -> tuple[dict[str, str], list[str]]:
     if stated not in (signer, credential.funder):
         raise _problem("PM_ADDRESS is neither the address of PM_PRIVATE_KEY nor the funder's")
     _check_signature_type(values.get("signature_type"), Key(credential))
-    return asdict(credential), _notes(values, credential)
+    return asdict(credential), notes + _notes(values, credential)
 
 
 def _gather(variables: Variables) -> tuple[dict[str, str], dict[str, str]]:
@@ -98,8 +106,6 @@ def _notes(values: dict[str, str], credential: PolymarketCredential) -> list[str
     notes = []
     if any(field in values for field in API_FIELDS) and not credential.api_key:
         notes.append("The API key, secret and passphrase are incomplete, so the private key's own are used.")
-    if "builder_code" in values:
-        notes.append("PM_BUILDER_CODE is not imported: orders carry no builder code, and so pay no builder fee.")
     if values.get("clob_base", "").rstrip("/") not in ("", settings.CONFIG.polymarket_clob_url):
         notes.append("PM_CLOB_BASE is not imported: orders go to POLYMARKET_CLOB_URL, which differs from it.")
     if "trading_enabled" in values:

@@ -32,6 +32,15 @@ class Loss(StrEnum):
 
 # Sent under the tenant's lock with `account` and `loss`. A receiver vetoes the change by raising `Refusal`.
 about_to_lose = Signal()
+# Sent likewise, with `account` and the `order_ids` that a new key sees. A receiver returns True if they show that it is
+# for the same venue account, and raises `taken` if they show that another team uses it.
+recognise = Signal()
+
+
+def taken(venue: str) -> Refusal:
+    """Two ledgers over one balance could never be reconciled."""
+    reason = f"This {venue.title()} account cannot be used here. Give each team an account of its own."
+    return Refusal("account_unavailable", reason)
 
 
 def enter_credential(tenant: Tenant, venue: str, typed: Mapping[str, str], *, actor: Actor) -> VenueAccount:
@@ -92,9 +101,10 @@ def _store(tenant: Tenant, venue: str, credential: Credential, found: Inspection
     try:
         with tenant_lock(tenant):
             account = VenueAccount.objects.filter(venue=venue).first() or VenueAccount(tenant=tenant, venue=venue)
+            answers = recognise.send(VenueAccount, account=account, order_ids=found.order_ids)
             if not account.has_credential:
                 action = "credential.added"
-            elif account.identity != found.account:
+            elif account.identity != found.account and not any(same for _, same in answers):
                 action = "credential.replaced"
                 about_to_lose.send(VenueAccount, account=account, loss=Loss.ACCOUNT)
             else:
@@ -107,9 +117,7 @@ def _store(tenant: Tenant, venue: str, credential: Credential, found: Inspection
             account.save()
             _record(account, actor, action)
     except IntegrityError:
-        # Two ledgers over one balance could never be reconciled.
-        reason = f"This {venue.title()} account cannot be used here. Give each team an account of its own."
-        raise Refusal("account_unavailable", reason) from None
+        raise taken(venue) from None
     return account
 
 

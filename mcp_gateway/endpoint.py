@@ -39,8 +39,10 @@ INSTRUCTIONS = (
 
 
 def listing(tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=tool.live)
+    if tool.live:
+        hints.idempotent_hint, hints.open_world_hint = tool.idempotent, True
     # No output schema: some clients hold error results to it too, and would hide the reason for a refusal.
-    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False)
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.input_schema, annotations=hints)
 
 

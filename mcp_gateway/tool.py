@@ -73,6 +73,10 @@ class Tool:
     # It changes something without placing or cancelling an order.
     writes: bool = False
     cancels: bool = False
+    # It can place or cancel a live order.
+    live: bool = False
+    # A repeat of any call to it does nothing more.
+    idempotent: bool = False
     # The tool whose data this one serves in another shape, and whose price it therefore has.
     sold_as: str = ""
     # Its reply depends only on the arguments and the view, so callers who ask at the same moment get the same one.

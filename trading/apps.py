@@ -5,12 +5,14 @@ class TradingConfig(AppConfig):
     name = "trading"
 
     def ready(self) -> None:
-        from custody.keeping import about_to_lose
+        from custody.keeping import about_to_lose, recognise
         from markets.books import books_changed
         from trading.depletion import shrink_to_shown
         from trading.live.balances import veto_loss
+        from trading.live.recognition import recognise_by_orders
         from trading.tape import note_changes
 
         books_changed.connect(shrink_to_shown)
         books_changed.connect(note_changes)
         about_to_lose.connect(veto_loss)
+        recognise.connect(recognise_by_orders)

@@ -12,7 +12,21 @@ from markets.pricing.book import Side
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Terms
 from markets.time_in_force import RESTING, TimeInForce
+from markets.venues.http import FormatChanged
 from predmarket.base.amounts import round_down
+
+
+@dataclass(frozen=True)
+class Builder:
+    """A Polymarket builder code, and the fee that its owner takes on top of the venue's."""
+
+    code: str
+    maker_bps: int
+    taker_bps: int
+
+    def rate(self, *, maker: bool) -> Decimal:
+        """As a share of the cash that changes hands."""
+        return Decimal(self.maker_bps if maker else self.taker_bps) / 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +45,7 @@ class Ticket:
     created_at: datetime
     # Polymarket sizes an immediate buy in cash: this or else size times price, rounded down to a cent.
     budget_usd: Decimal | None = None
+    builder: Builder | None = None
 
     @property
     def may_rest(self) -> bool:
@@ -100,6 +115,8 @@ class Inspection:
     account: str
     can_withdraw: bool
     checks: tuple[Check, ...]
+    # Orders that the key sees. They tell whose account it is where the venue does not name it.
+    order_ids: frozenset[str] = frozenset()
 
     @property
     def obstacles(self) -> list[Check]:
@@ -121,8 +138,19 @@ class OutcomeUnknown(Exception):
     """The venue may or may not have the order."""
 
 
+class Unreadable(FormatChanged):
+    """The venue answered, but one of the account's own records cannot be read."""
+
+    def __init__(self, venue: str, kind: str, problem: str) -> None:
+        super().__init__(f"{venue}'s format has changed: the record of one {kind} {problem}")
+        self.kind, self.problem = kind, problem
+
+
 class Broker(Protocol):
     """One venue account. A read or a cancel that gets no usable answer raises `VenueError`."""
+
+    def builder(self) -> Builder | None:
+        """The builder code that new orders carry, at its present rates. Raises `Refusal` if it cannot be used."""
 
     def seal(self, ticket: Ticket, terms: Terms) -> Sealed:
         """Without the network. Raises `Refusal` for an order that the venue cannot take as it is."""

@@ -1,6 +1,7 @@
 """Signed requests to a venue. Reads and cancels are tried again; an order is sent once."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,11 +10,13 @@ from functools import cache
 from typing import Any
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from django.utils.crypto import salted_hmac
+from pydantic import ValidationError
 
-from custody.brokers.contract import Declined, OutcomeUnknown
+from custody.brokers.contract import Declined, OutcomeUnknown, Unreadable
 from markets.venues import http
 from markets.venues.http import Urgency, VenueError, VenueHttp
+from markets.venues.wire import Wire, identity
 from predmarket.base.db import release_connection
 from predmarket.base.text import one_line, without_markup
 from predmarket.base.vocabulary import Venue
@@ -22,6 +25,8 @@ SEND_TIMEOUT_SECONDS = 10
 MAX_PAGES = 200
 # Polymarket ends a listing with the second.
 LAST_CURSORS = ("", "LTE=")
+ACCOUNT_RECORDS = ("order", "fill", "position", "balance", "reward")
+ID_FIELDS = ("fill_id", "id", "order_id", "ticker", "condition_id")
 # These all come before the first byte of a request is written.
 NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
@@ -109,11 +114,13 @@ class Link(VenueHttp):
                 wait = max(wait, pause, min(reply.wait_seconds, self.urgency.timeout_seconds))
         raise self._failed(problem)
 
-    def rows(self, path: str, key: str, cursor_name: str, **params: Any) -> Iterator[Any]:
+    def rows(self, kind: str, path: str, key: str, cursor_name: str, **params: Any) -> Iterator[Any]:
         """A whole listing, or an error: part of one would pass for fills that are not there."""
         seen: set[str] = set()
         while len(seen) < MAX_PAGES:
             reply = self.ask("GET", path, **params)
+            if reply is not None and not isinstance(identity(reply, key), list):
+                raise self.unreadable(kind, None, f"is in a reply that lacks its {key}")
             yield from self.field(reply, key, list)
             cursor = params[cursor_name] = str(reply.get(cursor_name) or "")
             if cursor in LAST_CURSORS:
@@ -123,13 +130,23 @@ class Link(VenueHttp):
             seen.add(cursor)
         raise self._failed(f"paging of {key} does not end")
 
-    def parse[Row: BaseModel](self, kind: type[Row], row: Any) -> Row:
-        """Unlike a catalogue's, an account's records are never skipped."""
+    def parse[Row: Wire](self, model: type[Row], row: Any) -> Row:
+        """Unlike a catalogue's, an account's records are never skipped: the whole read fails."""
         try:
-            return kind.model_validate(row)
+            return model.model_validate(row)
         except ValidationError as errors:
-            place = ".".join(map(str, errors.errors()[0]["loc"])) or "contents"
-        raise self._failed(f"a reply has no readable {place}")
+            fields = [part for part in map(str, errors.errors()[0]["loc"]) if re.fullmatch(r"[a-zA-Z_]{1,40}", part)]
+        problem = f"has no readable {'.'.join(fields) or 'contents'}"
+        if model.record_kind in ACCOUNT_RECORDS:
+            raise self.unreadable(model.record_kind, row, problem)
+        raise self._changed(f"a reply {problem}")
+
+    def unreadable(self, kind: str, row: Any, problem: str) -> Unreadable:
+        """Count a record that cannot be read. Every tenant sees that, so its id is hashed and no value is given."""
+        name = next(filter(None, (identity(row, field) for field in ID_FIELDS)), "")
+        digest = salted_hmac("unreadable record", f"{self._secrets} {name}", algorithm="sha256").hexdigest()
+        self.skips.note(kind, {digest[:12]: f"it {problem}"})
+        return Unreadable(self.venue, kind, problem)
 
     def complaint(self, reply: Reply) -> str:
         """The venue's own words, from any of its shapes of error, made safe to keep. Empty where it has none."""

@@ -29,6 +29,11 @@ class PolymarketForm(Form):
         widget=forms.PasswordInput(PRIVATE),
         help_text="A session key of that wallet, which can trade but not withdraw.",
     )
+    builder_code = SecretField(
+        required=False,
+        widget=forms.TextInput(PRIVATE),
+        help_text="Only if orders should carry one. It is public, and its owner may charge a fee on each trade.",
+    )
 
 
 class KalshiForm(Form):

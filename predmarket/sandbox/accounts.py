@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from predmarket.sandbox.book import Number
 from predmarket.sandbox.fees import ZERO
@@ -44,6 +44,7 @@ class Account:
     nets_outcomes: ClassVar[bool]
     identity: str  # what its requests name it by
     secrets: dict[str, str]
+    subaccount: int | None = None
 
     def __init__(self, matcher: Matcher, cash: Cash, region_blocked: bool) -> None:
         self.region_blocked = region_blocked
@@ -85,6 +86,10 @@ class Account:
     def redeems(self, market: Market) -> bool:
         """Whether its shares in the market turn into cash once there is a result."""
         return True
+
+    def spoiled(self, kind: str, row: dict[str, Any], field: str) -> dict[str, Any]:
+        """The record as it is served: with nonsense in one field, if that kind is `unreadable`."""
+        return row | {field: "n/a"} if kind in self.unreadable else row
 
     def working_orders(self) -> list[Order]:
         return [order for order in self.accepted if order.working]

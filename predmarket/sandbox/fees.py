@@ -1,5 +1,6 @@
 """What each venue charges. Both carry rounding from one fill to the next, so every order has a meter of its own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Self
@@ -23,18 +24,21 @@ type Meter = PolymarketMeter | KalshiMeter
 @dataclass
 class PolymarketMeter:
     rate: Decimal
+    # A builder's present rates in basis points, as maker and as taker.
+    builder_bps: Callable[[], tuple[int, int]] = lambda: (0, 0)
     exact: Decimal = ZERO
 
     @classmethod
-    def of(cls, event: Event) -> Self:
-        return cls(UNPUBLISHED_RATE if event.fee_rate is None else event.fee_rate)
+    def of(cls, event: Event, builder_bps: Callable[[], tuple[int, int]] = lambda: (0, 0)) -> Self:
+        return cls(UNPUBLISHED_RATE if event.fee_rate is None else event.fee_rate, builder_bps)
 
     def charge(self, price: Decimal, size: Decimal, *, taker: bool) -> Decimal:
-        """Only takers pay, and the levels of one trade are rounded down together."""
+        """Only takers pay the venue, and the levels of one trade are rounded down together."""
         charged = floor(self.exact, POLYMARKET_GRID)
         if taker:
             self.exact += size * self.rate * price * (1 - price)
-        return floor(self.exact, POLYMARKET_GRID) - charged
+        to_builder = floor(size * price * self.builder_bps()[taker] / 10_000, POLYMARKET_GRID)
+        return floor(self.exact, POLYMARKET_GRID) - charged + to_builder
 
 
 @dataclass

@@ -35,9 +35,15 @@ class KalshiAccount(Account):
         region_blocked: bool = False,
         region_expires_at: datetime | None = None,
         collateral_return: bool = False,
+        subaccount: int | None = None,
+        strict_lock: bool = False,
     ) -> None:
         super().__init__(matcher, cash, region_blocked)
         require_choice("key_type", key_type, KEY_TYPES)
+        if subaccount not in (None, *range(64)):
+            raise ValueError(f"subaccount must be from 0 to 63, not {subaccount!r}")
+        self.subaccount = subaccount  # the one that the key is locked to
+        self.strict_lock = strict_lock  # the lock also shuts out the archive and the subaccounts' balances
         self.scopes = list(scopes)
         self.region_expires_at = region_expires_at
         self.collateral_return = collateral_return

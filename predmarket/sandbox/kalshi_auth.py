@@ -9,6 +9,9 @@ from predmarket.sandbox.wire import Call, Refusal
 
 KEY, TIMESTAMP, SIGNATURE = (f"KALSHI-ACCESS-{name}" for name in ("KEY", "TIMESTAMP", "SIGNATURE"))
 MAX_SKEW_SECONDS = 10
+SHUT_TO_LOCKED_KEYS = ("/api_keys", "/communications/id", "/subaccounts/netting")
+# Kalshi's OpenAPI file opens these to a locked key, and its guide to subaccounts does not.
+SHUT_BY_STRICT_LOCK = ("/historical/orders", "/historical/fills", "/subaccounts/balances")
 
 
 def authenticate(call: Call, scope: str = "read") -> KalshiAccount:
@@ -26,9 +29,23 @@ def authenticate(call: Call, scope: str = "read") -> KalshiAccount:
     start = call.headers[TIMESTAMP] + call.method
     if not any(account.signed(start + path, signature) for path in call.signed_paths(MOUNT)):
         raise _unauthenticated("INCORRECT_API_KEY_SIGNATURE")
+    _check_lock(call, account)
     if not account.may(scope):
         raise Refusal(403, "permission denied", code="permission_denied", details=f"the key lacks the scope {scope}")
     return account
+
+
+def check_subaccount(account: KalshiAccount, named: object) -> None:
+    if account.subaccount is not None and named is not None and str(named) != str(account.subaccount):
+        raise Refusal(403, "this API key is restricted to another sub-account", code="forbidden")
+
+
+def _check_lock(call: Call, account: KalshiAccount) -> None:
+    shut = SHUT_TO_LOCKED_KEYS + (SHUT_BY_STRICT_LOCK if account.strict_lock else ())
+    if account.subaccount is not None and call.path.endswith(shut):
+        message = "this API key is restricted to a single sub-account and cannot access this endpoint"
+        raise Refusal(403, message, code="forbidden")
+    check_subaccount(account, call.query.get("subaccount"))
 
 
 def _unauthenticated(details: str) -> Refusal:

@@ -45,11 +45,11 @@ def order_row(order: Order) -> Row:
         fills = [fill for fill in order.fills if fill.taker == taker]
         row[f"{role}_fill_cost_dollars"] = _total(fill.amount for fill in fills)
         row[f"{role}_fees_dollars"] = _total(fill.fee for fill in fills)
-    return row | order.echo
+    return order.account.spoiled("order", row | order.echo, "fill_count_fp")
 
 
 def fill_row(fill: Fill) -> Row:
-    return _direction(fill.order, fill.price) | {
+    row = _direction(fill.order, fill.price) | {
         "fill_id": fill.id,
         "trade_id": fill.id,
         "market_ticker": fill.order.market.id,
@@ -59,6 +59,7 @@ def fill_row(fill: Fill) -> Row:
         "created_time": _moment(fill.at),
         "ts": int(fill.at),
     }
+    return fill.order.account.spoiled("fill", row, "count_fp")
 
 
 def position_row(position: Position) -> Row:
@@ -112,7 +113,7 @@ def _direction(order: Order, price: Decimal) -> Row:
         "order_id": order.id,
         "ticker": order.market.id,
         "exchange_index": order.market.shard,
-        "subaccount_number": 0,
+        "subaccount_number": order.account.subaccount or 0,
         "outcome_side": "yes" if order.bids else "no",
         "book_side": "bid" if order.bids else "ask",
         "yes_price_dollars": f"{yes_price:.4f}",

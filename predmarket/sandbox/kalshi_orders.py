@@ -14,7 +14,7 @@ from predmarket.sandbox.book import valid_prices
 from predmarket.sandbox.fees import ZERO, KalshiMeter
 from predmarket.sandbox.kalshi import API, SHARDS, find_market, first_events
 from predmarket.sandbox.kalshi_account import KalshiAccount
-from predmarket.sandbox.kalshi_auth import authenticate
+from predmarket.sandbox.kalshi_auth import authenticate, check_subaccount
 from predmarket.sandbox.listings import Market
 from predmarket.sandbox.matching import Sweep
 from predmarket.sandbox.order_faults import cancellation, placement
@@ -45,11 +45,13 @@ class Terms(BaseModel):
     post_only: bool = False
     reduce_only: bool = False
     exchange_index: int = BY_TICKER
+    subaccount: int | None = None
 
 
 def create_order(call: Call) -> Response:
     with placement(call, RATE_LIMIT_HEADERS) as faults:
         account, terms = authenticate(call, TRADE), _parse(call.body)
+        check_subaccount(account, terms.subaccount)
         market = _tradable_market(call, account, terms)
         if terms.client_order_id and any(each.reference == terms.client_order_id for each in account.working_orders()):
             raise _refusal(409, "order_already_exists")

@@ -6,6 +6,7 @@ from functools import partial
 
 from predmarket.sandbox import kalshi_order_rows as rows
 from predmarket.sandbox.kalshi import API, SHARDS
+from predmarket.sandbox.kalshi_account import KalshiAccount
 from predmarket.sandbox.kalshi_auth import authenticate
 from predmarket.sandbox.listings import Event, Market, digest
 from predmarket.sandbox.orders import Fill, Order
@@ -60,7 +61,8 @@ def list_fills(call: Call, *, archived: bool = False) -> Row:
 
 
 def list_positions(call: Call) -> Row:
-    everything = list(authenticate(call).shown_balances().positions.values())
+    account = authenticate(call)
+    everything = list(account.shown_balances().positions.values())
     if not (settled := SETTLED_BY_FILTER.get(call.query.get("settlement_status", "unsettled"))):
         raise Refusal(400, f"settlement_status must be one of {', '.join(SETTLED_BY_FILTER)}")
 
@@ -73,27 +75,34 @@ def list_positions(call: Call) -> Row:
     for position in positions:
         by_event.setdefault(position.market.event, []).append(position)
     return {
-        "market_positions": [rows.position_row(position) for position in positions],
+        "market_positions": [account.spoiled("position", rows.position_row(each), "position_fp") for each in positions],
         "event_positions": [rows.event_position_row(group) for group in by_event.values()],
         "cursor": cursor,
     }
 
 
 def balance(call: Call) -> Row:
-    by_shard, positions = authenticate(call, "read::portfolio_balance").shown_balances()
+    account = authenticate(call, "read::portfolio_balance")
+    by_shard, positions = account.shown_balances()
     shards = [shard for shard in range(SHARDS) if call.matches(exchange_index=str(shard))]
     cash = sum(by_shard[shard] for shard in shards)
     counted = [position for market, position in positions.items() if market.shard in shards]
     value = sum(position.held(outcome) * position.bid(outcome) for position in counted for outcome in (0, 1))
-    return {
+    row: Row = {
         "balance": int(cash * 100),
         "balance_dollars": f"{cash:.4f}",
         "portfolio_value": int(value * 100),
         "updated_ts": int(time.time()),
-        "balance_breakdown": [
-            {"exchange_index": shard, "balance": f"{by_shard[shard]:.4f}"} for shard in range(SHARDS)
-        ],
     }
+    if account.subaccount is None:
+        row["balance_breakdown"] = _by_shard(account)
+    return account.spoiled("balance", row, "balance_dollars")
+
+
+def subaccount_balances(call: Call) -> Row:
+    account = authenticate(call)
+    about = {"subaccount_number": account.subaccount or 0, "updated_ts": int(time.time())}
+    return {"subaccount_balances": [row | about for row in _by_shard(account)]}
 
 
 def list_settlements(call: Call) -> Row:
@@ -109,6 +118,11 @@ def list_settlements(call: Call) -> Row:
 
 def _page[T](call: Call, items: Sequence[T], keep: Callable[[T], bool]) -> tuple[list[T], str]:
     return call.page(items, keep, "cursor", call.integer("limit", 100, least=1, most=MAX_ROWS))
+
+
+def _by_shard(account: KalshiAccount) -> list[Row]:
+    cash = account.shown_balances().by_shard
+    return [{"exchange_index": shard, "balance": f"{cash[shard]:.4f}"} for shard in range(SHARDS)]
 
 
 def _is_archived(order: Order) -> bool:
@@ -132,6 +146,7 @@ ROUTES: Routes = {
     ("GET", API + "/portfolio/positions"): list_positions,
     ("GET", API + "/portfolio/balance"): balance,
     ("GET", API + "/portfolio/settlements"): list_settlements,
+    ("GET", API + "/portfolio/subaccounts/balances"): subaccount_balances,
     ("GET", API + "/portfolio/subaccounts/netting"): netting,
     ("GET", API + "/historical/orders"): partial(list_orders, archived=True),
     ("GET", API + "/historical/fills"): partial(list_fills, archived=True),

@@ -36,6 +36,7 @@ class Order:
     expires_at: float | None = None
     meter: Meter = field(repr=False)
     echo: dict[str, str] = field(default_factory=dict, repr=False)  # sent fields that reads only repeat
+    builder: str = field(default="", repr=False)
     created_at: float = field(default_factory=lambda: time.time())
     delayed_until: float | None = None
     hidden_until: float = 0

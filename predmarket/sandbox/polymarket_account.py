@@ -1,7 +1,7 @@
 """A Polymarket wallet, and the one key that may trade from it."""
 
 import base64
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import date
 from decimal import Decimal
 from uuid import UUID
@@ -31,6 +31,9 @@ class PolymarketAccount(Account):
         stale_balance: bool = False,
         stale_shares: bool = False,
         auto_redeem: bool = True,
+        builders: Mapping[str, tuple[int, int]] | None = None,
+        prefixed_statuses: bool = False,
+        website_blocked: bool = False,
         allow_listed: bool = True,
         region_blocked: bool = False,
         unwrapped_usdc: Number = "0",
@@ -51,6 +54,9 @@ class PolymarketAccount(Account):
         self.cached_shares: dict[str, Decimal] = {}  # by token, as last updated
         self.auto_redeem = auto_redeem
         self.redeemed_by_hand: set[Market] = set()
+        self.builders = dict(builders or {})  # by code: basis points as maker and as taker
+        self.prefixed_statuses = prefixed_statuses
+        self.website_blocked = website_blocked
         self.allow_listed = allow_listed
         self.nonces: set[int] = set()  # those that API credentials were made with
         self.seen: set[str] = set()  # the ids of well-signed orders, accepted or not

@@ -89,6 +89,8 @@ def post_order(call: Call) -> Row:
         market = call.world.by_token.get(posting.order.token_id)
         if market is None:
             raise _no_book(posting.order)
+        if int(posting.order.builder, 16) and posting.order.builder.lower() not in account.builders:
+            raise Refusal(400, "invalid builder code")
         order_id = _verified_id(account, market, posting.order)
         if order_id in account.seen:
             raise _duplicated(order_id)
@@ -103,7 +105,7 @@ def post_order(call: Call) -> Row:
             order.delayed_until = order.created_at + market.seconds_delay
         elif order.all_or_none and not sweep.complete:
             raise Refusal(400, "order couldn't be fully filled. FOK orders are fully filled or killed.")
-        elif not order.rests and not sweep.crosses:
+        elif not order.rests and not sweep.crosses and not account.prefixed_statuses:
             raise Refusal(400, "no orders found to match with FAK order. FAK orders are partially filled or killed.")
         order.hidden_until, order.failure_seconds = faults.hidden_until, faults.failure_seconds
         call.world.matcher.accept(order)
@@ -208,8 +210,9 @@ def _order(order_id: str, account: PolymarketAccount, market: Market, posting: P
         rests=rests,
         all_or_none=posting.order_type == "FOK",
         expires_at=_expiry(posting),
-        meter=PolymarketMeter.of(market.event),
+        meter=PolymarketMeter.of(market.event, lambda: account.builders.get(terms.builder.lower(), (0, 0))),
         echo={"owner": posting.owner, "order_type": posting.order_type, "expiration": terms.expiration},
+        builder=terms.builder,
     )
 
 

@@ -15,7 +15,7 @@ from predmarket.sandbox.polymarket import CLOB, DATA, LATEST
 from predmarket.sandbox.polymarket_account import PolymarketAccount
 from predmarket.sandbox.polymarket_auth import authenticate, create_api_key, derive_api_key
 from predmarket.sandbox.polymarket_signatures import CHAIN_ID, EXCHANGES
-from predmarket.sandbox.wire import Call, Refusal, Routes, Row
+from predmarket.sandbox.wire import Call, Refusal, Routes, Row, found
 
 GEOBLOCK = "/polymarket/api/geoblock"
 PAGE_SIZE = 100
@@ -29,7 +29,7 @@ SHARE_ASSET_TYPES = {"v1": "CONDITIONAL", "v2": "CONDITIONAL-V2"}
 
 def get_order(call: Call, order_id: str) -> Row | None:
     account = authenticate(call)
-    return next((rows.order_row(each, account.funder) for each in account.shown_orders() if each.id == order_id), None)
+    return next((_order_row(each, account) for each in account.shown_orders() if each.id == order_id), None)
 
 
 def list_orders(call: Call) -> Row:
@@ -43,7 +43,7 @@ def list_orders(call: Call) -> Row:
         return order.visible and recent and call.matches(id=order.id) and _in_market(call, order)
 
     orders, cursor = call.page(account.accepted, keep, "next_cursor", PAGE_SIZE)
-    return _listing([rows.order_row(order, account.funder) for order in orders], cursor)
+    return _listing([_order_row(order, account) for order in orders], cursor)
 
 
 def list_trades(call: Call) -> Row:
@@ -55,7 +55,7 @@ def list_trades(call: Call) -> Row:
         if ours and after <= int(fill.at) <= before and call.matches(id=fill.trade_id) and _in_market(call, fill.order):
             trades.setdefault(fill.trade_id, []).append(fill)
     page, cursor = call.page(list(trades.values())[::-1], bool, "next_cursor", PAGE_SIZE)
-    return _listing([rows.trade_row(fills, account.funder) for fills in page], cursor)
+    return _listing([_trade_row(fills, account) for fills in page], cursor)
 
 
 def balance_allowance(call: Call) -> Row:
@@ -68,7 +68,8 @@ def balance_allowance(call: Call) -> Row:
         exchange.address: UNLIMITED if known and name not in account.missing_allowances else "0"
         for name, exchange in EXCHANGES.items()
     }
-    return {"balance": str(int(max(balance, ZERO) / MICRO) if known else 0), "allowances": allowances}
+    row = {"balance": str(int(max(balance, ZERO) / MICRO) if known else 0), "allowances": allowances}
+    return account.spoiled("position" if token else "balance", row, "balance")
 
 
 def update_balance_allowance(call: Call) -> Response:
@@ -90,6 +91,12 @@ def approvals(call: Call) -> Row:
         for (token, operator), approved in share_approvals(call, user.removeprefix("0x")).items()
     ]
     return {"data": {"address": user, "chain_id": CHAIN_ID, "contracts": contracts}}
+
+
+def builder_fees(call: Call, code: str) -> Row:
+    accounts = (each for each in call.world.accounts_on(POLYMARKET) if isinstance(each, PolymarketAccount))
+    maker, taker = found(next(filter(None, (each.builders.get(code.lower()) for each in accounts)), None), "builder")
+    return {"code": code, "builder_maker_fee_rate_bps": maker, "builder_taker_fee_rate_bps": taker, "enabled": True}
 
 
 def earnings(call: Call) -> Row:
@@ -137,9 +144,25 @@ def positions(call: Call) -> Row:
 
 def geoblock(call: Call) -> Row:
     """The venue goes by the sender's address, and here all accounts send from one."""
-    blocked = any(account.region_blocked for account in call.world.accounts_on(POLYMARKET))
-    country, region = ("US", "NY") if blocked else ("IE", "L")
+    accounts = [each for each in call.world.accounts_on(POLYMARKET) if isinstance(each, PolymarketAccount)]
+    country, region = ("US", "NY") if any(each.region_blocked for each in accounts) else ("IE", "L")
+    blocked = any(each.region_blocked or each.website_blocked for each in accounts)
     return {"blocked": blocked, "ip": "127.0.0.1", "country": country, "region": region}
+
+
+def _order_row(order: Order, account: PolymarketAccount) -> Row:
+    row = rows.order_row(order, account.funder)
+    return account.spoiled("order", _prefixed(row, "ORDER_STATUS_", account), "size_matched")
+
+
+def _trade_row(fills: list[Fill], account: PolymarketAccount) -> Row:
+    row = rows.trade_row(fills, account.funder)
+    row["maker_orders"] = [account.spoiled("fill", maker, "matched_amount") for maker in row["maker_orders"]]
+    return _prefixed(row, "TRADE_STATUS_", account)
+
+
+def _prefixed(row: Row, prefix: str, account: PolymarketAccount) -> Row:
+    return row | {"status": prefix + row["status"]} if account.prefixed_statuses else row
 
 
 def _asset(call: Call, account: PolymarketAccount) -> tuple[str, Decimal]:
@@ -174,6 +197,7 @@ ROUTES: Routes = {
     ("GET", CLOB + "/data/trades"): list_trades,
     ("GET", CLOB + "/balance-allowance"): balance_allowance,
     ("GET", CLOB + "/balance-allowance/update"): update_balance_allowance,
+    ("GET", CLOB + "/fees/builder-fees/{code}"): builder_fees,
     ("GET", CLOB + "/rewards/user"): earnings,
     ("GET", DATA + "/v2/positions"): positions,
     ("GET", DATA + "/v2/approvals"): approvals,

@@ -116,7 +116,7 @@ def test_a_sealed_order_needs_no_network_holds_no_credential_and_survives_storag
     venues.sandbox.requests.clear()
     stored = json.dumps(desk.seal("0.42", 10).body)
     assert not venues.sandbox.requests
-    secrets = [value for name, value in vars(desk.broker.credential).items() if name != "funder"]
+    secrets = [value for name, value in vars(desk.broker.credential).items() if name not in ("funder", "builder_code")]
     assert not any(secret in stored for secret in secrets)
     broker_for(desk.account).send(Sealed(desk.sealed.reference, json.loads(stored)))
     assert [order.reference for order in desk.truth.orders] == [desk.sealed.reference]

@@ -103,3 +103,32 @@ def test_a_setup_that_is_wrong_or_ambiguous_is_refused_by_name(run, setup, chang
 def test_another_encoding_is_named(run, setup):
     with pytest.raises(Refusal, match="save it as UTF-8"):
         run(env_file(setup).decode().encode("utf-16"))
+
+
+@pytest.mark.parametrize("typed", ["0x" + "ab" * 32, ' "' + "AB" * 32 + '"'])
+def test_a_builder_code_is_kept_and_its_fee_is_stated(run, setup, truth, typed):
+    truth.builders["0x" + "ab" * 32] = (10, 25)
+    printed, stored = run(env_file(setup | {"PM_BUILDER_CODE": typed}))
+    assert (stored.builder_code, "0.25% of each trade as taker and 0.1% as maker" in printed) == (
+        "0x" + "ab" * 32,
+        True,
+    )
+
+
+def test_zeros_and_the_private_key_are_never_carried_as_a_builder_code(run, setup):
+    assert run(env_file(setup | {"PM_BUILDER_CODE": "0x" + "00" * 32}))[1].builder_code == ""
+    printed, stored = run(env_file(setup | {"PM_BUILDER_CODE": setup["PM_PRIVATE_KEY"]}))
+    assert (stored.builder_code, "PM_BUILDER_CODE: must not be the private key" in printed) == ("", True)
+
+
+def test_a_builder_code_that_the_venue_does_not_know_is_refused(run, setup):
+    with pytest.raises(Refusal, match="would refuse every order"):
+        run(env_file(setup | {"PM_BUILDER_CODE": "0x" + "cd" * 32}))
+
+
+def test_the_wallet_owners_key_is_never_sent_as_a_builder_code(run, setup, venues):
+    session = {"PM_PRIVATE_KEY": "0x" + "11" * 32, "PM_FUNDER_ADDRESS": setup["PM_FUNDER_ADDRESS"]}
+    venues.sandbox.requests.clear()
+    with pytest.raises(Refusal, match="sent nowhere"):
+        run(env_file(session | {"PM_BUILDER_CODE": setup["PM_PRIVATE_KEY"]}))
+    assert not venues.sandbox.requests

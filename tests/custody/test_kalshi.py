@@ -146,6 +146,27 @@ def test_recorded_replies_are_read():
             assert classify(call["status"], call["body"]) == expected
     assert LINK.parse(BalanceRow, calls["auth__balance_ok"]["body"]).on_shard(0) == D("98.0186")
     assert LINK.parse(OrderRow, calls["orders__get_after_create"]["body"]["order"]).status == "resting"
-    fill = LINK.parse(FillRow, calls["fills__after_taker"]["body"]["fills"][0]).fill(0)
+    fill = LINK.parse(FillRow, calls["fills__after_taker"]["body"]["fills"][0]).fill(0, datetime.now(UTC))
     assert (fill.price, fill.size, fill.fee_usd, fill.maker) == (D("0.52"), 1, D("0.0175"), False)
     assert LINK.parse(PositionRow, calls["portfolio__positions"]["body"]["market_positions"][0]).position_fp
+
+
+def test_a_fill_need_not_state_its_time():
+    row = {
+        "fill_id": "f",
+        "order_id": "o",
+        "count_fp": "1",
+        "yes_price_dollars": "0.4",
+        "is_taker": True,
+        "fee_cost": 0,
+    }
+    assert LINK.parse(FillRow, row).fill(0, sent_at := datetime.now(UTC)).at == sent_at
+
+
+@needs_spec
+def test_a_locked_keys_requests_validate_against_the_openapi_file(open_desk, monkeypatch):
+    sent = []
+    monkeypatch.setitem(link._client().event_hooks, "request", [sent.append])
+    open_desk("kalshi", subaccount=3)
+    assert any(request.url.path.endswith("/subaccounts/balances") for request in sent)
+    assert [error for request in sent for error in request_errors(request)] == []

@@ -65,7 +65,9 @@ def test_a_credential_lives_and_dies_in_one_row_and_leaves_no_secret(venues, ten
     caplog.set_level(logging.DEBUG)
     account, truth = connect(venues, tenant, venue)
     assert (account.usable, account.can_withdraw, warnings(account)) == (True, False, {})
-    secrets = [value for name, value in vars(broker_for(account).credential).items() if name != "funder"]
+    secrets = [
+        value for name, value in vars(broker_for(account).credential).items() if name not in ("funder", "builder_code")
+    ]
     assert not any(secret[2:] in everything_stored() + repr(broker_for(account).credential) for secret in secrets)
 
     venues.world.replace_key(truth)

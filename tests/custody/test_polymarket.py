@@ -20,7 +20,7 @@ from polymarket._internal.hmac import build_hmac_signature
 from polymarket._internal.l1_auth import sign_api_key_auth
 from polymarket.environments import PRODUCTION
 
-from custody.brokers.contract import Declined, Finality, OutcomeUnknown, Ticket
+from custody.brokers.contract import Builder, Declined, Finality, OutcomeUnknown, Ticket
 from custody.brokers.link import Link, Reply, unsigned
 from custody.brokers.polymarket import chain, orders, signing
 from custody.brokers.polymarket.rows import OrderRow, TradeRow
@@ -91,7 +91,10 @@ def test_random_orders_match_the_official_client_byte_for_byte(wallet, exchange)
         terms = Terms(Status.OPEN, None, uniform_ticks(tick), D(5), LOTS["polymarket"], neg_risk=exchange is not V1)
         asked = {"side": side, "size": size, "price": price, "time_in_force": kind, "created_at": datetime.now(UTC)}
         key = signing.Key(PolymarketCredential.parse({"private_key": account.key.hex(), "funder": funder}))
-        ours = orders.seal(key, Ticket(uid="ord", market=market, outcome=1, **asked), terms).body["order"]
+        builder = random.choice([None, Builder(f"0x{random.randbytes(32).hex()}", 0, 0)])
+        ours = orders.seal(key, Ticket(uid="ord", market=market, outcome=1, builder=builder, **asked), terms).body[
+            "order"
+        ]
 
         quote = {"price": price, "side": side.upper(), "tick_size": tick}
         if kind == TimeInForce.GTC:
@@ -100,7 +103,7 @@ def test_random_orders_match_the_official_client_byte_for_byte(wallet, exchange)
             gives, wants = _compute_market_order_amounts(amount=size * price if side == "buy" else size, **quote)
         theirs = UnsignedOrder(
             chain_id=137,
-            builder=BYTES32_ZERO,
+            builder=builder.code if builder else BYTES32_ZERO,
             metadata=BYTES32_ZERO,
             expiration=0,
             maker=funder,
@@ -217,6 +220,30 @@ def test_a_barred_account_is_stopped(open_desk, account):
     assert declined.value.stops_account
 
 
+def test_the_openapi_files_statuses_and_a_canceled_reply_are_read(open_desk):
+    desk = open_desk("polymarket", prefixed_statuses=True)
+    assert (desk.place("0.42", 50).working, desk.look().fills[0].size) == (True, 40)
+    unfilled = desk.place("0.41", 10, "ioc")
+    assert (unfilled.working, unfilled.filled_size) == (False, 0)
+
+
+def test_a_country_where_only_the_website_is_restricted_is_a_warning(open_desk):
+    account = open_desk("polymarket", website_blocked=True).account
+    assert (account.usable, [check["name"] for check in account.checks if not check["passed"]]) == (True, ["Region"])
+
+
+def test_a_balance_refresh_may_answer_with_any_body(open_desk, monkeypatch):
+    desk = open_desk("polymarket")
+    exchange = desk.broker._clob._exchange
+
+    def in_plain_text(method, path, *more):
+        reply = exchange(method, path, *more)
+        return replace(reply, readable=False) if path.endswith("/update") else reply
+
+    monkeypatch.setattr(desk.broker._clob, "_exchange", in_plain_text)
+    assert desk.broker.cash() == 1000
+
+
 def test_funds_and_earnings(open_desk, config):
     with pytest.raises(Refusal, match="no Polymarket credential"):
         polymarket_broker()
@@ -249,6 +276,8 @@ def classify(status, body, headers=None):
         *((200, {"success": True, "orderID": ID, "status": state}, ID) for state in ("delayed", "unmatched")),
         (200, {"success": False, "orderID": ID, "status": "canceled", "errorMsg": "no match"}, ID),
         (200, {"success": True, "orderID": ID, "status": "", "errorMsg": "not enough balance"}, "declined"),
+        (200, {"success": True, "orderID": ID, "status": "", "errorMsg": ""}, ID),
+        (200, {"success": False, "orderID": ID}, "unknown"),
         (200, {"success": True, "orderID": ID, "status": "queued"}, "unknown"),
         (200, {"success": True, "orderID": ID, "status": "queued", "errorMsg": "busy"}, "unknown"),
         (200, {"success": True, "orderID": "", "status": "live"}, "unknown"),
@@ -309,7 +338,7 @@ def test_a_complaint_is_kept_as_plain_text_without_the_credential():
     assert LINK.complaint(reply) == "Invalid key [redacted]"
 
 
-def test_an_order_in_a_state_that_is_not_known_is_not_guessed_at():
+def test_an_order_in_a_state_that_is_not_known_is_not_guessed_at(db):
     assert not LINK.parse(OrderRow, {"id": ID, "status": "CANCELED_x", "size_matched": "0"}).works(may_rest=True)
     with pytest.raises(VenueError, match="no readable status"):
         LINK.parse(OrderRow, {"id": ID, "status": "PARKED", "size_matched": "0"})

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 from django_scopes import scope, scopes_disabled
 
@@ -16,7 +16,7 @@ from accounts.actors import SYSTEM
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Mode
-from custody.brokers.contract import Broker
+from custody.brokers.contract import Broker, Unreadable
 from custody.keeping import Loss
 from custody.models import VenueAccount
 from custody.vault import broker_for
@@ -31,7 +31,7 @@ from predmarket.base.errors import Refusal
 from predmarket.base.isolation import isolated
 from predmarket.base.vocabulary import Venue
 from trading import halts
-from trading.live import winnings, withdrawals
+from trading.live import unreadable, winnings, withdrawals
 from trading.models import Baseline, Fill, HaltKind, Order, Position, Submission
 from trading.states import OrderStatus
 
@@ -81,6 +81,8 @@ def compare_all(venue: Venue) -> None:
         with isolated(account.uid), scope(tenant=account.tenant):
             try:
                 compare(account)
+            except Unreadable as error:
+                unreadable.note_balances(account, error)
             except (VenueError, Refusal) as error:
                 logger.warning("The balances of %s could not be read: %s", account.uid, error)
     winnings.collect_due(venue)
@@ -102,6 +104,7 @@ def compare(account: VenueAccount) -> None:
         markets = [market for market in markets if market.pk not in paid]
         ours = Balances(ours.cash, {market.pk: ours.shares[market.pk] for market in markets})
     with tenant_lock(account.tenant):
+        unreadable.clear_balances(account)
         current = Baseline.objects.filter(pk=account.pk).first()
         if current and current.shares == baseline.shares and _in_ledgers(account, markets) == ours:
             _judge(account, current, markets, ours, theirs, asked_at)
@@ -243,8 +246,9 @@ def _judge(
         reason = f"The venue shows {difference} than the ledgers explain."
         reason += f" Withdrawals of ${plain(declared_usd)} were declared." if declared else ""
         halts.halt(account.tenant, HaltKind.FULL, actor=SYSTEM, mode=Mode.LIVE, venue=account.venue, reason=reason)
-        # An unknown order may be the cause, and must not be given up because the difference was written off.
-        if Order.objects.filter(submission__venue_account=account, status=OrderStatus.UNKNOWN).exists():
+        # An unknown or unreadable order may be the cause, so the difference must not be written off.
+        unsure = Q(status=OrderStatus.UNKNOWN) | Q(submission__unreadable=True, closed_at=None)
+        if Order.objects.filter(unsure, submission__venue_account=account).exists():
             return
     data = {"venue": account.venue, "difference": difference}
     trail.record(

@@ -1,7 +1,7 @@
 """Placing a live order: the intent is committed first, and then it is sent, once."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -15,14 +15,14 @@ from accounts.callers import Trader
 from accounts.locks import tenant_lock
 from accounts.models import Membership, Mode
 from accounts.roles import Power, require
-from custody.brokers.contract import Declined, OutcomeUnknown, Sealed
+from custody.brokers.contract import Declined, OutcomeUnknown, Sealed, Unreadable
 from markets.access import CURRENT, View
 from markets.pricing.book import Side
 from markets.venues.http import VenueError
 from predmarket.base.amounts import plain
 from predmarket.base.errors import Refusal
 from trading import booking, halts, marking, orders
-from trading.live import balances, grants, tracking, twins, vetting
+from trading.live import balances, grants, tracking, twins, unreadable, vetting
 from trading.live.vetting import Cleared, Conditions
 from trading.models import Account, HaltKind, Order, Submission
 from trading.orders import Placement
@@ -144,7 +144,9 @@ def _consult(account: Account, request: OrderRequest, arrived: datetime) -> Cond
     try:
         balances.take_baseline(given.venue_account, given.broker, request.market)
     except VenueError as error:
-        raise Refusal("venue_unavailable", f"Nothing was sent: {error}.", retryable=True) from None
+        if isinstance(error, Unreadable):
+            unreadable.note_balances(given.venue_account, error)
+        raise vetting.nothing_sent(error) from None
     return given
 
 
@@ -172,6 +174,7 @@ def _admit(order: Order, cleared: Cleared, given: Conditions, actor: Actor) -> N
     sealed = vetting.seal(order, pending.size, given, now)
     submission = order.submission if order.pk else Submission(tenant_id=order.tenant_id)
     submission.venue_account, submission.grant = given.venue_account, cleared.grant
+    submission.builder = asdict(given.builder) if given.builder else None
     submission.size, submission.fee_bound_usd, submission.budget_usd = (
         sealed.size or pending.size,
         pending.fee,

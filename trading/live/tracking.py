@@ -12,14 +12,14 @@ from accounts.alerts import raise_alert
 from accounts.locks import tenant_lock
 from accounts.models import Membership
 from accounts.roles import Power, require
-from custody.brokers.contract import VenueOrder
+from custody.brokers.contract import Builder, Unreadable, VenueOrder
 from custody.vault import broker_for
 from markets.venues.http import VenueError
 from predmarket.base.errors import Refusal
 from predmarket.base.isolation import isolated
 from predmarket.base.vocabulary import Venue
 from trading import booking, marking
-from trading.live import fills, vetting
+from trading.live import fills, unreadable, vetting
 from trading.models import Baseline, Order, Submission
 from trading.states import OrderStatus
 
@@ -64,10 +64,12 @@ def check(order: Order) -> bool:
         submission = _load(order)
     if not submission.check_at:
         return True
-    asked_at, answered, seen = timezone.now(), not submission.sent_at, None
+    asked_at, answered, seen, misread = timezone.now(), not submission.sent_at, None, None
     if submission.sent_at:
         try:
             answered, seen = True, _ask(submission)
+        except Unreadable as error:
+            answered, misread = True, error
         except (VenueError, Refusal) as error:
             logger.warning("%s could not be read: %s", order.uid, error)
     with tenant_lock(order.tenant):
@@ -76,9 +78,11 @@ def check(order: Order) -> bool:
             return True
         if not submission.sent_at:
             _lapse_unapproved(submission)
+        elif misread:
+            unreadable.note_order(submission, misread)
         # A slow answer must not undo a later one.
         elif answered and asked_at >= (submission.read_at or asked_at):
-            submission.read_at = asked_at
+            submission.read_at, submission.unreadable = asked_at, False
             if seen:
                 _note_seen(submission, seen)
             if seen is None or (seen.working is None and not submission.ended):
@@ -152,7 +156,8 @@ def _ask(submission: Submission) -> VenueOrder | None:
         # Polymarket knows an order by its reference, so one that reads do not show yet can still be cancelled.
         with suppress(VenueError):
             broker.cancel(order.market, submission.venue_id or submission.reference)
-    ticket = vetting.ticket_of(order, submission.size, submission.sent_at)
+    builder = Builder(**submission.builder) if submission.builder else None
+    ticket = vetting.ticket_of(order, submission.size, submission.sent_at, builder)
     return broker.look_up(ticket, submission.reference, submission.venue_id)
 
 

@@ -1,6 +1,6 @@
 """Everything that a live order needs before it may be sent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 
@@ -9,7 +9,7 @@ from django.db.models import Q, Sum
 from django.utils import timezone
 
 from accounts.models import Mode
-from custody.brokers.contract import Broker, Sealed, Ticket
+from custody.brokers.contract import Broker, Builder, Sealed, Ticket
 from custody.models import VenueAccount
 from custody.vault import broker_for
 from markets import books
@@ -17,6 +17,7 @@ from markets.access import View
 from markets.prices import SeenBook, require_books
 from markets.pricing.book import OrderBook, Side
 from markets.pricing.terms import Terms
+from markets.venues.http import VenueError
 from predmarket.base.amounts import MICRO, ZERO, round_down, round_up
 from predmarket.base.errors import Refusal, invalid
 from trading import gate, marking, orders, paper, venue_rules
@@ -37,6 +38,7 @@ class Conditions:
     broker: Broker
     terms: Terms
     book: SeenBook
+    builder: Builder | None
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,16 @@ def consult_venue(account: Account, request: OrderRequest, view: View, arrived: 
     venue_rules.check_market(request, terms, arrived)
     paper.read_book(market, arrived)
     books.watch([market.pk])
-    return Conditions(venue_account, broker_for(venue_account), terms, require_books([market], view)[market.pk])
+    broker = broker_for(venue_account)
+    try:
+        builder = broker.builder()
+    except VenueError as error:
+        raise nothing_sent(error) from None
+    return Conditions(venue_account, broker, terms, require_books([market], view)[market.pk], builder)
+
+
+def nothing_sent(error: VenueError) -> Refusal:
+    return Refusal("venue_unavailable", f"Nothing was sent: {error}.", retryable=error.retryable)
 
 
 def vet(account: Account, request: OrderRequest, given: Conditions, view: View, *, dry_run: bool = False) -> Cleared:
@@ -91,7 +102,7 @@ def vet(account: Account, request: OrderRequest, given: Conditions, view: View, 
         marking.record_loss(ceiling)
 
     assert request.price
-    pending = _pending(request, terms)
+    pending = _with_builder_fee(_pending(request, terms), request, given.builder)
     sellable = portfolio.exposure.sellable(request.contract) - _unconfirmed(account, request)
     venue_rules.check_post_only(request, terms, book)
     if request.side == Side.SELL:
@@ -117,14 +128,14 @@ def vet(account: Account, request: OrderRequest, given: Conditions, view: View, 
 
 
 def seal(order: Order, size: Decimal, given: Conditions, now: datetime) -> Sealed:
-    return given.broker.seal(ticket_of(order, size, now), given.terms)
+    return given.broker.seal(ticket_of(order, size, now, given.builder), given.terms)
 
 
-def ticket_of(order: Order, size: Decimal, sent_at: datetime) -> Ticket:
+def ticket_of(order: Order, size: Decimal, sent_at: datetime, builder: Builder | None) -> Ticket:
     request = OrderRequest.of(order)
     names = ("market", "outcome", "side", "price", "time_in_force", "post_only", "expires_at")
     copied = {name: getattr(request, name) for name in names}
-    return Ticket(uid=order.uid, size=size, budget_usd=order.size_usd, created_at=sent_at, **copied)
+    return Ticket(uid=order.uid, size=size, budget_usd=order.size_usd, created_at=sent_at, builder=builder, **copied)
 
 
 def _pending(request: OrderRequest, terms: Terms) -> Trade:
@@ -141,6 +152,13 @@ def _pending(request: OrderRequest, terms: Terms) -> Trade:
     # The venue spends all of the cash. A better price then buys more shares, and the fee is on shares.
     most = round_up(pending.cash * terms.fee.per_share(MICRO) / MICRO)
     return Trade(pending.event, pending.contract, pending.side, size, pending.cash, max(pending.fee, most))
+
+
+def _with_builder_fee(pending: Trade, request: OrderRequest, builder: Builder | None) -> Trade:
+    if not builder:
+        return pending
+    rate = max(builder.rate(maker=False), builder.rate(maker=request.may_rest))
+    return replace(pending, fee=pending.fee + round_up(pending.cash * rate))
 
 
 def _unconfirmed(account: Account, request: OrderRequest) -> Decimal:

@@ -1,6 +1,5 @@
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -10,9 +9,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from custody.brokers.contract import Declined, Inspection, OutcomeUnknown, Sealed, Ticket, VenueFill, VenueOrder
-from custody.brokers.kalshi import checks
-from custody.brokers.kalshi.rows import BalanceRow, FillRow, KeysRow, MemberRow, NettingRow, OrderRow, PositionRow
-from custody.brokers.link import Link, Rejected, Reply
+from custody.brokers.kalshi import inspection
+from custody.brokers.kalshi.rows import BalanceRow, FillRow, OrderRow, PositionRow
+from custody.brokers.link import Link, Reply
 from custody.credentials import KalshiCredential
 from markets.models import Market
 from markets.pricing.book import NO, YES, Side
@@ -50,6 +49,9 @@ class KalshiBroker:
 
         self._link = Link(Venue.KALSHI, urgency, url, sign, credential.key_id)
 
+    def builder(self) -> None:
+        return None
+
     def seal(self, ticket: Ticket, terms: Terms) -> Sealed:
         """Never `reduce_only`: the account nets all its agents' holdings, so one agent's sell may open a position."""
         yes_price = ticket.price if ticket.outcome == YES else ONE - ticket.price
@@ -76,7 +78,8 @@ class KalshiBroker:
         return accepted_id(reply, self._link.complaint(reply))
 
     def look_up(self, ticket: Ticket, reference: str, venue_id: str) -> VenueOrder | None:
-        row = venue_id and identity(self._link.ask("GET", f"/portfolio/orders/{segment(venue_id)}"), "order")
+        reply = self._link.ask("GET", f"/portfolio/orders/{segment(venue_id)}") if venue_id else None
+        row = identity(reply, "order") or reply
         if not (row := row or self._listed(ticket, reference)):
             return None
         order = self._link.parse(OrderRow, row)
@@ -97,8 +100,10 @@ class KalshiBroker:
         return self._balance(exchange_index=market.shard).on_shard(market.shard)
 
     def holdings(self, markets: Sequence[Market], *, refresh: bool = False) -> dict[Contract, Decimal]:
-        listing = self._rows("/portfolio/positions", "market_positions", count_filter="position") if markets else []
-        net = {row.ticker: row.position_fp for row in (self._link.parse(PositionRow, row) for row in listing)}
+        tickers = {market.market_id for market in markets}
+        listing = self._rows("position", "/portfolio/positions", "market_positions", count_filter="position")
+        rows = [row for row in listing if not _names_another(row, "ticker", tickers)] if markets else []
+        net = {row.ticker: row.position_fp for row in (self._link.parse(PositionRow, row) for row in rows)}
         return {
             Contract(market.pk, outcome): max(ZERO, sign * net.get(market.market_id, ZERO))
             for market in markets
@@ -106,53 +111,47 @@ class KalshiBroker:
         }
 
     def inspect(self, *, entering: bool = False) -> Inspection:
-        try:
-            keys = self._link.parse(KeysRow, self._link.ask("GET", "/api_keys"))
-            member = self._link.parse(MemberRow, self._link.ask("GET", "/communications/id"))
-            balance = self._balance()
-        except Rejected as refusal:
-            return Inspection("", False, (checks.refused(refusal.status, refusal.complaint),))
-        key = next((row for row in keys.api_keys if row.api_key_id.lower() == self.credential.key_id), None)
-        if key is None:
-            raise VenueError("kalshi does not list this key, so its scopes cannot be told")
-        region = checks.region(keys.api_key_region_expiration_ts, timezone.now())
-        netting = [checks.COLLATERAL_RETURN] if self._returns_collateral(key.subaccount) else []
-        found = (checks.accepted(key), checks.scope(key), checks.balance(balance), *netting, region)
-        return Inspection(f"{member.communications_id}/{key.subaccount}", key.may("write::transfer"), found)
+        return inspection.inspect(self._link, self.credential.key_id, self._balance, entering=entering)
 
     def _listed(self, ticket: Ticket, reference: str) -> Any:
         """There is no filter for the client's id."""
-        rows = [*self._rows("/portfolio/orders", "orders", **_around(ticket)), *self._archived(ticket, "orders")]
+        rows = [
+            *self._rows("order", "/portfolio/orders", "orders", **_around(ticket)),
+            *self._archived(ticket, "order"),
+        ]
         ours = {str(identity(row, "order_id")): row for row in rows if identity(row, "client_order_id") == reference}
         if len(ours) > 1:
             raise VenueError(f"kalshi shows {len(ours)} orders for {reference}")
+        # Any of these may be ours, so the order must not be reported absent.
+        if not ours and (nameless := [row for row in rows if not isinstance(identity(row, "client_order_id"), str)]):
+            raise self._link.unreadable("order", nameless[0], "has no readable client_order_id")
         return next(iter(ours.values()), None)
 
     def _fills(self, ticket: Ticket, order_id: str) -> tuple[VenueFill, ...]:
-        rows = [*self._rows("/portfolio/fills", "fills", order_id=order_id)]
-        rows += (row for row in self._archived(ticket, "fills") if identity(row, "order_id") == order_id)
-        parsed = (self._link.parse(FillRow, row) for row in rows)
-        found = {row.fill_id: row.fill(ticket.outcome) for row in parsed if row.order_id == order_id}
+        rows = [*self._rows("fill", "/portfolio/fills", "fills", order_id=order_id), *self._archived(ticket, "fill")]
+        parsed = (self._link.parse(FillRow, row) for row in rows if not _names_another(row, "order_id", {order_id}))
+        found = {row.fill_id: row.fill(ticket.outcome, ticket.created_at) for row in parsed}
         return tuple(sorted(found.values(), key=lambda fill: (fill.at, fill.id)))
 
-    def _archived(self, ticket: Ticket, listing: str) -> Iterator[Any]:
+    def _archived(self, ticket: Ticket, kind: str) -> Iterator[Any]:
         """Read after the current listing, so that a record that moves meanwhile is seen in one or the other."""
         if ticket.created_at < timezone.now() - MAY_BE_ARCHIVED_AFTER:
-            yield from self._rows(f"/historical/{listing}", listing, **_around(ticket))
+            # Kalshi's sources differ on whether a locked key may read the archive.
+            with inspection.unless_forbidden():
+                yield from self._rows(kind, f"/historical/{kind}s", f"{kind}s", **_around(ticket))
 
-    def _returns_collateral(self, subaccount: int) -> bool:
-        # A key that is locked to a subaccount may not be allowed to ask.
-        with suppress(Rejected):
-            row = self._link.parse(NettingRow, self._link.ask("GET", "/portfolio/subaccounts/netting") or {})
-            return any(each.enabled for each in row.netting_configs if each.subaccount_number == subaccount)
-        return False
-
-    def _rows(self, path: str, key: str, **filters: Any) -> Iterator[Any]:
-        return self._link.rows(path, key, "cursor", limit=PAGE_SIZE, **filters)
+    def _rows(self, kind: str, path: str, key: str, **filters: Any) -> Iterator[Any]:
+        return self._link.rows(kind, path, key, "cursor", limit=PAGE_SIZE, **filters)
 
     def _balance(self, **filters: Any) -> BalanceRow:
         row = self._link.ask("GET", "/portfolio/balance", pause=BALANCE_PAUSE_SECONDS, **filters)
         return self._link.parse(BalanceRow, row)
+
+
+def _names_another(row: Any, field: str, wanted: set[str]) -> bool:
+    """Whether a record is certainly about something else, so that it does not matter if the rest is unreadable."""
+    name = identity(row, field)
+    return isinstance(name, str) and name not in ("", *wanted)
 
 
 def _around(ticket: Ticket) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from custody.brokers.contract import Check
-from custody.brokers.kalshi.rows import BalanceRow, KeyRow
+from custody.brokers.kalshi.rows import BalanceRow
 
 WANTED = "Make a key with only the scopes read and write::trade."
 SHARDS = {0: "most markets", 1: "combos", 2: "crypto and commodities", 3: "tennis, baseball and basketball"}
@@ -12,6 +12,13 @@ COLLATERAL_RETURN = Check(
     False,
     "It is on, so Kalshi hands cash back on a hedge and takes it again when the hedge ends. "
     "That can look like missing money and halt live trading. Turn it off in the account's settings at Kalshi.",
+    blocks=False,
+)
+UNCHECKED_FOR_LOCKED_KEY = Check(
+    "Account settings",
+    False,
+    "Kalshi hides them from a locked key. See there that collateral return is off, since it can look like missing "
+    "money, and that the member's proof of location is current.",
     blocks=False,
 )
 
@@ -28,16 +35,18 @@ def refused(status: int, complaint: str) -> Check:
     return Check("Sign-in", False, f"Kalshi refused the key ({complaint or 'no reason given'}). {advice}")
 
 
-def accepted(key: KeyRow) -> Check:
-    account = f"subaccount {key.subaccount}" if key.subaccount else "the primary account"
+def accepted(subaccount: int | None) -> Check:
+    account = {None: "one subaccount", 0: "the primary account"}.get(subaccount, f"subaccount {subaccount}")
     return Check("Sign-in", True, f"Kalshi accepts the key. It trades on {account}.")
 
 
-def scope(key: KeyRow) -> Check:
-    if not key.may("write::trade"):
+def scope(*, trades: bool, withdraws: bool, locked: bool) -> Check:
+    if not trades:
         return Check("Key scope", False, f"This key cannot trade. {WANTED}")
-    if key.may("write::transfer"):
+    if withdraws:
         return Check("Key scope", False, f"This key can also move money out. {WANTED}", blocks=False)
+    if locked:
+        return Check("Key scope", True, "It is locked to that one, and cannot move money out: the safest kind of key.")
     return Check("Key scope", True, "It reads and trades, and cannot make transfers.")
 
 

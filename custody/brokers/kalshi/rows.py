@@ -1,5 +1,6 @@
 """An account's records, as Kalshi writes them."""
 
+from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Literal
 
@@ -14,21 +15,26 @@ Money = Annotated[Volume, Field(decimal_places=6)]
 
 
 class OrderRow(Wire):
+    record_kind = "order"
+
     order_id: Identifier
     status: Literal["resting", "executed", "canceled"]
     fill_count_fp: Size
 
 
 class FillRow(Wire):
+    record_kind = "fill"
+
     fill_id: Identifier
     order_id: Identifier
     count_fp: Size
     yes_price_dollars: Price
     is_taker: bool
     fee_cost: Money
-    created_time: AwareDatetime = Field(validation_alias=AliasChoices("created_time", "ts"))
+    created_time: AwareDatetime | None = Field(None, validation_alias=AliasChoices("created_time", "ts"))
 
-    def fill(self, outcome: int) -> VenueFill:
+    def fill(self, outcome: int, sent_at: datetime) -> VenueFill:
+        """A fill need not state its time. That of its order then stands in."""
         return VenueFill(
             id=self.fill_id,
             price=self.yes_price_dollars if outcome == YES else ONE - self.yes_price_dollars,
@@ -36,11 +42,13 @@ class FillRow(Wire):
             fee_usd=self.fee_cost,
             maker=not self.is_taker,
             finality=Finality.FINAL,
-            at=self.created_time,
+            at=self.created_time or sent_at,
         )
 
 
 class PositionRow(Wire):
+    record_kind = "position"
+
     ticker: Identifier
     # Below zero it is NO.
     position_fp: Volume
@@ -52,6 +60,8 @@ class ShardRow(Wire):
 
 
 class BalanceRow(Wire):
+    record_kind = "balance"
+
     balance_dollars: Money
     # A key that is locked to a subaccount gets none.
     balance_breakdown: list[ShardRow] | None = None
@@ -65,10 +75,15 @@ class BalanceRow(Wire):
 class KeyRow(Wire):
     api_key_id: Identifier
     scopes: list[Identifier]
-    subaccount: int = 0
+    # The one that it is locked to.
+    subaccount: int | None = None
 
     def may(self, scope: str) -> bool:
         return scope in self.scopes or scope.partition("::")[0] in self.scopes
+
+    @property
+    def can_withdraw(self) -> bool:
+        return self.subaccount is None and self.may("write::transfer")
 
 
 class KeysRow(Wire):
@@ -78,6 +93,14 @@ class KeysRow(Wire):
 
 class MemberRow(Wire):
     communications_id: Annotated[Identifier, Field(max_length=150)]
+
+
+class SubaccountRow(Wire):
+    subaccount_number: int
+
+
+class SubaccountsRow(Wire):
+    subaccount_balances: list[SubaccountRow]
 
 
 class NettingSetting(Wire):

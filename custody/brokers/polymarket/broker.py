@@ -8,11 +8,21 @@ from typing import Any
 
 from django.conf import settings
 
-from custody.brokers.contract import Inspection, Sealed, Ticket, VenueFill, VenueOrder
+from custody.brokers.contract import Builder, Inspection, Sealed, Ticket, VenueFill, VenueOrder
 from custody.brokers.link import Link, Rejected, unsigned
 from custody.brokers.polymarket import checks, orders
 from custody.brokers.polymarket.chain import AUTO_REDEEMER, PUSD, SHARE_CONTRACTS, USDC_E, Chain
-from custody.brokers.polymarket.rows import ApiKeyRow, BalanceRow, EarningRow, OrderRow, RegionRow, TradeRow
+from custody.brokers.polymarket.rows import (
+    ApiKeyRow,
+    BalanceRow,
+    BuilderRow,
+    EarningRow,
+    OrderRow,
+    RegionRow,
+    SharesRow,
+    TradeRow,
+    names_its_orders,
+)
 from custody.brokers.polymarket.signing import EXCHANGES, Key, request_headers
 from custody.credentials import PolymarketCredential, is_api_credential
 from markets.models import Market
@@ -20,14 +30,17 @@ from markets.pricing.book import NO, YES
 from markets.pricing.fees import Fee, PolymarketFee
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Terms
-from markets.venues.http import Urgency, VenueError, segment
+from markets.venues.http import FormatChanged, Urgency, VenueError, segment
 from markets.venues.polymarket.rows import ClobMarket
 from predmarket.base.amounts import MICRO, ZERO, round_down
+from predmarket.base.errors import Refusal
 from predmarket.base.vocabulary import Venue
 
 SHARE_TYPES = {"v1": "CONDITIONAL", "v2": "CONDITIONAL-V2"}
 # How far the venue's clock, or its record of an order, may be behind.
 LAG = timedelta(minutes=10)
+# A share costs under a dollar, so a fill whose cash is this many times its order's shares is in other units.
+IMPOSSIBLE_MULTIPLE = 2
 
 
 @dataclass(frozen=True)
@@ -57,8 +70,19 @@ class PolymarketBroker:
     def __init__(self, credential: PolymarketCredential, urgency: Urgency) -> None:
         self._key = Key(credential)
         self._link = partial(Link, Venue.POLYMARKET, urgency)
+        self._public = self._link(settings.CONFIG.polymarket_clob_url, unsigned)
         self._chain = Chain(self._key.wallet, urgency)
         self._use(credential)
+
+    def builder(self) -> Builder | None:
+        if not self.credential.builder_code:
+            return None
+        if builder := self._builder(self.credential.builder_code):
+            return builder
+        reason = (
+            "Polymarket no longer accepts the team's builder code. A risk officer can replace the key under Venues."
+        )
+        raise Refusal("no_credential", reason)
 
     def seal(self, ticket: Ticket, terms: Terms) -> Sealed:
         return orders.seal(self._key, ticket, terms)
@@ -129,13 +153,16 @@ class PolymarketBroker:
         query = {"date": day.isoformat(), "signature_type": int(self._key.signature_type)}
         rows = [
             self._clob.parse(EarningRow, row)
-            for row in self._clob.rows("/rewards/user", "data", "next_cursor", **query)
+            for row in self._clob.rows("reward", "/rewards/user", "data", "next_cursor", **query)
         ]
         return [Earning(row.condition_id, round_down(row.earnings * row.asset_rate)) for row in rows]
 
     def inspect(self, *, entering: bool = False) -> Inspection:
         key = self._key
         result = partial(Inspection, key.wallet, not key.is_session_key)
+        # A builder code looks like a private key, and is sent in the clear.
+        if (code := self.credential.builder_code) and key.is_owners_key(code):
+            return result((checks.OWNERS_KEY_AS_BUILDER,))
         try:
             funds = self._signed_in_funds(entering)
         except Rejected as refusal:
@@ -151,6 +178,7 @@ class PolymarketBroker:
                 checks.allowances([row.markets for row in funds.allowances if row.usd == 0]),
                 *([checks.unsellable(unsellable)] if unsellable else []),
                 checks.auto_redeem([self._chain.approves(at, AUTO_REDEEMER) for at in SHARE_CONTRACTS.values()]),
+                *([checks.builder(self._builder(code))] if code else []),
                 checks.region(self._region()),
             )
         )
@@ -182,32 +210,40 @@ class PolymarketBroker:
 
     def _order(self, order_id: str) -> OrderRow | None:
         row = self._clob.ask("GET", f"/data/order/{segment(order_id)}")
-        rows = [row] if row else self._clob.rows("/data/orders", "data", "next_cursor", id=order_id)
+        rows = [row] if row else self._clob.rows("order", "/data/orders", "data", "next_cursor", id=order_id)
         return next((order for row in rows if (order := self._clob.parse(OrderRow, row)).id == order_id), None)
 
     def _fills(self, ticket: Ticket, order_id: str) -> tuple[VenueFill, ...]:
         query = {"market": ticket.market.condition_id, "after": int((ticket.created_at - LAG).timestamp())}
-        rows = self._clob.rows("/data/trades", "data", "next_cursor", **query)
-        # Someone else's odd record must not hold up this order.
-        trades = [self._clob.parse(TradeRow, row) for row in rows if order_id in str(row).lower()]
-        taken = [trade for trade in trades if trade.taker_order_id == order_id]
-        fee, token = self._fee(ticket) if taken else None, orders.token_of(ticket.market, ticket.outcome)
-        fills = {fill.id: fill for trade in trades for fill in trade.fills(order_id, token, ticket.side, fee)}
+        rows = self._clob.rows("fill", "/data/trades", "data", "next_cursor", **query)
+        # An odd record must not hold up this order if it is certainly another's.
+        ours = (row for row in rows if order_id in str(row).lower() or not names_its_orders(row))
+        trades = [self._clob.parse(TradeRow, row) for row in ours]
+        takes = {trade.taker_order_id == order_id for trade in trades}
+        fee, token = self._fee(ticket) if True in takes else None, orders.token_of(ticket.market, ticket.outcome)
+        # A builder can change its rates while an order rests.
+        builder = ticket.builder and ((False in takes and self._builder(ticket.builder.code)) or ticket.builder)
+        fills = {fill.id: fill for trade in trades for fill in trade.fills(order_id, token, ticket.side, fee, builder)}
+        if any(fill.cash_usd > IMPOSSIBLE_MULTIPLE * ticket.size for fill in fills.values()):
+            raise self._clob.unreadable("fill", {"id": order_id}, "is far larger than its order")
         return tuple(sorted(fills.values(), key=lambda fill: (fill.at, fill.id)))
 
     def _fee(self, ticket: Ticket) -> Fee:
         """A trade does not state its fee. It follows from the matching engine's rate, which outranks the listing's."""
-        public = self._link(settings.CONFIG.polymarket_clob_url, unsigned)
-        engine = public.parse(
-            ClobMarket, public.ask("GET", f"/clob-markets/{segment(ticket.market.condition_id)}") or {}
-        )
-        if (
-            fee := PolymarketFee(engine.fee.rate, engine.fee.exponent)
-            if engine.fee
-            else ticket.market.fee(ticket.created_at)
-        ):
-            return fee
-        raise VenueError(f"polymarket does not state the fee of {ticket.market.market_id}")
+        market = ticket.market
+        with suppress(FormatChanged):
+            reply = self._public.ask("GET", f"/clob-markets/{segment(market.condition_id)}")
+            stated = self._public.parse(ClobMarket, reply or {}).fee
+            if fee := PolymarketFee(stated.rate, stated.exponent) if stated else market.fee(ticket.created_at):
+                return fee
+        raise self._clob.unreadable("fill", {"id": ticket.uid}, "is in a market whose fee is not known")
+
+    def _builder(self, code: str) -> Builder | None:
+        """None if the venue does not know the code, or has disabled it."""
+        if (reply := self._public.ask("GET", f"/fees/builder-fees/{code}")) is None:
+            return None
+        row = self._public.parse(BuilderRow, reply)
+        return Builder(code, row.maker_bps, row.taker_bps) if row.enabled else None
 
     def _shares(self, market: Market, outcome: int, *, refresh: bool) -> Decimal:
         token = orders.token_of(market, outcome)
@@ -218,7 +254,9 @@ class PolymarketBroker:
         query = {"asset_type": asset_type, "signature_type": int(self._key.signature_type), **asset}
         if refresh:
             self._clob.ask("GET", "/balance-allowance/update", any_body=True, **query)
-        return self._clob.parse(BalanceRow, self._clob.ask("GET", "/balance-allowance", **query))
+        return self._clob.parse(
+            SharesRow if asset else BalanceRow, self._clob.ask("GET", "/balance-allowance", **query)
+        )
 
     def _region(self) -> RegionRow | None:
         if not settings.CONFIG.polymarket_geoblock_url:

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from custody.brokers.contract import Check
+from custody.brokers.contract import Builder, Check
 from custody.brokers.polymarket.rows import RegionRow
 from custody.brokers.polymarket.signing import Key
 from custody.brokers.polymarket.wallets import SignatureType
@@ -13,6 +13,11 @@ OWNERS = {
     SignatureType.SAFE: "This key owns a Safe",
     SignatureType.DEPOSIT_WALLET: "This key owns a Deposit Wallet",
 }
+# The region check calls these blocked too, but the restriction does not cover the API.
+WEBSITE_ONLY = ("IE", "JP", "KR", "MT", "NL")
+OWNERS_KEY_AS_BUILDER = Check(
+    "Builder code", False, "That is the private key of the wallet's owner, not a builder code. It was sent nowhere."
+)
 
 
 def refused(complaint: str) -> Check:
@@ -83,9 +88,23 @@ def auto_redeem(approvals: list[bool | None]) -> Check:
     return Check("Auto-redeem", False, f"{found} stay owed and cannot be spent. {advice}", blocks=False)
 
 
+def builder(found: Builder | None) -> Check:
+    if found is None:
+        advice = "Correct it, or enter the key without one."
+        return Check("Builder code", False, f"Polymarket does not accept it, and would refuse every order. {advice}")
+    if not (found.maker_bps or found.taker_bps):
+        return Check("Builder code", True, f"Orders carry {found.code}, which charges no fee.")
+    rates = f"{found.taker_bps / 100:g}% of each trade as taker and {found.maker_bps / 100:g}% as maker"
+    explanation = f"Orders carry {found.code}, whose owner takes {rates}. Limits and ledgers count it as a fee."
+    return Check("Builder code", False, explanation, blocks=False)
+
+
 def region(found: RegionRow | None) -> Check:
     if found is None:
         return Check("Region", False, "Polymarket's check of this server's location could not be made.", blocks=False)
+    if found.blocked and found.country in WEBSITE_ONLY:
+        explanation = f"Polymarket's website is restricted in {found.country}, where this server is. Its API is not."
+        return Check("Region", False, explanation, blocks=False)
     if found.blocked:
         return Check(
             "Region", False, f"Polymarket takes no new positions from this server's location, {found.country}."

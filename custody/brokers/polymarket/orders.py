@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from custody.brokers.contract import Declined, OutcomeUnknown, Sealed, Ticket
 from custody.brokers.link import Reply
-from custody.brokers.polymarket.signing import NEG_RISK, PROTOCOL_V2, STANDARD, Exchange, Key
+from custody.brokers.polymarket.signing import NEG_RISK, PROTOCOL_V2, STANDARD, ZERO_WORD, Exchange, Key
 from markets.models import Market
 from markets.pricing.book import Side
 from markets.pricing.terms import Terms
@@ -44,7 +44,10 @@ def seal(key: Key, ticket: Ticket, terms: Terms) -> Sealed:
     expiration = _expiration(ticket)
     gives, wants = (int(amount / MICRO) for amount in ((cash, shares) if buys else (shares, cash)))
     salt, now = secrets.randbits(53), time.time_ns() // 1_000_000
-    order_id, order = key.sign_order(exchange, token, buys=buys, gives=gives, wants=wants, salt=salt, timestamp_ms=now)
+    builder = ticket.builder.code if ticket.builder else ZERO_WORD
+    order_id, order = key.sign_order(
+        exchange, token, buys=buys, gives=gives, wants=wants, salt=salt, timestamp_ms=now, builder=builder
+    )
     body = {
         "order": order | {"expiration": str(expiration)},
         "orderType": ORDER_TYPES[ticket.time_in_force],
@@ -57,7 +60,8 @@ def seal(key: Key, ticket: Ticket, terms: Terms) -> Sealed:
 def accepted_id(reply: Reply, complaint: str) -> str:
     """Only a reply that the venue is known to give for a refusal counts as one."""
     status, state, order_id = reply.status, reply.fields.get("status"), reply.fields.get("orderID")
-    if status in (200, 201) and str(state).lower() in TAKEN and re.fullmatch(r"0x[0-9a-fA-F]{64}", str(order_id)):
+    taken = str(state).lower() in TAKEN or (reply.fields.get("success") is True and not state and not complaint)
+    if status in (200, 201) and taken and re.fullmatch(r"0x[0-9a-fA-F]{64}", str(order_id)):
         return str(order_id).lower()
     if status == 429 and any(name.startswith("poly-ratelimit-") for name in reply.headers):
         reason = "Polymarket's limit on orders is used up for the moment."

@@ -12,7 +12,7 @@ from eth_utils.address import to_checksum_address
 from eth_utils.crypto import keccak
 
 from custody.brokers.polymarket.wallets import SignatureType, owned_wallets
-from custody.credentials import PolymarketCredential
+from custody.credentials import CURVE_ORDER, PolymarketCredential
 
 CHAIN_ID = 137
 ZERO_WORD = "0x" + "00" * 32
@@ -55,7 +55,16 @@ class Key:
         self.signature_type = owned.get(credential.funder, SignatureType.DEPOSIT_WALLET)
 
     def sign_order(
-        self, exchange: Exchange, token: str, *, buys: bool, gives: int, wants: int, salt: int, timestamp_ms: int
+        self,
+        exchange: Exchange,
+        token: str,
+        *,
+        buys: bool,
+        gives: int,
+        wants: int,
+        salt: int,
+        timestamp_ms: int,
+        builder: str = ZERO_WORD,
     ) -> tuple[str, dict[str, Any]]:
         """The order's id, and its fields as they are posted. Amounts are in millionths."""
         by_wallet = self.signature_type == SignatureType.DEPOSIT_WALLET
@@ -70,7 +79,7 @@ class Key:
             "signatureType": int(self.signature_type),
             "timestamp": timestamp_ms,
             "metadata": ZERO_WORD,
-            "builder": ZERO_WORD,
+            "builder": builder,
         }
         domain = _domain("Polymarket CTF Exchange", exchange.version, verifyingContract=exchange.address)
         message = encode_typed_data(domain, _types(ORDER), order)
@@ -78,6 +87,12 @@ class Key:
         as_text = {name: str(order[name]) for name in ("tokenId", "makerAmount", "takerAmount", "timestamp")}
         posted = order | as_text | {"side": "BUY" if buys else "SELL", "signature": f"0x{signature.hex()}"}
         return "0x" + keccak(b"\x19\x01" + message.header + message.body).hex(), posted
+
+    def is_owners_key(self, secret: str) -> bool:
+        """Whether these 32 bytes, taken as a private key, own the wallet."""
+        return 0 < int(secret, 16) < CURVE_ORDER and self.wallet.lower() in owned_wallets(
+            Account.from_key(secret).address
+        )
 
     def attest(self, method: str, path: str, body: str) -> dict[str, str]:
         now, statement = str(int(time.time())), "This message attests that I control the given wallet"

@@ -13,9 +13,9 @@ _ROUTABLE = (
     Tool(reads.alpha_read_price_history, sold_as="get_market_history"),
     Tool(reads.alpha_read_resolution),
     Tool(reads.alpha_read_health),
-    Tool(trades.alpha_trade_place_order, places_orders=True),
-    Tool(trades.alpha_trade_cancel_order, cancels=True),
-    Tool(trades.alpha_trade_cancel_all, cancels=True),
+    Tool(trades.alpha_trade_place_order, places_orders=True, live=True),
+    Tool(trades.alpha_trade_cancel_order, cancels=True, live=True, idempotent=True),
+    Tool(trades.alpha_trade_cancel_all, cancels=True, live=True, idempotent=True),
     Tool(rewards.alpha_rewards_readiness),
     Tool(rewards.alpha_rewards_markets),
     Tool(rewards.alpha_rewards_market),
@@ -29,5 +29,7 @@ _ROUTABLE = (
     Tool(x.alpha_x_rate_status),
     Tool(reads.poly_health),
 )
-INTENT = intent.Router(intent.alpha_intent, places_orders=True, targets={tool.name: tool for tool in _ROUTABLE})
+INTENT = intent.Router(
+    intent.alpha_intent, places_orders=True, live=True, targets={tool.name: tool for tool in _ROUTABLE}
+)
 ALPHA_TOOLS = (INTENT, *_ROUTABLE)

@@ -15,5 +15,10 @@ def venue():
 
 
 @pytest.fixture
-def fund(clock, venues, tenant, config, venue, balanced):
-    return Fund(venues, tenant, config, clock, venue)
+def account_options():
+    return {}
+
+
+@pytest.fixture
+def fund(clock, venues, tenant, config, venue, account_options, balanced):
+    return Fund(venues, tenant, config, clock, venue, **account_options)

@@ -37,10 +37,10 @@ def go_live(venues, tenant, config, bot, officer, **options):
 class Fund:
     """A tenant with an officer, an account at one venue, and a market there that charges fees."""
 
-    def __init__(self, venues, tenant, config, clock, venue):
+    def __init__(self, venues, tenant, config, clock, venue, **account):
         self.venues, self.tenant, self.config, self.clock, self.venue = venues, tenant, config, clock, venue
         self.officer = Person(tenant, "risk_officer")
-        self.account, self.truth = connect(venues, tenant, venue)
+        self.account, self.truth = connect(venues, tenant, venue, **account)
         self.market = self.new_market()
 
     def new_market(self, **options):

@@ -77,7 +77,7 @@ def test_expiry_and_settlement(fund, desk):
     order = desk.place(size=10, price="0.30", expires_at=(timezone.now() + timedelta(minutes=5)).isoformat())
     assert desk.later(order, 310)["status"] == "expired"
     cash, fund.market.result = D(desk.book()["cash_usd"]), D("0.5")
-    settle_positions()
+    settle_positions(), fund.wait(20)
     assert (D(desk.book()["cash_usd"]) - cash, desk.book()["positions"]) == (5, [])
 
 
