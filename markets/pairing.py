@@ -16,6 +16,7 @@ from markets.readings import WordedClaim, has_current_reading, read_claims, read
 from markets.relations import links_of
 from predmarket.base.db import write_transaction
 from predmarket.base.errors import Refusal
+from predmarket.base.prepared import prepared
 from predmarket.base.vocabulary import Venue
 
 BATCH = 500
@@ -50,10 +51,17 @@ def pair_markets(progress: Callable[[int], None] = lambda _: None, *, busiest: i
     return len(done)
 
 
-def pair_among(markets: Collection[Market]) -> None:
-    """Pair at once those of these markets that have never been read, with one another and with their siblings."""
-    unread = _unpaired().filter(pk__in=[market.pk for market in markets]).exclude(has_current_reading())
-    _pair(unread, Reading.objects.filter(market__event__in={market.event_id for market in markets}))
+def pair_among(markets: Collection[Market], other_events: Iterable[int] = ()) -> None:
+    """Pair at once those of these markets that are unread: with one another, their siblings and those other events."""
+    if unread := _unread([market.pk for market in markets]):
+        events = {*(market.event_id for market in markets), *other_events}
+        _pair(Market.objects.filter(pk__in=unread), Reading.objects.filter(market__event__in=events))
+
+
+@prepared
+def _unread(market_pks: list[int]) -> QuerySet[Market, int]:
+    markets = Market.objects.filter(pk__in=market_pks, status=Status.OPEN)
+    return markets.exclude(has_current_reading()).values_list("pk", flat=True)
 
 
 def has_unpaired_watched() -> bool:

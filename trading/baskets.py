@@ -29,7 +29,7 @@ from markets.pricing.worlds import worst_payout
 from markets.time_in_force import TimeInForce
 from predmarket.base.amounts import MICRO, ONE, ZERO, plain, round_down
 from predmarket.base.errors import Refusal, invalid
-from trading import depletion, orders, paper, venue_rules
+from trading import clusters, depletion, orders, paper, venue_rules
 from trading.booking import OrderRejected
 from trading.exposure import Trade
 from trading.models import Account, Basket, Cluster, Order, Taken
@@ -153,6 +153,7 @@ def _plan(account: Account, request: BasketRequest, view: View) -> tuple[list[Le
     wanted = request.legs or standing_legs(request.opportunity_id, view)
     if len(wanted) > MOST_LEGS:
         raise invalid("legs", f"a basket has at most {MOST_LEGS}")
+    clusters.relate_to_record(account, [leg.market for leg in wanted])
     taken = {
         row.market_id: row for row in Taken.objects.filter(account=account, market__in=[leg.market for leg in wanted])
     }

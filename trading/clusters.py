@@ -1,11 +1,14 @@
-"""Dividing a paper record into the bets that the skill test scores. Call these under the tenant's lock."""
+"""Dividing a paper record into the bets that the skill test scores. All but the first need the tenant's lock."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
 from django.db.models import Max
 
 from accounts.models import Mode
+from markets.models import Market
+from markets.pairing import pair_among
 from markets.relations import linked_events
 from predmarket.base import rows
 from predmarket.base.amounts import plain
@@ -21,6 +24,11 @@ class Bet:
 
     cluster: Cluster
     events: frozenset[int]
+
+
+def relate_to_record(account: Account, markets: Collection[Market]) -> None:
+    """Have dormant markets read, or one bet in two of them would be scored as two. Call it before taking the lock."""
+    pair_among(markets, Entered.objects.filter(cluster__account=account).values_list("event", flat=True))
 
 
 def bet_for(portfolio: Portfolio, event: int, declared: Decimal | None, ceilings: Ceilings) -> Bet | None:

@@ -82,6 +82,7 @@ def preview_paper_order(trader: Trader, request: OrderRequest, view: View) -> Pl
 def _consult_venue(account: Account, request: OrderRequest, arrived: datetime) -> Terms:
     """Everything that needs the network, done before any lock is taken."""
     market = request.market
+    clusters.relate_to_record(account, [market])
     # The daily loss limit is only as good as the other positions' prices.
     refresh_held_books(account, arrived - orders.MARKS_FRESH_FOR, besides=market)
     terms = paper.current_terms(market, paper.wait_out(market.delay_seconds, arrived))

@@ -1,8 +1,11 @@
 from decimal import Decimal as D
 
+import pytest
+
 from accounts.actors import COMMAND_LINE
 from accounts.limits import change_limits
 from accounts.models import Policy
+from markets.models import Reading
 from tests.helpers import Bot, pick, sync
 from trading import settlement
 from trading.models import Account, Cluster
@@ -50,6 +53,30 @@ def test_one_bet_on_two_venues_shares_a_budget(venues, bot):
     sync()
     bot.buy(here, size=20, event_budget_usd=10)
     assert bot.buy(there, size=20)["limit_name"] == "event_budget_usd"
+
+
+def dormant(venues, kind):
+    quotes = {"bids": [("0.05", 100)], "asks": [("0.95", 100)], "volume_24h": 0}
+    if kind == "match":
+        wording = {
+            "title": "Will Norland enter a recession in 2030?",
+            "rules": "Resolves to Yes if Norland does in 2030.",
+        }
+        return [venues.market(venue, **wording, **quotes) for venue in ("polymarket", "kalshi")]
+    rules = 'This market will resolve to "Yes" if Norland signs the treaty by {}, 2030.'
+    return [
+        venues.market(title=f"Will Norland sign the treaty by {day}, 2030?", rules=rules.format(day), **quotes)
+        for day in ("March 31", "June 30")
+    ]
+
+
+@pytest.mark.parametrize("kind", ["match", "ladder"])
+def test_so_does_one_bet_in_two_dormant_markets(venues, bot, kind):
+    first, second = dormant(venues, kind)
+    sync()
+    assert not Reading.objects.exists()
+    bot.buy(first, size=20, price="0.40", event_budget_usd=10)
+    assert bot.buy(second, size=20, price="0.40")["limit_name"] == "event_budget_usd"
 
 
 def test_records_are_numbered_as_they_begin(venues, tenant):
