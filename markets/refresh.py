@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime, timedelta
 
 from django.core.cache import cache
 from django.db.models import Max
@@ -24,54 +25,71 @@ RETRY_CATALOGUE_SECONDS = 10
 REST_PER_WORK = 10
 
 
+def pass_is_due(venue: str) -> bool:
+    state = health.state_of(Venue(venue))
+    return _whole_pass_is_due(state) or _has_elapsed(health.quick_pass_interval(), state.refreshed_at)
+
+
 def make_due_passes(venue: Venue) -> None:
     """A whole pass can take many minutes, so quick ones go on between its pages."""
-    state, now = health.state_of(venue), timezone.now()
-    whole_is_due = not state.catalogue_at or now - state.catalogue_at >= health.whole_pass_interval(state)
-    last_began = state.refreshed_at or now
+    state = health.state_of(venue)
+    has_failed = state.catalogue_failure or health.is_down(state)
+    if has_failed and turns.book(f"retry-catalogue:{venue}", RETRY_CATALOGUE_SECONDS) is None:
+        return
+    last_began = state.refreshed_at
 
     def quick_pass_if_due(_: int = 0) -> None:
         nonlocal last_began
-        if timezone.now() - last_began >= health.quick_pass_interval():
+        if _has_elapsed(health.quick_pass_interval(), last_began):
             last_began = timezone.now()
             with suppress(VenueError):
                 refresh_busy(venue)
 
-    if not whole_is_due and now - last_began < health.quick_pass_interval():
-        return
-    has_failed = state.catalogue_failure or health.is_down(state)
-    if has_failed and turns.book(f"retry-catalogue:{venue}", RETRY_CATALOGUE_SECONDS) is None:
-        return
     if not state.refreshed_at:
         read_busiest_first([venue])
-    if not whole_is_due or state.open_markets > health.MARKETS_PER_INTERVAL:
+    elif state.open_markets > health.MARKETS_PER_INTERVAL:
         quick_pass_if_due()
-    if whole_is_due:
+    if _whole_pass_is_due(state):
         last_began = timezone.now()
         with suppress(VenueError):
             sync_catalogue(venue, quick_pass_if_due)
 
 
-def relate_if_due(scan: Callable[[], None]) -> None:
-    """Pair and group markets after a catalogue pass, a person's decision, or a first call for a dormant market."""
-    news = (
-        *VenueState.objects.order_by("venue").values_list("catalogue_at", "refreshed_at"),
-        Link.objects.aggregate(last=Max("decided_at")),
-    )
+def _whole_pass_is_due(state: VenueState) -> bool:
+    return _has_elapsed(health.whole_pass_interval(state), state.catalogue_at)
+
+
+def _has_elapsed(interval: timedelta, since: datetime | None) -> bool:
+    """Also if the clock has been set back."""
+    return not since or not timedelta() <= timezone.now() - since < interval
+
+
+def relating_is_due() -> bool:
+    """After a catalogue pass, a person's decision, or a first call for a dormant market."""
     related_up_to, rested_at = cache.get("related", (None, None))
-    started = timezone.now()
-    if news == related_up_to and (started < rested_at or not has_unpaired_watched()):
-        return
-    if pair_markets(busiest=BUSIEST_MARKETS) >= BUSIEST_MARKETS / 2:
-        # The rest may take minutes.
+    return _news() != related_up_to or (timezone.now() >= rested_at and has_unpaired_watched())
+
+
+def relate(scan: Callable[[], None]) -> None:
+    """Pair and group markets, and `scan` the groups: first the most traded, because the rest may take minutes."""
+    news, started = _news(), timezone.now()
+    states = map(health.state_of, enabled_venues())
+    loading = any(not (state.catalogue_at or state.catalogue_failure) for state in states)
+    if pair_markets(busiest=BUSIEST_MARKETS) >= BUSIEST_MARKETS / 2 and not loading:
         regroup()
         scan()
-    pair_markets()
+    if not loading:
+        pair_markets()
     regroup()
-    # Callers can wake one market after another, and each pass loads the index anew.
+    # Callers can wake one market after another, and each time the index is loaded anew.
     finished = timezone.now()
     cache.set("related", (news, finished + REST_PER_WORK * (finished - started)), timeout=None)
     scan()
+
+
+def _news() -> tuple[object, ...]:
+    passes = VenueState.objects.order_by("venue").values_list("catalogue_at", "refreshed_at", "catalogue_failure")
+    return *passes, Link.objects.aggregate(last=Max("decided_at"))
 
 
 def refresh_everything(say: Callable[[str], None] = lambda _: None) -> list[str]:
@@ -104,10 +122,10 @@ def _make_busiest_usable(venues: list[Venue], say: Callable[[str], None]) -> Non
     if (stored := sum(state.open_markets for state in states)) < BUSIEST_MARKETS:
         return
     for state in states:
-        scan_events(Venue(state.venue))
+        scan_events(Venue(state.venue), thorough=True)
     pair_markets(busiest=BUSIEST_MARKETS)
     regroup()
-    scan_groups()
+    scan_groups(thorough=True)
     say(f"the {stored:,} markets of the most traded events are ready")
 
 

@@ -115,7 +115,11 @@ def linked_events(event_pk: int) -> set[int]:
     groups = Group.markets.through.objects.filter(market__in=members).values("group")
     grouped = Group.markets.through.objects.filter(group__in=groups).values_list("market__event", flat=True)
     links = with_markets(Link.objects.filter(polymarket__in=members) | Link.objects.filter(kalshi__in=members))
-    return {*grouped, *(market.event_id for link in links if link.matched for market in link.markets)} - {event_pk}
+    matched = (market.event_id for link in links if link.matched for market in link.markets)
+    # A market that has only just been read is in no group yet.
+    variables = current_rungs().filter(market__in=members).values("variable")
+    laddered = current_rungs().filter(variable__in=variables).values_list("market__event", flat=True)
+    return {*grouped, *matched, *laddered} - {event_pk}
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from predmarket.base.retention import forget
 from predmarket.base.vocabulary import Venue
 
 
-@shared_task
+@shared_task(has_work=refresh.pass_is_due)
 def refresh_catalogue(venue: str) -> None:
     """Runs often and does nothing until a pass is due, so that a restart or an outage is made good at once."""
     refresh.make_due_passes(Venue(venue))
@@ -33,9 +33,9 @@ def scan_for_mispricing(venue: str) -> None:
     scan_events(Venue(venue))
 
 
-@shared_task
+@shared_task(has_work=refresh.relating_is_due)
 def relate_markets() -> None:
-    refresh.relate_if_due(scan_related)
+    refresh.relate(scan_related)
 
 
 @shared_task(has_work=groups_need_scanning)

@@ -29,7 +29,9 @@ class Reading(models.Model):
     wording = models.CharField(max_length=32)
     version = models.PositiveSmallIntegerField()
     keys = models.TextField()
-    variable = models.CharField(max_length=32, blank=True, help_text="Equal for markets that are about one number.")
+    variable = models.CharField(
+        max_length=32, blank=True, db_index=True, help_text="Equal for markets that are about one number."
+    )
     bounds = models.JSONField(null=True)
     paired = models.BooleanField(default=False, db_index=True)
 
