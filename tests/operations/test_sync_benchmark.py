@@ -64,6 +64,9 @@ def test_the_generated_venues_filter_order_and_move():
 def test_a_sync_of_the_generated_venues_is_measured(capsys):
     first, moved = measure_sync(SMALLEST)
     said = capsys.readouterr().out
+    assert "Markets stored: 3,400 " in said
+    assert "Planted opportunities found: 10 of 10" in said
     assert "Rows rewritten: 0 market rows" in said
+    assert 0 < first.searchable_at <= first.usable_at <= first.seconds
     assert "CPU against msgspec.json" in said
     assert min(first.cpu_seconds, first.megabytes, moved.cpu_seconds) > 0

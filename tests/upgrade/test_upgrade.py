@@ -1,0 +1,167 @@
+"""What an earlier release stored opens whole: users see what that release showed them, and can carry on."""
+
+import gzip
+import json
+import os
+import re
+from contextlib import ExitStack
+from datetime import datetime, timedelta
+from decimal import Decimal as D
+from zipfile import ZipFile
+
+import pytest
+
+from tests.upgrade.installation import HERE, Installation
+from tests.upgrade.remake import RELEASE
+from tests.upgrade.venues import venues_after_downtime
+from tests.upgrade.views import read_views, whole
+from tests.upgrade.world import UNPAID, VENUES, market_id
+
+pytestmark = pytest.mark.slow
+
+POSTGRES = os.environ.get("TEST_DATABASE_URL", "")
+DATABASE = "postgresql" if POSTGRES else "sqlite"
+MOMENT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)")
+PORT = re.compile(r"(?<=//127\.0\.0\.1):\d+")
+
+
+class Upgrade(ExitStack):
+    """One of the release's fixtures, with the venues as it left them."""
+
+    def __init__(self, database, scratch):
+        super().__init__()
+        self.fixture, self.scratch = HERE / RELEASE / database, scratch
+        self.recorded = json.loads(gzip.decompress((self.fixture / "recorded.json.gz").read_bytes()))
+        self.cast = self.recorded["cast"]
+        self.token = self.cast["teams"]["acme"]["token"]
+        self.keys = {name: row["key"] for team in self.cast["teams"].values() for name, row in team["agents"].items()}
+        self.sandbox, self.accounts = self.enter_context(venues_after_downtime(self.cast))
+        self.sandbox.world.markets[UNPAID].result_shape = "price"
+
+    def install(self, name, postgres=POSTGRES):
+        return self.enter_context(Installation(self.scratch / name, self.sandbox, postgres))
+
+    def is_now(self, value):
+        """Whether it is a time soon after the release was stopped, on which no two runs agree."""
+        if not isinstance(value, str) or not MOMENT.fullmatch(value):
+            return False
+        since = datetime.fromisoformat(value) - datetime.fromisoformat(self.cast["stopped_at"])
+        return timedelta(0) < since < timedelta(hours=1)
+
+    def changes(self, before, after, path=""):
+        """Yields (path, before, after). A reply may gain fields, but every value and row must be as it was."""
+        if isinstance(before, dict) and isinstance(after, dict):
+            for name in before.keys() - {"data_age_seconds"}:
+                yield from self.changes(before[name], after.get(name, "(missing)"), f"{path}/{name}")
+        elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+            for index, pair in enumerate(zip(before, after, strict=True)):
+                yield from self.changes(*pair, f"{path}/{index}")
+        elif PORT.sub("", repr(before)) != PORT.sub("", repr(after)) and not all(map(self.is_now, (before, after))):
+            yield path, before, after
+
+    def without_new_rows(self, view):
+        if isinstance(view, dict):
+            return {name: self.without_new_rows(value) for name, value in view.items()}
+        if not isinstance(view, list):
+            return view
+        return [row for row in view if not (isinstance(row, dict) and self.is_now(row.get("at") or row.get("made_at")))]
+
+
+@pytest.fixture
+def upgrade(request, tmp_path):
+    with Upgrade(getattr(request, "param", DATABASE), tmp_path) as upgrade:
+        yield upgrade
+    for log in tmp_path.glob("*/log"):
+        assert "Traceback" not in log.read_text(), log.read_text()
+
+
+def test_a_deployment_opens_whole_and_carries_on(upgrade):
+    new = upgrade.install("upgraded")
+    new.put_in_place(upgrade.fixture)
+    new.serve()
+    assert new.run("audit", "verify") == upgrade.recorded["verified"]
+    assert list(upgrade.changes(upgrade.recorded["views"], read_views(new, upgrade.cast))) == []
+
+    for venue in VENUES:
+        upgrade.sandbox.world.markets[market_id(venue, "comet")].trade("0.30", 100)
+    new.run("sync")
+    check_resting_orders_filled(upgrade, new)
+    check_paid_once(upgrade, new)
+    check_trading_carries_on(upgrade, new)
+    check_credit_is_drawn_on(upgrade, new)
+    assert "guest@example.com" in new.http.get(f"/join/{upgrade.cast['invitation']}/").raise_for_status().text
+    new.run("sync")
+    check_paid_once(upgrade, new)
+    assert new.run("audit", "verify").count(": ok") == 3
+
+
+def check_resting_orders_filled(upgrade, new):
+    for mode, size in (("paper", "20"), ("live", "6")):
+        for order_id in upgrade.cast["resting"][mode].values():
+            order = new.rest(upgrade.token, f"orders/{order_id}")["order"]
+            assert (order["status"], order["filled_size"]) == ("filled", size), order
+
+
+def check_paid_once(upgrade, new):
+    before = upgrade.recorded["views"]["acme/unpaid: get_position"]["paper"]
+    assert [(row["market_id"], row["size"]) for row in before["positions"]] == [(UNPAID, "50")]
+    after = new.tool(upgrade.keys["unpaid"], "get_position")["paper"]
+    assert (after["positions"], D(after["cash_usd"])) == ([], D(before["cash_usd"]) + 50)
+    assert [row["subject"] for row in whole(new, upgrade.token, "audit?action=position.settled")].count(UNPAID) == 1
+
+
+def check_trading_carries_on(upgrade, new):
+    """Retries are still recognized, a halt still stands, and a grant and both venue keys still work."""
+    for venue, account in upgrade.accounts.items():
+        buy = {"market_id": market_id(venue, "zeppelins"), "outcome": "Yes", "side": "buy"}
+        retry = new.tool(
+            upgrade.keys["trader"], "place_paper_order", **buy, size=100, idempotency_key=f"first on {venue}"
+        )
+        assert retry["order_id"] == upgrade.cast["first_orders"][venue]
+        assert new.tool(upgrade.keys["stopped"], "place_paper_order", **buy, size=5)["error"] == "halted"
+        live = {"mode": "live", "approved": True, "idempotency_key": f"new on {venue}", "time_in_force": "ioc"}
+        order = new.tool(upgrade.keys["graduate"], "place_live_order", **buy, **live, size=5, price="0.48")
+        assert order.get("status") == "filled", order
+        assert account.shares(upgrade.sandbox.world.markets[buy["market_id"]]) == 10
+
+
+def check_credit_is_drawn_on(upgrade, new):
+    price = D(new.tool(upgrade.keys["researcher"], "find_mispricing", min_edge=0)["price_usd"])
+    balance = D(new.rest(upgrade.cast["teams"]["customer"]["token"], "billing")["balance_usd"])
+    assert 0 < price == D(upgrade.recorded["views"]["customer: billing"]["balance_usd"]) - balance
+
+
+def test_a_backup_is_restored_whole_and_halted(upgrade):
+    check_restore(upgrade, upgrade.install("restored"), upgrade.fixture / "backup.zip")
+
+
+@pytest.mark.skipif(not POSTGRES, reason="needs TEST_DATABASE_URL")
+@pytest.mark.parametrize("upgrade", ["sqlite"], indirect=True)
+def test_a_deployment_on_sqlite_moves_to_postgresql(upgrade):
+    old, new = upgrade.install("upgraded", postgres=""), upgrade.install("moved")
+    old.put_in_place(upgrade.fixture)
+    old.run("migrate")
+    old.run("backup", "backup.zip")
+    with ZipFile(old.folder / "backup.zip") as backup:
+        new.env |= {name.upper(): value for name, value in json.loads(backup.read("secrets.json")).items()}
+    check_restore(upgrade, new, old.folder / "backup.zip")
+
+
+def check_restore(upgrade, new, backup):
+    """A restore adds a halt, with its alerts and audit entries, and so cancels the resting live orders."""
+    assert new.run("restore", backup).count(": ok") == 3
+    new.serve()
+    views = map(upgrade.without_new_rows, (upgrade.recorded["views"], read_views(new, upgrade.cast)))
+    cancelling = {
+        f"/{view}/{index}/{name}"
+        for view, indexes in (("acme: orders", (0, 2)), ("acme/graduate: list_orders/orders", (0, 1)))
+        for index in indexes
+        for name in ("cancelling", "reason")
+    }
+    changes = {path: values for path, *values in upgrade.changes(*views)}
+    assert {path: values for path, values in changes.items() if path not in cancelling} == {}
+    assert changes.keys() == cancelling
+
+    new.run("sync")
+    assert [order.ending for account in upgrade.accounts.values() for order in account.orders] == ["cancelled"] * 2
+    check_paid_once(upgrade, new)
