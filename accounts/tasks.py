@@ -2,9 +2,10 @@ from celery import shared_task
 from django.conf import settings
 
 from accounts import alerts, retention
+from predmarket.base.tasks import task_when
 
 
-@shared_task(has_work=lambda: settings.CONFIG.email_url)
+@task_when(lambda: settings.CONFIG.email_url)
 def mail_alerts() -> None:
     alerts.mail_alerts()
 

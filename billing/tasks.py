@@ -3,15 +3,16 @@ from django.conf import settings
 
 from billing.outbox.delivery import deliver, forget_delivered
 from billing.x402 import payments
+from predmarket.base.tasks import task_when
 
 
-@shared_task(has_work=lambda: settings.CONFIG.metering_services)
+@task_when(lambda: settings.CONFIG.metering_services)
 def deliver_usage() -> None:
     for backend in settings.CONFIG.metering_services:
         deliver(backend)
 
 
-@shared_task(has_work=lambda: settings.CONFIG.x402_facilitator_url and payments.undecided().exists())
+@task_when(lambda: settings.CONFIG.x402_facilitator_url and payments.undecided().exists())
 def reconcile_payments() -> None:
     from billing.x402.reconcile import reconcile  # Slow to import, and seldom needed.
 

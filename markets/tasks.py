@@ -9,6 +9,7 @@ from markets.history.thinning import horizon, thin_history
 from markets.mispricing.scan import events_need_scanning, groups_need_scanning, scan_events, scan_groups
 from markets.models import Episode
 from predmarket.base.retention import forget
+from predmarket.base.tasks import task_when
 from predmarket.base.vocabulary import Venue
 
 
@@ -18,7 +19,7 @@ def refresh_catalogue(venue: str) -> None:
     refresh.make_due_passes(Venue(venue))
 
 
-@shared_task(has_work=polling.unread_watched)
+@task_when(polling.unread_watched)
 def poll_watched_books(venue: str) -> None:
     polling.poll_watched(Venue(venue))
 
@@ -28,7 +29,7 @@ def poll_busy_books(venue: str) -> None:
     polling.poll_busy(Venue(venue))
 
 
-@shared_task(has_work=events_need_scanning)
+@task_when(events_need_scanning)
 def scan_for_mispricing(venue: str) -> None:
     scan_events(Venue(venue))
 
@@ -38,7 +39,7 @@ def relate_markets() -> None:
     refresh.relate(scan_related)
 
 
-@shared_task(has_work=groups_need_scanning)
+@task_when(groups_need_scanning)
 def scan_related() -> None:
     scan_groups()
 

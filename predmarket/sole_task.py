@@ -14,8 +14,7 @@ logger = logging.getLogger(__name__)
 class SoleTask(Task):  # type: ignore[type-arg]
     """Skipped while it is running anywhere with the same arguments, so any number of workers poll each venue once.
 
-    `@shared_task(has_work=...)` names a quick read that takes the task's arguments. While it finds nothing, the task
-    succeeds without running.
+    One made with `task_when` succeeds without running while it has no work.
     """
 
     has_work: Callable[..., object] | None = None

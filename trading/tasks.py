@@ -1,19 +1,20 @@
 from celery import shared_task
 
 from markets import retention
+from predmarket.base.tasks import task_when
 from predmarket.base.vocabulary import Venue
 from trading import due, following, marking, settlement, tape
 from trading.live import balances, grants, tracking
 from trading.retention import markets_of_unsent_legs
 
 
-@shared_task(has_work=due.holdings)
+@task_when(due.holdings)
 def mark_accounts() -> None:
     marking.watch_held_markets()
     marking.mark_accounts()
 
 
-@shared_task(has_work=due.resting_orders)
+@task_when(due.resting_orders)
 def follow_resting_orders(venue: str) -> None:
     following.follow(Venue(venue))
 
@@ -33,26 +34,26 @@ def thin_equity_history() -> None:
     marking.thin_equity_history()
 
 
-@shared_task(has_work=due.settlements)
+@task_when(due.settlements)
 def settle_positions() -> None:
     settlement.settle_positions()
 
 
-@shared_task(has_work=due.live_orders)
+@task_when(due.live_orders)
 def cancel_live_orders(venue: str) -> None:
     tracking.check_due(Venue(venue), cancels=True)
 
 
-@shared_task(has_work=due.live_orders)
+@task_when(due.live_orders)
 def track_live_orders(venue: str) -> None:
     tracking.check_due(Venue(venue), cancels=False)
 
 
-@shared_task(has_work=due.live_balances)
+@task_when(due.live_balances)
 def compare_live_balances(venue: str) -> None:
     balances.compare_all(Venue(venue))
 
 
-@shared_task(has_work=due.lapsed_grants)
+@task_when(due.lapsed_grants)
 def expire_grants() -> None:
     grants.expire_grants()

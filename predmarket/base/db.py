@@ -61,7 +61,7 @@ def integers(values: Iterable[int]) -> str:
 
 
 def unindexed_equal(field: str, text: Any) -> Exact:
-    """A filter that no index serves. SQLite would start from one on a venue, which matches half the catalogue."""
+    """A filter that no index serves. SQLite would walk the whole of one that has the column, and join from there."""
     return Exact(Cast(field, TextField()), text)
 
 
