@@ -73,6 +73,9 @@ class Account:
         with self._matcher.current():
             return list(self.accepted)
 
+    def was_funded_on(self, shard: int) -> bool:
+        return shard in self._deposits
+
     def add_cash(self, amount: Number, shard: int = 0) -> None:
         """A deposit or, if negative, a withdrawal."""
         with self._matcher.current():

@@ -23,6 +23,7 @@ from predmarket.sandbox import (
     kalshi_portfolio,
     polygon,
     polymarket,
+    polymarket_approvals,
     polymarket_data,
     polymarket_gamma,
     polymarket_history,
@@ -32,6 +33,7 @@ from predmarket.sandbox import (
     polymarket_rewards,
     x,
 )
+from predmarket.sandbox.documented import as_documented
 from predmarket.sandbox.faults import Faults
 from predmarket.sandbox.format_faults import change_format
 from predmarket.sandbox.kalshi_socket import KalshiSession
@@ -54,6 +56,7 @@ PROTOCOLS = (
     (POLYMARKET, polymarket.error_body, (polygon.ROUTES, polymarket_relayer.ROUTES, polymarket_rewards.ROUTES)),
     (POLYMARKET, polymarket.error_body, (polymarket_gamma.ROUTES,)),
     (POLYMARKET, polymarket_data.error_body, (polymarket_data.ROUTES, polymarket_history.ROUTES)),
+    (POLYMARKET, polymarket_data.error_body, (polymarket_approvals.ROUTES,)),
     ("x", x.error_body, (x.ROUTES,)),
     (KALSHI, kalshi.error_body, (kalshi.ROUTES, kalshi_orders.ROUTES, kalshi_portfolio.ROUTES)),
 )
@@ -118,10 +121,15 @@ class App:
                 # Run on the loop that also steps the world, so that one reply never spans two steps.
                 with self.world.matcher.current():
                     reply = handler(call, **request.path_params)
+                    if self.world.as_documented:
+                        reply = as_documented(call, reply)
                 change_format(reply, venue, self.faults)
                 return reply if isinstance(reply, Response) else json_response(reply)
             except Refusal as refusal:
-                return json_response(error_body(refusal), refusal.status, refusal.headers)
+                problem = error_body(refusal)
+                if self.world.as_documented and venue == KALSHI:
+                    problem = problem.get("error", problem)
+                return json_response(problem, refusal.status, refusal.headers)
             except HangUp:
                 await self._hang_up(request)
                 return Response()

@@ -40,16 +40,17 @@ RENAMINGS = {
 def change_format(reply: object, venue: str, faults: Faults) -> None:
     """Rename, in place, the fields that the venue's faults strike."""
     for kind, (applies_to, names) in RENAMINGS.get(venue, {}).items():
-        struck = list(filter(applies_to, _rows(reply))) if faults.is_on(venue, kind) else []
+        struck = list(filter(applies_to, rows_in(reply))) if faults.is_on(venue, kind) else []
         if struck and faults.take(venue, (kind,)):
             for row in struck:
                 row.update({new: row.pop(old) for old, new in names.items() if old in row})
 
 
-def _rows(node: object) -> Iterator[Row]:
+def rows_in(node: object) -> Iterator[Row]:
+    """Every JSON object in a reply, at any depth."""
     if isinstance(node, dict):
         yield node
         node = list(node.values())
     if isinstance(node, list):
         for item in node:
-            yield from _rows(item)
+            yield from rows_in(item)

@@ -39,7 +39,8 @@ ERROR_CODES = {
 def error_body(refusal: Refusal) -> Row:
     code = refusal.code or ERROR_CODES.get(refusal.status, "internal_server_error")
     details = {"details": refusal.details} if refusal.details else {}
-    return {"error": {"code": code, "message": refusal.message} | details}
+    body = {"code": code, "message": refusal.message} | details
+    return body if code == "bad_request" else {"error": body}
 
 
 def exchange_status(call: Call) -> Row:

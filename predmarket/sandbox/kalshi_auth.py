@@ -37,7 +37,7 @@ def authenticate(call: Call, scope: str = "read") -> KalshiAccount:
 
 def check_subaccount(account: KalshiAccount, named: object) -> None:
     if account.subaccount is not None and named is not None and str(named) != str(account.subaccount):
-        raise Refusal(403, "this API key is restricted to another sub-account", code="forbidden")
+        raise Refusal(403, "subaccount is restricted by API key", code="subaccount_is_restricted_by_API_key")
 
 
 def _check_lock(call: Call, account: KalshiAccount) -> None:

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from predmarket.sandbox import kalshi_order_rows as rows
 from predmarket.sandbox.book import valid_prices
-from predmarket.sandbox.fees import ZERO, KalshiMeter
+from predmarket.sandbox.fees import KalshiMeter
 from predmarket.sandbox.kalshi import API, SHARDS, find_market, first_events
 from predmarket.sandbox.kalshi_account import KalshiAccount
 from predmarket.sandbox.kalshi_auth import authenticate, check_subaccount
@@ -101,8 +101,14 @@ def _parse(body: bytes) -> Terms:
         return Terms.model_validate_json(body)
     except ValidationError as error:
         first = error.errors()[0]
+    field = ".".join(map(str, first["loc"]))
+    if first["type"] == "json_invalid" or first["type"].endswith("_type"):
+        code = "bad_request"
+    elif field in ("side", "count", "price", "expiration_time"):
+        code = "invalid_order"
+    else:
         code = "missing_parameters" if first["type"] == "missing" else "invalid_parameters"
-        raise _refusal(400, code, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    raise _refusal(400, code, f"{field}: {first['msg']}")
 
 
 def _tradable_market(call: Call, account: KalshiAccount, terms: Terms) -> Market:
@@ -110,8 +116,9 @@ def _tradable_market(call: Call, account: KalshiAccount, terms: Terms) -> Market
     if market is None or terms.exchange_index not in (BY_TICKER, market.shard):
         raise _refusal(404, "market_not_found")
     lapsed = account.region_expires_at is not None and account.region_expires_at.timestamp() <= time.time()
-    if account.region_blocked or (lapsed and market.event.category in REGIONAL_CATEGORIES):
-        raise _refusal(403, "Trading in this market is not available in your location")
+    barred = account.region_blocked or (lapsed and market.event.category in REGIONAL_CATEGORIES)
+    if barred and not terms.reduce_only:
+        raise _refusal(403, "Trading_in_this_market_is_not_available_in_your_location")
     if not call.world.kalshi_trading:
         raise _refusal(409, "trading_is_paused")
     if market.state != "open":
@@ -126,10 +133,12 @@ def _order(call: Call, account: KalshiAccount, market: Market, terms: Terms) -> 
         raise _refusal(400, "invalid_price")
     if size <= 0 or size % SIZE_STEP:
         raise _refusal(400, "invalid_order_size")
-    if not rests and (terms.post_only or terms.expiration_time is not None):
-        raise _refusal(400, "invalid_order", "post_only and expiration_time need good_till_canceled")
+    if not rests and terms.post_only:
+        raise _refusal(400, "Post_only_but_execution_type_can't_rest")
+    if not rests and terms.expiration_time is not None:
+        raise _refusal(400, "Cannot_specify_both_IoC_and_expiration_timestamp")
     if terms.expiration_time is not None and terms.expiration_time <= time.time():
-        raise _refusal(400, "invalid_order", "expiration_time is in the past")
+        raise _refusal(400, "EXPIRED_TIMESTAMP")
     if terms.reduce_only:
         size = min(size, account.shares(market, 1 - outcome))
         if terms.time_in_force != "immediate_or_cancel" or size <= 0:
@@ -164,7 +173,7 @@ def _check_funds(account: KalshiAccount, order: Order, sweep: Sweep) -> None:
         opening = each.remaining - closing
         needed[each.market.shard] += opening * each.price
     if opening and needed[shard] + sweep.fee > balances.by_shard[shard]:
-        if sum(needed.values(), ZERO) + sweep.fee <= balances.cash:
+        if not account.was_funded_on(shard):
             raise _refusal(404, "insufficient_shard_balance")
         raise _refusal(400, "insufficient_balance")
 

@@ -36,7 +36,7 @@ def call_contract(call: Call) -> Row:
 
 def _result(call: Call, contract: str, data: str) -> int | None:
     if contract in (PUSD, USDC_E) and (asked := BALANCE_OF.fullmatch(data)):
-        accounts = _accounts_with(call, asked[1])
+        accounts = accounts_with(call, asked[1])
         held = (account.shown_balances().cash if contract == PUSD else account.unwrapped_usdc for account in accounts)
         return int(max([ZERO, *held]) / MICRO)
     if contract in SHARES.values() and (asked := IS_APPROVED_FOR_ALL.fullmatch(data)):
@@ -45,21 +45,21 @@ def _result(call: Call, contract: str, data: str) -> int | None:
         market = call.world.by_token.get(token := str(int(asked[2], 16)))
         if not market or SHARES[market.version] != contract:
             return 0
-        outcome, accounts = market.token_ids.index(token), _accounts_with(call, asked[1])
+        outcome, accounts = market.token_ids.index(token), accounts_with(call, asked[1])
         return int(max([ZERO, *(account.shown_balances().shares(market, outcome) for account in accounts)]) / MICRO)
     return None
 
 
 def share_approvals(call: Call, wallet: str) -> dict[tuple[str, str], bool]:
     """Whether each operator may move the wallet's shares, by share contract and operator."""
-    accounts = _accounts_with(call, wallet)
+    accounts = accounts_with(call, wallet)
     return {
         (SHARES[name], exchange.address.lower()): any(name not in each.missing_share_approvals for each in accounts)
         for name, exchange in EXCHANGES.items()
     } | {(shares, AUTO_REDEEMER): any(each.auto_redeem for each in accounts) for shares in SHARES.values()}
 
 
-def _accounts_with(call: Call, wallet: str) -> list[PolymarketAccount]:
+def accounts_with(call: Call, wallet: str) -> list[PolymarketAccount]:
     accounts = call.world.accounts_on(POLYMARKET)
     return [each for each in accounts if isinstance(each, PolymarketAccount) and each.funder.lower()[2:] == wallet]
 

@@ -10,11 +10,12 @@ from predmarket.sandbox import polymarket_order_rows as rows
 from predmarket.sandbox.fees import MICRO, ZERO
 from predmarket.sandbox.listings import POLYMARKET
 from predmarket.sandbox.orders import Fill, Order
-from predmarket.sandbox.polygon import PUSD, share_approvals
+from predmarket.sandbox.polygon import PUSD
 from predmarket.sandbox.polymarket import CLOB, DATA, LATEST
 from predmarket.sandbox.polymarket_account import PolymarketAccount
 from predmarket.sandbox.polymarket_auth import authenticate, create_api_key, derive_api_key
-from predmarket.sandbox.polymarket_signatures import CHAIN_ID, EXCHANGES
+from predmarket.sandbox.polymarket_data import conditions, paginated
+from predmarket.sandbox.polymarket_signatures import EXCHANGES
 from predmarket.sandbox.wire import Call, Refusal, Routes, Row, found
 
 GEOBLOCK = "/polymarket/api/geoblock"
@@ -83,16 +84,6 @@ def update_balance_allowance(call: Call) -> Response:
     return Response()
 
 
-def approvals(call: Call) -> Row:
-    if not (user := call.query.get("user", "").lower()):
-        raise Refusal(400, "user is required")
-    contracts = [
-        {"token": token, "spender": operator, "standard": "ERC1155", "approved": approved}
-        for (token, operator), approved in share_approvals(call, user.removeprefix("0x")).items()
-    ]
-    return {"data": {"address": user, "chain_id": CHAIN_ID, "contracts": contracts}}
-
-
 def builder_fees(call: Call, code: str) -> Row:
     accounts = (each for each in call.world.accounts_on(POLYMARKET) if isinstance(each, PolymarketAccount))
     maker, taker = found(next(filter(None, (each.builders.get(code.lower()) for each in accounts)), None), "builder")
@@ -123,14 +114,14 @@ def earnings(call: Call) -> Row:
 def positions(call: Call) -> Row:
     if not (user := call.query.get("user", "").lower()):
         raise Refusal(400, "user is required")
-    conditions = set(filter(None, call.query.get("condition", "").split(",")))
+    asked = conditions(call)
     everything = [
         rows.position_row(position, outcome, account.funder)
         for account in call.world.accounts_on(POLYMARKET)
         if isinstance(account, PolymarketAccount) and account.funder.lower() == user
         for market, position in account.shown_balances().positions.items()
         for outcome in (0, 1)
-        if position.bought[outcome] and (not conditions or market.condition_id in conditions)
+        if position.bought[outcome] and (not asked or market.condition_id in asked)
     ]
 
     def keep(row: Row) -> bool:
@@ -139,7 +130,7 @@ def positions(call: Call) -> Row:
 
     limit = min(call.integer("limit", PAGE_SIZE, least=1), MAX_POSITIONS)
     page, cursor = call.page(everything, keep, "cursor", limit)
-    return {"data": page, "pagination": {"limit": limit, "has_more": bool(cursor), "next_cursor": cursor or None}}
+    return paginated(page, cursor, limit, everything.index(page[0]) if page else 0)
 
 
 def geoblock(call: Call) -> Row:
@@ -200,6 +191,5 @@ ROUTES: Routes = {
     ("GET", CLOB + "/fees/builder-fees/{code}"): builder_fees,
     ("GET", CLOB + "/rewards/user"): earnings,
     ("GET", DATA + "/v2/positions"): positions,
-    ("GET", DATA + "/v2/approvals"): approvals,
     ("GET", GEOBLOCK): geoblock,
 }

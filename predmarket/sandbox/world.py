@@ -46,6 +46,7 @@ class World:
         self.quoters: list[Quoter] = []
         self.planted: list[Planted] = []
         self.kalshi_trading = True
+        self.as_documented = False
         self.series_fee_changes: list[dict[str, Any]] = []
         self.event_fee_changes: list[dict[str, Any]] = []
 

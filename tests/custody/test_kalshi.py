@@ -2,7 +2,6 @@ import gzip
 import json
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal as D
-from itertools import product
 
 import httpx
 import pytest
@@ -14,7 +13,6 @@ from custody.brokers.kalshi.rows import BalanceRow, FillRow, OrderRow, PositionR
 from markets.pricing.outcomes import Contract
 from markets.venues.http import ORDER, VenueError
 from tests.helpers import SHARED
-from tests.sandbox.kalshi_spec import needs_spec, request_errors
 
 LINK = link.Link("kalshi", ORDER, "", link.unsigned)
 
@@ -24,40 +22,6 @@ def test_both_kinds_of_key_trade(open_desk, key_type):
     assert open_desk("kalshi", key_type=key_type, seed=1).place("0.42", 10).filled_size == 10
 
 
-@needs_spec
-def test_every_request_validates_against_the_openapi_file(open_desk, monkeypatch):
-    sent = []
-    monkeypatch.setitem(link._client().event_hooks, "request", [sent.append])
-    desk = open_desk("kalshi", market={"bids": [("0.40", 1000)], "asks": []})
-    for kind, side, outcome in product(("gtc", "gtd", "ioc", "fok"), ("buy", "sell"), (0, 1)):
-        more = {"expires_at": datetime.now(UTC) + timedelta(hours=1), "post_only": True} if kind == "gtd" else {}
-        try:
-            desk.broker.cancel(
-                desk.market, desk.place("0.60" if outcome else "0.40", "2.5", kind, side, outcome, **more).id
-            )
-        except Declined:
-            desk.look()
-    desk.broker.cash(desk.market)
-    desk.broker.holdings([desk.market])
-    assert len({(request.method, request.url.path.count("/"), request.url.path[:38]) for request in sent}) >= 9
-    assert [error for request in sent for error in request_errors(request)] == []
-
-
-@needs_spec
-@pytest.mark.parametrize(
-    ("method", "path", "body"),
-    [
-        ("POST", "/portfolio/events/orders", {"ticker": "T"}),
-        ("GET", "/portfolio/orders?client_order_id=1", None),
-        ("GET", "/portfolio/fills?limit=1001", None),
-        ("GET", "/portfolio/nothing", None),
-    ],
-)
-def test_that_validation_can_fail(method, path, body):
-    assert request_errors(httpx.Request(method, f"http://127.0.0.1/trade-api/v2{path}", json=body))
-
-
-@needs_spec
 @pytest.mark.parametrize("days", [15, 100])
 def test_an_order_that_ended_long_ago_is_found_in_the_archive(open_desk, clock, monkeypatch, days):
     desk, sent = open_desk("kalshi"), []
@@ -67,13 +31,12 @@ def test_an_order_that_ended_long_ago_is_found_in_the_archive(open_desk, clock, 
     monkeypatch.setitem(link._client().event_hooks, "request", [sent.append])
     assert (desk.look(), len(seen.fills)) == (seen, 1)
     assert any(request.url.path.endswith("/historical/orders") for request in sent)
-    assert [error for request in sent for error in request_errors(request)] == []
 
 
 def test_cash_is_by_shard(open_desk):
     desk = open_desk("kalshi", market={"shard": 2}, cash={0: "100", 2: "3.5"})
     assert (desk.broker.cash(), desk.broker.cash(desk.market)) == (D("103.5"), D("3.5"))
-    with pytest.raises(Declined, match="insufficient_shard_balance"):
+    with pytest.raises(Declined, match="insufficient_balance"):
         desk.place("0.42", 20)
 
 
@@ -161,12 +124,3 @@ def test_a_fill_need_not_state_its_time():
         "fee_cost": 0,
     }
     assert LINK.parse(FillRow, row).fill(0, sent_at := datetime.now(UTC)).at == sent_at
-
-
-@needs_spec
-def test_a_locked_keys_requests_validate_against_the_openapi_file(open_desk, monkeypatch):
-    sent = []
-    monkeypatch.setitem(link._client().event_hooks, "request", [sent.append])
-    open_desk("kalshi", subaccount=3)
-    assert any(request.url.path.endswith("/subaccounts/balances") for request in sent)
-    assert [error for request in sent for error in request_errors(request)] == []

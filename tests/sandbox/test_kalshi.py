@@ -5,8 +5,6 @@ from itertools import pairwise
 
 import pytest
 
-from tests.sandbox.kalshi_spec import needs_spec, schema_errors
-
 API = "/kalshi/trade-api/v2"
 
 
@@ -23,26 +21,6 @@ def market(world, event):
 @pytest.fixture
 def get(http):
     return lambda path, **params: http.get(API + path, params=params).json()
-
-
-@needs_spec
-def test_replies_follow_the_published_schema(world, market, get):
-    world.populate()
-    names = {"ticker": market.id, "event_ticker": market.event.id, "series_ticker": market.event.series_ticker}
-    for path, params in [
-        ("/exchange/status", {}),
-        ("/series", {}),
-        ("/series/{series_ticker}", {}),
-        ("/series/fee_changes", {}),
-        ("/events/fee_changes", {}),
-        ("/events", {"with_nested_markets": True}),
-        ("/events/{event_ticker}", {}),
-        ("/markets", {"limit": 1000}),
-        ("/markets/{ticker}", {}),
-        ("/markets/{ticker}/orderbook", {}),
-        ("/markets/orderbooks", {"tickers": [market.id, "KXTITLE-SIM-9"]}),
-    ]:
-        assert schema_errors(path, get(path.format(**names), **params)) == [], path
 
 
 def test_both_sides_of_a_book_are_bids_with_the_best_last(market, get):
