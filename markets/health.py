@@ -57,7 +57,7 @@ def note_failure(venue: Venue, problem: str) -> None:
 
 
 def note_skipped(venue: Venue, kind: str, problems: Mapping[str, str]) -> None:
-    """Count records that could not be read, each with its problem by its id. Every tenant may see them."""
+    """Count records that could not be read, each with its problem by its id. Every tenant may see the problems."""
     now = timezone.now()
     cleaned = {one_line(record_id)[:200]: one_line(problem)[:160] for record_id, problem in problems.items()}
     rows = [
@@ -94,10 +94,14 @@ class Skipped:
         return sum(self.by_kind.values())
 
 
-def skipped(venue: Venue) -> Skipped:
+def skipped(venue: Venue, *, for_operator: bool = True) -> Skipped:
     rows = SkippedRecord.objects.filter(venue=venue)
     by_kind = dict(rows.values("kind").annotate(count=Count("pk")).order_by("kind").values_list("kind", "count"))
-    return Skipped(by_kind, str(rows.latest("seen_at", "pk"))[:240] if by_kind else "")
+    last = rows.order_by("seen_at", "pk").last() if by_kind else None
+    if last and not for_operator and last.kind not in CATALOGUE_KINDS:
+        # It was read for some team, and would tell the others what that team holds.
+        last.record_id = "(id withheld)"
+    return Skipped(by_kind, str(last or "")[:240])
 
 
 def state_of(venue: Venue) -> VenueState:

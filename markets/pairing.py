@@ -16,7 +16,6 @@ from markets.readings import WordedClaim, has_current_reading, read_claims, read
 from markets.relations import links_of
 from predmarket.base.db import write_transaction
 from predmarket.base.errors import Refusal
-from predmarket.base.prepared import prepared
 from predmarket.base.vocabulary import Venue
 
 BATCH = 500
@@ -36,12 +35,10 @@ type Claims = LRUCache[int, WordedClaim]
 def pair_markets(progress: Callable[[int], None] = lambda _: None, *, busiest: int | None = None) -> int:
     """Pair the markets that are new, reworded or no longer dormant, or only the busiest of them. Returns how many."""
     quoted = Q(listing__bid__gt=PLACEHOLDER_QUOTE) | Q(listing__ask__lt=1 - PLACEHOLDER_QUOTE)
-    wanted = _unpaired().filter(
-        Q(listing__volume_24h_usd__gte=LEAST_VOLUME_USD)
-        | quoted
-        | Q(watch__until__gt=timezone.now())
-        | Q(reading__isnull=False)
-    )
+    traded, watched = Q(listing__volume_24h_usd__gte=LEAST_VOLUME_USD), Q(watch__until__gt=timezone.now())
+    matches = Link.objects.exclude(verdict="unsure", decision="")
+    beside_a_match = Q(event__in=matches.values("polymarket__event")) | Q(event__in=matches.values("kalshi__event"))
+    wanted = _unpaired().filter(traded | quoted | watched | beside_a_match | Q(reading__isnull=False))
     if busiest:
         top = Market.objects.filter(status=Status.OPEN, listing__volume_24h_usd__gt=0)
         wanted = wanted.filter(pk__in=top.order_by("-listing__volume_24h_usd").values("pk")[:busiest])
@@ -52,16 +49,11 @@ def pair_markets(progress: Callable[[int], None] = lambda _: None, *, busiest: i
 
 
 def pair_among(markets: Collection[Market], other_events: Iterable[int] = ()) -> None:
-    """Pair at once those of these markets that are unread: with one another, their siblings and those other events."""
-    if unread := _unread([market.pk for market in markets]):
-        events = {*(market.event_id for market in markets), *other_events}
-        _pair(Market.objects.filter(pk__in=unread), Reading.objects.filter(market__event__in=events))
-
-
-@prepared
-def _unread(market_pks: list[int]) -> QuerySet[Market, int]:
-    markets = Market.objects.filter(pk__in=market_pks, status=Status.OPEN)
-    return markets.exclude(has_current_reading()).values_list("pk", flat=True)
+    """Compare these markets at once with one another, their siblings and those events, unless the worker has."""
+    pks, events = [market.pk for market in markets], {*(market.event_id for market in markets), *other_events}
+    candidates = Reading.objects.filter(market__event__in=events, market__status=Status.OPEN)
+    if _unpaired().filter(pk__in=pks).exists() or candidates.filter(paired=False).exists():
+        _pair(Market.objects.filter(pk__in=pks, status=Status.OPEN), candidates)
 
 
 def has_unpaired_watched() -> bool:

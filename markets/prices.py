@@ -94,10 +94,10 @@ def _past(market_pks: set[int], cutoff: datetime) -> QuerySet[PastBook]:
 
 @prepared
 def _confirmed_at(market_pks: list[int]) -> QuerySet[Market, tuple[int, datetime | None]]:
-    """When each market's listing was last read: by any pass if its event is busy, otherwise by a whole one."""
+    """When each market's listing was last read: by any pass if the quick one has its event, or by a whole one."""
     state = VenueState.objects.filter(venue=OuterRef("venue"))
     whole, any_pass = (Subquery(state.values(name)) for name in ("catalogue_at", "refreshed_at"))
-    read_at = Case(When(event__busy=True, then=any_pass), default=whole)
+    read_at = Case(When(event__in_quick_pass=True, then=any_pass), default=whole)
     return Market.objects.filter(pk__in=market_pks).annotate(read_at=read_at).values_list("pk", "read_at")
 
 

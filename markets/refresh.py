@@ -11,7 +11,7 @@ from django.utils import timezone
 from accounts import turns
 from markets import health, polling
 from markets.access import enabled_venues
-from markets.catalogue.passes import BUSIEST_MARKETS, read_busiest_first, refresh_busy, sync_catalogue
+from markets.catalogue.passes import BUSIEST_MARKETS, make_quick_pass, read_busiest_first, sync_catalogue
 from markets.grouping import regroup
 from markets.mispricing.find import stored_mispricings
 from markets.mispricing.scan import scan_events, scan_groups
@@ -43,7 +43,7 @@ def make_due_passes(venue: Venue) -> None:
         if _has_elapsed(health.quick_pass_interval(), last_began):
             last_began = timezone.now()
             with suppress(VenueError):
-                refresh_busy(venue)
+                make_quick_pass(venue)
 
     if not state.refreshed_at:
         read_busiest_first([venue])

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
-from django.db.models import Max
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from accounts.models import Mode
 from markets.models import Market
@@ -13,6 +13,7 @@ from markets.relations import linked_events
 from predmarket.base import rows
 from predmarket.base.amounts import plain
 from predmarket.base.errors import Refusal
+from predmarket.base.prepared import prepared
 from trading.ceilings import Ceilings
 from trading.models import Account, Basket, Cluster, Entered
 from trading.portfolio import Portfolio
@@ -28,7 +29,14 @@ class Bet:
 
 def relate_to_record(account: Account, markets: Collection[Market]) -> None:
     """Have dormant markets read, or one bet in two of them would be scored as two. Call it before taking the lock."""
-    pair_among(markets, Entered.objects.filter(cluster__account=account).values_list("event", flat=True))
+    if new := _new_or_unread(account, [market.pk for market in markets]):
+        pair_among(new, Entered.objects.filter(cluster__account=account).values_list("event", flat=True))
+
+
+@prepared
+def _new_or_unread(account: Account, market_pks: list[int]) -> QuerySet[Market]:
+    in_play = Entered.objects.filter(cluster__account=account, cluster__ended_at=None, event=OuterRef("event"))
+    return Market.objects.filter(~Exists(in_play) | Q(reading=None), pk__in=market_pks).only("event")
 
 
 def bet_for(portfolio: Portfolio, event: int, declared: Decimal | None, ceilings: Ceilings) -> Bet | None:

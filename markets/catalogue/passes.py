@@ -76,7 +76,7 @@ def read_busiest_first(venues: Sequence[Venue]) -> None:
         _finish_quick_pass(venue, seen[venue], started)
 
 
-def refresh_busy(venue: Venue) -> None:
+def make_quick_pass(venue: Venue) -> None:
     """Make a quick pass: the most traded events, the new ones, and those that somebody holds or has asked for."""
     started, adapter = timezone.now(), adapter_for(venue, BACKGROUND)
     since = (health.state_of(venue).refreshed_at or started) - OVERLAP
@@ -85,7 +85,7 @@ def refresh_busy(venue: Venue) -> None:
     for page in adapter.newest(since):
         stored = store_listed(venue, page, adapter.skips)
         seen |= stored.markets_by_event
-        if not stored.has_news:
+        if adapter.sorts_listing and not stored.has_news:
             break
     # By id, which also tells of those that have ended, and so left the listings above.
     wanted = (_busiest_events(venue) | _watched_events(venue) | adapter.trading_now()) - seen.keys()
@@ -127,14 +127,15 @@ def _ranked(pages: Iterable[list[ListedEvent]]) -> Iterator[ListedEvent]:
 
 
 def _until_busiest_are_in(ranked: Iterable[tuple[Venue, ListedEvent]]) -> Iterator[tuple[Venue, ListedEvent]]:
-    """Stops at the first event that traded too little to hold one of the busiest markets."""
+    """The events that may hold one of the busiest markets. Stops at the first that traded too little in all."""
     volumes = [0] * BUSIEST_MARKETS
     for venue, event in ranked:
         if event.digest and event.volume_24h_usd <= volumes[0]:
             return
+        if not event.digest or any(quote.volume_24h_usd > volumes[0] for _, quote in event.quotes):
+            yield venue, event
         for _, quote in event.quotes:
             heapq.heappushpop(volumes, quote.volume_24h_usd)
-        yield venue, event
 
 
 def _busiest_events(venue: Venue) -> set[str]:
@@ -151,10 +152,10 @@ def _finish_quick_pass(venue: Venue, event_ids: set[str], started: datetime) -> 
     events, open_markets = Event.objects.filter(venue=venue), _count_open(venue)
     # Together, because `refreshed_at` vouches for the quotes of just the events that are marked.
     with write_transaction():
-        marked = set(events.filter(busy=True).values_list("event_id", flat=True))
-        for busy, changed in ((True, event_ids - marked), (False, marked - event_ids)):
+        marked = set(events.filter(in_quick_pass=True).values_list("event_id", flat=True))
+        for mark, changed in ((True, event_ids - marked), (False, marked - event_ids)):
             for batch in batched(sorted(changed), 500, strict=False):
-                events.filter(event_id__in=batch).update(busy=busy)
+                events.filter(event_id__in=batch).update(in_quick_pass=mark)
         health.update(venue, refreshed_at=started, open_markets=open_markets)
 
 

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
+from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 from itertools import batched
@@ -59,18 +60,19 @@ def store_listed(venue: Venue, page: Sequence[ListedEvent], skips: Skips) -> Sto
     stored = Event.objects.filter(venue=venue, event_id__in=[event.event_id for event in page])
     pks = dict(stored.exclude(listed_digest="").values_list("listed_digest", "pk"))
     same = [event for event in page if event.digest in pks]
-    _store_quotes([pks[event.digest] for event in same], (entry for event in same for entry in event.quotes))
+    quotes = ((market_id, quote, event.read_at) for event in same for market_id, quote in event.quotes)
+    _store_quotes([pks[event.digest] for event in same], quotes)
     sizes, has_news = {event.event_id: len(event.quotes) for event in same}, False
     for changed in batched((event for event in page if event.digest not in pks), EVENTS_PER_TRANSACTION, strict=False):
-        records, digests = [], {}
+        records, sources = [], {}
         for event in changed:
             skipped = skips.count
             if record := event.parse():
                 records.append(record)
                 # One with an unreadable market is parsed at every pass, and so goes on being reported.
-                digests[record.event_id] = event.digest if skips.count == skipped else ""
+                sources[record.event_id] = event if skips.count == skipped else replace(event, digest="")
                 sizes[record.event_id] = len(record.markets)
-        has_news |= store_events(venue, records, digests)
+        has_news |= store_events(venue, records, sources)
     return StoredPage(sizes, has_news)
 
 
@@ -85,7 +87,7 @@ def set_status(market_pks: Sequence[int], status: Status) -> None:
             Reading.objects.filter(pk__in=pks).update(paired=False)
 
 
-def store_events(venue: Venue, records: Sequence[EventRecord], listed_digests: Mapping[str, str] = {}) -> bool:
+def store_events(venue: Venue, records: Sequence[EventRecord], sources: Mapping[str, ListedEvent] = {}) -> bool:
     """Store events with all their markets, and close those that they no longer have. Returns whether terms changed.
 
     An event and its markets are written together, so that `exhaustive` never describes half a list.
@@ -95,13 +97,15 @@ def store_events(venue: Venue, records: Sequence[EventRecord], listed_digests: M
     members = {market.market_id: (event, market) for event in records for market in event.markets}
     with write_transaction():
         stored = Event.objects.filter(venue=venue, event_id__in=list(events))
-        busy = set(Event.objects.filter(pk__in=_lock(stored), busy=True).values_list("event_id", flat=True))
+        marks = dict(Event.objects.filter(pk__in=_lock(stored)).values_list("event_id", "in_quick_pass"))
         event_pks, new_events = _store_changed(
             Event,
             venue,
             "event_id",
             {event_id: _digest(event) for event_id, event in events.items()},
-            lambda event_id: _columns(events[event_id]) | {"listed_digest": "", "busy": event_id in busy},
+            lambda event_id: (
+                _columns(events[event_id]) | {"listed_digest": "", "in_quick_pass": marks.get(event_id, False)}
+            ),
         )
         market_pks, new_markets = _store_changed(
             Market,
@@ -113,8 +117,11 @@ def store_events(venue: Venue, records: Sequence[EventRecord], listed_digests: M
         listed = Market.objects.filter(event__in=event_pks.values(), status__in=[Status.OPEN, Status.PAUSED])
         gone = sorted(set(listed.values_list("pk", flat=True)) - set(market_pks.values()))
         set_status(gone, Status.CLOSED)
-        _store_quotes(list(event_pks.values()), ((key, market.quote) for key, (_, market) in members.items()))
-        digests = {members[market_id][0].event_id: "" for market_id in new_markets} | dict(listed_digests)
+        read_at = dict.fromkeys(events, now) | {event_id: source.read_at for event_id, source in sources.items()}
+        quotes = ((key, market.quote, read_at[event.event_id]) for key, (event, market) in members.items())
+        _store_quotes(list(event_pks.values()), quotes)
+        digests = {members[market_id][0].event_id: "" for market_id in new_markets}
+        digests |= {event_id: source.digest for event_id, source in sources.items()}
         write_rows(_WRITE_DIGESTS, [(event_pks[event_id], digest) for event_id, digest in sorted(digests.items())])
     return bool(new_events or new_markets or gone)
 
@@ -164,7 +171,7 @@ def _store_changed(
     return dict(stored.values_list(key, "pk")), changed
 
 
-def _store_quotes(event_pks: list[int], quotes: Iterable[tuple[str, Quote]]) -> None:
+def _store_quotes(event_pks: list[int], quotes: Iterable[tuple[str, Quote, datetime]]) -> None:
     """Write those that differ. The quote that a new price replaces is kept, for callers on the delayed view."""
     if not event_pks:
         return
@@ -172,15 +179,15 @@ def _store_quotes(event_pks: list[int], quotes: Iterable[tuple[str, Quote]]) -> 
         cursor.execute(_STORED_QUOTES.format(events=", ".join(["%s"] * len(event_pks))), event_pks)
         stored = {row[0]: row[1:] for row in cursor.fetchall()}
     rows = (
-        (stored[market_id][0], _micros(bid), _micros(ask), volume, volume_24h)
-        for market_id, (bid, ask, volume, volume_24h) in quotes
+        ((stored[market_id][0], _micros(bid), _micros(ask), volume, volume_24h), read_at)
+        for market_id, (bid, ask, volume, volume_24h), read_at in quotes
         if market_id in stored
     )
     unchanged = set(stored.values())
-    if changed := {row[0]: row for row in rows if row not in unchanged}:
+    moment = connection.ops.adapt_datetimefield_value
+    if changed := {row[0]: (*row, moment(read_at)) for row, read_at in rows if row not in unchanged}:
         with write_transaction():
-            now = connection.ops.adapt_datetimefield_value(timezone.now())
-            write_rows(_WRITE_QUOTES, [(*changed[pk], now) for pk in sorted(changed)])
+            write_rows(_WRITE_QUOTES, [changed[pk] for pk in sorted(changed)])
 
 
 @lru_cache(maxsize=16_384)

@@ -28,7 +28,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="event",
-            name="busy",
+            name="in_quick_pass",
             field=models.BooleanField(default=False, help_text="The last quick pass read it."),
         ),
         migrations.AddField(

@@ -58,7 +58,7 @@ class Event(models.Model):
     listed_digest = models.CharField(
         max_length=32, default="", help_text="Of the venue's listing, while that is what is stored, quotes aside."
     )
-    busy = models.BooleanField(default=False, help_text="The last quick pass read it.")
+    in_quick_pass = models.BooleanField(default=False, help_text="The last quick pass read it.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["event_id", "venue"], name="one_event_per_id")]

@@ -16,6 +16,7 @@ class Adapter(Protocol):
     """Reads from one venue. Every method may raise `VenueError`, and reports the records that it cannot read."""
 
     batch_size: int
+    sorts_listing: bool
     skips: Skips
 
     def catalogue(self) -> Iterator[list[ListedEvent]]:
@@ -25,7 +26,7 @@ class Adapter(Protocol):
         """Open events by their last day's volume, highest first. None if the venue cannot sort them."""
 
     def newest(self, since: datetime) -> Iterator[list[ListedEvent]]:
-        """Open events, beginning with those that were listed since then."""
+        """Open events, newest first. Where the venue cannot sort, just those that it has updated since then."""
 
     def trading_now(self) -> set[str]:
         """The ids of the events of the latest trades, where `busiest` cannot find them."""

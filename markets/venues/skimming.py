@@ -3,14 +3,16 @@
 Parsing an event costs some fifty times as much as skimming it, and between two passes most change only in their quotes.
 """
 
+import dataclasses
 import hashlib
 import json
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable
+from datetime import datetime
 from decimal import Decimal
 from functools import cache
 from typing import Any, TypedDict
 
+from django.utils import timezone
 from msgspec import DecodeError, Raw, Struct, defstruct, field
 from msgspec.json import Decoder, encode
 from pydantic import BaseModel
@@ -24,7 +26,7 @@ PARSER_VERSION = 1
 NULL = Raw(b"null")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(frozen=True, slots=True)
 class ListedEvent:
     """An event as a page of the catalogue lists it. One that cannot be skimmed has no digest, and must be parsed."""
 
@@ -34,6 +36,7 @@ class ListedEvent:
     # Of all that is stored of it and its markets, but for their quotes.
     digest: str = ""
     quotes: tuple[tuple[str, Quote], ...] = ()
+    read_at: datetime = dataclasses.field(default_factory=timezone.now)
 
     @property
     def volume_24h_usd(self) -> int:
@@ -59,14 +62,13 @@ def page_decoder(rows_in: str, cursor_in: str) -> Callable[[bytes], Any]:
     return decode
 
 
-def skimmed_fields(model: type[BaseModel], *, typed: dict[str, Any], without: Collection[str] = ()) -> type[Struct]:
+def skimmed_fields(model: type[BaseModel], *, typed: dict[str, Any]) -> type[Struct]:
     """A struct with every field that the model reads, left undecoded but for the `typed` ones."""
     fields = [
         (name, typed[name], field(default=None, name=about.alias or name))
         if name in typed
         else (name, Raw, field(default=NULL, name=about.alias or name))
         for name, about in model.model_fields.items()
-        if name not in without
     ]
     return defstruct(f"Skimmed{model.__name__}", fields, gc=False)
 

@@ -110,9 +110,10 @@ class VenuesReply(Reply):
 def list_venues(context: Context, arguments: Arguments) -> VenuesReply:
     """Each venue's status, number of open markets and age of data. Use it when replies are stale or empty."""
     now, reports = timezone.now(), []
+    in_house = bool(context.caller.tenant and context.caller.tenant.in_house)
     for venue in context.view.venues:
         checked = health.check(venue, now)
-        state, skipped = checked.state, checked.skipped
+        state, skipped = checked.state, health.skipped(venue, for_operator=in_house)
         reports.append(
             VenueReport(
                 venue=venue,

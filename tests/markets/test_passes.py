@@ -8,6 +8,7 @@ from django.utils import timezone
 from markets import health, tasks
 from markets.catalogue import passes, sync_catalogue
 from markets.models import Link, Listing, Market, Reading
+from markets.venues.kalshi import Kalshi
 from markets.venues.skimming import ListedEvent, page_decoder
 from tests.helpers import sync
 
@@ -101,8 +102,29 @@ def test_a_kalshi_market_that_starts_to_trade_is_read_by_the_next_quick_pass(ven
     sync_catalogue("kalshi")
     woken.set_book([("0.40", 100)], [("0.42", 100)])
     woken.trade("0.41", 5)
-    passes.refresh_busy("kalshi")
+    passes.make_quick_pass("kalshi")
     assert bid(woken) == D("0.40")
+
+
+def test_a_new_kalshi_event_is_found_behind_a_page_of_known_ones(venues):
+    for _ in range(200):
+        venues.market("kalshi", **DORMANT)
+    sync_catalogue("kalshi")
+    new = venues.market("kalshi", **DORMANT)
+    passes.make_quick_pass("kalshi")
+    assert new.id in stored()
+
+
+def test_a_price_that_waited_to_be_ranked_is_dated_when_it_was_read(venues, bot, clock, monkeypatch):
+    market, catalogue = venues.market("kalshi"), Kalshi.catalogue
+
+    def slowly(adapter):
+        yield from catalogue(adapter)
+        clock.shift(240)
+
+    monkeypatch.setattr(Kalshi, "catalogue", slowly)
+    passes.read_busiest_first(["kalshi"])
+    assert bot.search_markets(query=market.id)["data_age_seconds"] >= 240
 
 
 def test_quick_passes_go_on_during_a_long_whole_one(venues, clock, monkeypatch):
@@ -213,8 +235,11 @@ class TestDormantMarkets:
         tasks.relate_markets()
         assert Link.objects.get().verdict == "same"
 
-    def test_a_dormant_sibling_that_claims_the_same_match_still_spoils_it(self, venues, bot):
+    @pytest.mark.parametrize("listed_later", [False, True])
+    def test_a_dormant_sibling_that_claims_the_same_match_still_spoils_it(self, venues, bot, listed_later):
         first, second = venues.twins(("0.38", "0.40"), ("0.50", "0.52"))
+        if listed_later:
+            sync()
         venues.market(title=second.title, rules=second.rules, event=second.event, **DORMANT)
         sync()
         assert bot.compare_across_venues(event=first.id)["same_contract"] is False

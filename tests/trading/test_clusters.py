@@ -71,10 +71,14 @@ def dormant(venues, kind):
 
 
 @pytest.mark.parametrize("kind", ["match", "ladder"])
-def test_so_does_one_bet_in_two_dormant_markets(venues, bot, kind):
+@pytest.mark.parametrize("second_is", ["dormant", "traded", "read for a refused order"])
+def test_so_does_one_bet_that_begins_in_a_dormant_market(venues, bot, kind, second_is):
     first, second = dormant(venues, kind)
+    second.volume_24h = 5000 * (second_is == "traded")
     sync()
-    assert not Reading.objects.exists()
+    assert Reading.objects.count() == (second_is == "traded")
+    if second_is == "read for a refused order":
+        assert bot.buy(second, size=20, price="0.4003")["error"]
     bot.buy(first, size=20, price="0.40", event_budget_usd=10)
     assert bot.buy(second, size=20, price="0.40")["limit_name"] == "event_budget_usd"
 

@@ -8,9 +8,9 @@ from accounts.alerts import standing_alerts
 from markets import health
 from markets.models import Market
 from markets.venues.kalshi.rows import KalshiResult
-from markets.venues.polymarket.results import Result, Token, listed_payouts
+from markets.venues.polymarket.results import Result, listed_payouts
 from markets.venues.skips import Skips
-from tests.helpers import Person, sync
+from tests.helpers import Bot, Person, sync
 from trading.models import Settlement
 from trading.settlement import settle_positions
 
@@ -85,7 +85,7 @@ class TestSourcesTogether:
     first_wins = Result(**resolved(price=str(WEI)))
 
     def test_outcomes_whose_order_on_chain_is_not_the_listed_one(self):
-        tokens = [Token(token_id="a", outcome_index=1), Token(token_id="b", outcome_index=0)]
+        tokens = [{"token_id": "a", "outcome_index": 1}, {"token_id": "b", "outcome_index": 0}]
         assert listed_payouts(self.first_wins, Market(yes_token="a", no_token="b"), tokens) == (0, 1)
 
     @pytest.mark.parametrize(
@@ -94,13 +94,13 @@ class TestSourcesTogether:
             (1, [], "winner in its listing"),
             (None, [{"token_id": "a", "outcome_index": 0, "resolved": True, "final_price": 0}], "final prices"),
             (None, [{"token_id": "a", "outcome_index": 0}, {"token_id": "b", "outcome_index": 0}], "two outcomes"),
+            (None, [{"token_id": "a", "slot": 1}], "cannot be read"),
+            (None, [{"asset": "a", "outcome_index": 1}], "cannot be read"),
         ],
     )
     def test_a_contradiction_pays_nothing(self, winner, tokens, cause):
         with pytest.raises(ValueError, match=cause):
-            listed_payouts(
-                self.first_wins, Market(yes_token="a", no_token="b", winner=winner), [Token(**row) for row in tokens]
-            )
+            listed_payouts(self.first_wins, Market(yes_token="a", no_token="b", winner=winner), tokens)
 
     def test_an_unset_price_pays_nothing_without_the_tokens(self):
         with pytest.raises(ValueError, match="unset"):
@@ -108,7 +108,9 @@ class TestSourcesTogether:
 
 
 @pytest.mark.parametrize("venue", ["polymarket", "kalshi"])
-def test_an_unreadable_result_is_shown_and_alerted_once_and_paid_when_it_can_be_read(venues, tenant, bot, venue):
+def test_an_unreadable_result_is_shown_and_alerted_once_and_paid_when_it_can_be_read(
+    venues, tenant, other_tenant, bot, venue
+):
     market = venues.market(venue)
     bot.buy(market, size=100)
     market.result = D(1)
@@ -117,6 +119,8 @@ def test_an_unreadable_result_is_shown_and_alerted_once_and_paid_when_it_can_be_
     report = next(row for row in bot.list_venues()["venues"] if row["venue"] == venue)
     assert (paid(), report["skipped_records"], report["skipped_by_kind"]) == ([], 1, {"result": 1})
     assert market.id in report["last_skipped"]
+    # Only held markets' results are read, so the id would tell another team what this one holds.
+    assert market.id not in str(Bot(other_tenant).list_venues())
     assert "result: 1" in Person(tenant, "viewer").browser.get("/t/acme/").text
     (alert,) = standing_alerts()
     assert "cannot be read" in alert.detail

@@ -72,13 +72,13 @@ def use_up(declared: list[Withdrawal], fall: Decimal) -> None:
         withdrawal.seen_usd = seen = min(fall, withdrawal.amount_usd)
         fall -= seen
         _end(withdrawal, SYSTEM, "withdrawal.seen")
-        if withdrawal.amount_usd - seen >= CENT:
-            detail = (
-                f"${plain(seen)} left, and {withdrawal.declared_by} had declared ${plain(withdrawal.amount_usd)}. "
-                "If nobody withdrew that sum, it is a loss: halt live trading. Any further withdrawal needs declaring."
-            )
-            title = f"Less than was declared has left {withdrawal.venue_account}"
-            raise_alert(withdrawal.tenant, "reconciliation", title, detail)
+        # Always told: a withdrawal that winnings masked leaves its declaration to explain a later loss.
+        which = "Less than was declared" if withdrawal.amount_usd - seen >= CENT else "A declared withdrawal"
+        detail = (
+            f"${plain(seen)} left, and {withdrawal.declared_by} had declared ${plain(withdrawal.amount_usd)}. "
+            "If nobody withdrew that sum just now, it is a loss: halt live trading. Any further one needs declaring."
+        )
+        raise_alert(withdrawal.tenant, "reconciliation", f"{which} has left {withdrawal.venue_account}", detail)
 
 
 def _end(withdrawal: Withdrawal, actor: Actor, action: str, reason: str = "") -> None:

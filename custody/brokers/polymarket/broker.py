@@ -219,10 +219,14 @@ class PolymarketBroker:
         # An odd record must not hold up this order if it is certainly another's.
         ours = (row for row in rows if order_id in str(row).lower() or not names_its_orders(row))
         trades = [self._clob.parse(TradeRow, row) for row in ours]
-        takes = {trade.taker_order_id == order_id for trade in trades}
-        fee, token = self._fee(ticket) if True in takes else None, orders.token_of(ticket.market, ticket.outcome)
-        # A builder can change its rates while an order rests.
-        builder = ticket.builder and ((False in takes and self._builder(ticket.builder.code)) or ticket.builder)
+        took = any(trade.taker_order_id == order_id for trade in trades)
+        made = any(trade.taker_order_id != order_id for trade in trades)
+        fee, token = self._fee(ticket) if took else None, orders.token_of(ticket.market, ticket.outcome)
+        builder = ticket.builder
+        if builder and made:
+            # Its rates can change while an order rests. If they cannot be read, the fill is booked at the old ones.
+            with suppress(VenueError):
+                builder = self._builder(builder.code) or builder
         fills = {fill.id: fill for trade in trades for fill in trade.fills(order_id, token, ticket.side, fee, builder)}
         if any(fill.cash_usd > IMPOSSIBLE_MULTIPLE * ticket.size for fill in fills.values()):
             raise self._clob.unreadable("fill", {"id": order_id}, "is far larger than its order")

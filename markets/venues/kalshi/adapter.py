@@ -42,6 +42,7 @@ _fee_change_cache: TTLCache[str, FeeChanges] = TTLCache(maxsize=4, ttl=60)
 
 class Kalshi:
     batch_size = 100
+    sorts_listing = False
 
     def __init__(self, http: VenueHttp) -> None:
         self.http = http

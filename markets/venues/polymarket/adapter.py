@@ -17,7 +17,7 @@ from markets.pricing.fees import PolymarketFee
 from markets.pricing.terms import Status, Terms
 from markets.venues.http import FormatChanged, VenueHttp, segment
 from markets.venues.paging import Paging, pages
-from markets.venues.polymarket.results import Result, Token, listed_payouts
+from markets.venues.polymarket.results import Result, listed_payouts
 from markets.venues.polymarket.rows import (
     ClobBook,
     ClobMarket,
@@ -48,6 +48,7 @@ _engine_cache: TTLCache[tuple[str, str], ClobMarket] = TTLCache(maxsize=10_000, 
 
 class Polymarket:
     batch_size = 250
+    sorts_listing = True
 
     def __init__(self, http: VenueHttp) -> None:
         self.http = http
@@ -178,9 +179,9 @@ class Polymarket:
                     self.skips.note("result", {market.market_id: str(problem)})
         return payouts
 
-    def _tokens(self, markets: Sequence[Market]) -> list[Token]:
+    def _tokens(self, markets: Sequence[Market]) -> list[Any]:
         reply = self.http.get(f"{self.data}/v2/tokens", condition=",".join(market.condition_id for market in markets))
-        return self.skips.parse_all(Token, self._data(reply), "token_id") if reply is not None else []
+        return [] if reply is None else self._data(reply)
 
     def _data(self, reply: Any) -> list[Any]:
         """The Data API may say that it found nothing with a null."""

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from markets.models import Market
 from markets.venues.polymarket.rows import full_condition_id
 from markets.venues.records import Payouts
-from markets.venues.wire import Fraction, Identifier, Wire
+from markets.venues.wire import Fraction, Identifier, Wire, identity
 from predmarket.base.amounts import MICRO, ONE, ZERO, round_down
 
 # The oracle's answer is the first outcome's payout in 1e18ths. The venue's contract accepts only these.
@@ -69,27 +69,41 @@ class Result(Wire):
 class Token(Wire):
     """A row of `/v2/tokens`."""
 
-    record_kind = "result"
-
     token_id: Identifier
     outcome_index: int
     resolved: bool = False
     final_price: Fraction | None = None
 
 
-def listed_payouts(result: Result, market: Market, tokens: Sequence[Token]) -> Payouts:
+def _tokens_of(market: Market, rows: Sequence[Any]) -> list[Token]:
+    """A row that cannot be read, and may be this market's, could be the one that reverses its outcomes."""
+    own = (row for row in rows if identity(row, "token_id") in (market.yes_token, market.no_token, None))
+    try:
+        return [Token.model_validate(row) for row in own]
+    except ValidationError as error:
+        raise ValueError("its tokens cannot be read") from error
+
+
+def _is_reversed(listed: Sequence[Token | None]) -> bool:
+    """Whether the chain has a market's outcomes the other way round. Only its tokens can say so."""
+    places = {(place, token.outcome_index) for place, token in enumerate(listed) if token}
+    if places <= {(0, 0), (1, 1)}:
+        return False
+    if places <= {(0, 1), (1, 0)}:
+        return True
+    raise ValueError("its tokens are not the two outcomes of its condition")
+
+
+def listed_payouts(result: Result, market: Market, token_rows: Sequence[Any]) -> Payouts:
     """The payouts of the market's first and second outcome, whose order on chain can be the other way round.
 
     Raises ValueError where the venue's sources contradict one another, or none states a payout.
     """
-    known = {token.token_id: token for token in tokens}
+    known = {token.token_id: token for token in _tokens_of(market, token_rows)}
     own = [known.get(token_id) for token_id in (market.yes_token, market.no_token)]
-    orders = {token.outcome_index ^ listed for listed, token in enumerate(own) if token}
-    if not orders <= {0} and orders != {1}:
-        raise ValueError("its tokens are not the two outcomes of its condition")
     first, second = (token.final_price if token and token.resolved else None for token in own)
     if final := result.final:
-        payouts = (final[1], final[0]) if orders == {1} else final
+        payouts = (final[1], final[0]) if _is_reversed(own) else final
     elif first is not None and second is not None and ONE - ROUNDING <= first + second <= ONE:
         payouts = round_down(first), round_down(second)
     else:

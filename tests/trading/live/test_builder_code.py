@@ -3,7 +3,9 @@ from decimal import Decimal as D
 import pytest
 
 from accounts.actors import COMMAND_LINE
+from custody.brokers.polymarket.broker import PolymarketBroker
 from custody.keeping import enter_credential
+from markets.venues.http import VenueError
 from tests.helpers import pick
 from trading.models import Halt
 
@@ -52,3 +54,17 @@ def test_a_code_that_is_withdrawn_stops_new_orders_but_not_the_booking_of_fills(
     fund.wait(5)
     assert bot.order(order)["fees_usd"] == "0.015"
     assert "builder code" in bot.live(fund.market, size=5, price="0.25")["reason"]
+
+
+def test_a_fill_is_booked_while_the_builders_rates_cannot_be_read(fund, tenant, monkeypatch):
+    def down(*_):
+        raise VenueError("HTTP 503")
+
+    fund.truth.builders[CODE] = (50, 100)
+    enter_credential(tenant, "polymarket", fund.truth.secrets | {"builder_code": CODE}, actor=COMMAND_LINE)
+    bot = fund.graduate()
+    order = bot.live(fund.market, size=10, price="0.30")
+    monkeypatch.setattr(PolymarketBroker, "_builder", down)
+    fund.market.set_book([("0.20", 100)], [("0.30", 100)])
+    fund.wait(5, 20, 70, 70)
+    assert (bot.order(order)["status"], Halt.objects.count()) == ("filled", 0)

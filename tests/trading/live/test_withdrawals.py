@@ -49,6 +49,14 @@ def test_declared_winnings_leave_without_a_halt_but_only_once(fund, bot):
     assert withdraw(fund, 5) == ["The venue shows $5 less cash than the ledgers explain."]
 
 
+def test_people_are_told_whenever_a_declaration_explains_a_fall(fund):
+    fund.graduate().live(fund.market, size=10)
+    fund.wait(5, 70)
+    declare(fund, 5)
+    withdraw(fund, 5)
+    assert "$5 left" in Alert.objects.get(kind="reconciliation").detail
+
+
 def test_a_larger_withdrawal_halts_and_uses_the_declaration_up(fund, bot):
     declare(fund, 5)
     reason = "The venue shows $5.01 less cash than the ledgers explain. Withdrawals of $5 were declared."
