@@ -1,29 +1,37 @@
 """Which markets are scanned together. A group says only where to look: its relations are read afresh each time."""
 
 import hashlib
+import sys
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import batched
 
-from markets.models import Event, Group, Link, Market, Mispricing, venue_label
+from markets.models import Group, Link, Mispricing, venue_label
 from markets.pricing.terms import Status
-from markets.relations import current_rungs, proved_links
-from predmarket.base.db import write_transaction
-from predmarket.base.vocabulary import Venue
+from markets.relations import proved_links
+from predmarket.base.db import read_rows, write_transaction
 
 # A web of relations larger than this is scanned in parts.
 MOST_MEMBERS = 300
+# In SQL, because there are several hundred thousand.
+_OPEN_MARKETS = """
+    SELECT m.id, m.venue, m.event_id, e.exclusive, CASE WHEN r.wording = m.wording THEN r.variable END
+    FROM markets_event e JOIN markets_market m ON m.event_id = e.id LEFT JOIN markets_reading r ON r.market_id = m.id
+    WHERE m.status = 'open'
+"""
 
 type Members = frozenset[int]
 
 
 def regroup() -> None:
-    markets = Market.objects.filter(status=Status.OPEN)
-    venue_of = {pk: venue for venue in Venue for pk in markets.filter(venue=venue).values_list("pk", flat=True)}
-    event_of = dict(markets.filter(event__in=Event.objects.filter(exclusive=True)).values_list("pk", "event"))
-    events = _sets((event, pk) for pk, event in event_of.items())
-    ladders = _sets(current_rungs().filter(market__status=Status.OPEN).values_list("variable", "pk").iterator())
-    ladders = [members for members in ladders if members <= venue_of.keys()]
+    venue_of, event_of, rungs = {}, {}, []
+    for pk, venue, event, exclusive, variable in read_rows(_OPEN_MARKETS):
+        venue_of[pk] = sys.intern(venue)
+        if exclusive:
+            event_of[pk] = event
+        if variable:
+            rungs.append((variable, pk))
+    events, ladders = _sets((event, pk) for pk, event in event_of.items()), _sets(rungs)
     open_links = Link.objects.filter(polymarket__status=Status.OPEN, kalshi__status=Status.OPEN)
     pairs = (frozenset([link.polymarket_id, link.kalshi_id]) for link in proved_links(open_links))
     links = [pair for pair in pairs if pair <= venue_of.keys()]
@@ -72,17 +80,21 @@ def _connected(seeds: list[Members], through: list[Members]) -> Iterator[Members
             yield frozenset(reached)
 
 
-def _store(wanted: dict[Members, Mispricing.Kind], venue_of: dict[int, Venue]) -> None:
+def _store(wanted: dict[Members, Mispricing.Kind], venue_of: dict[int, str]) -> None:
     groups = {}
     for members, kind in wanted.items():
-        ordered, venues = sorted(members), venue_label(venue_of[pk] for pk in members)
-        key, digest = f"{kind} {ordered[:2]}", hashlib.blake2b(repr(ordered).encode(), digest_size=16).hexdigest()
-        groups[key] = Group(key=key, digest=digest, kind=kind, venues=venues), members
+        ordered = sorted(members)
+        digest = hashlib.blake2b(repr(ordered).encode(), digest_size=16).hexdigest()
+        groups[f"{kind} {ordered[:2]}"] = digest, kind, members
     stored = dict(Group.objects.values_list("key", "digest"))
     for keys in batched(stored.keys() - groups.keys(), 500, strict=False):
         with write_transaction():
             Group.objects.filter(key__in=keys).delete()
-    changed = (entry for key, entry in groups.items() if stored.get(key) != entry[0].digest)
+    changed = (
+        (Group(key=key, digest=digest, kind=kind, venues=venue_label(map(venue_of.__getitem__, members))), members)
+        for key, (digest, kind, members) in groups.items()
+        if stored.get(key) != digest
+    )
     Member, updated = Group.markets.through, ["digest", "venues", "screened_at"]
     for batch in batched(changed, 200, strict=False):
         rows = [group for group, _ in batch]

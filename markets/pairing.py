@@ -130,7 +130,7 @@ def _mark_paired(wordings: dict[int, str]) -> None:
 
 
 def _listed(readings: QuerySet[Reading], venue: Venue) -> QuerySet[Reading]:
-    return readings.filter(market__venue=venue, market__status__in=[Status.OPEN, Status.PAUSED])
+    return readings.filter(pk__in=Market.objects.filter(venue=venue, status__in=[Status.OPEN, Status.PAUSED]))
 
 
 def _keys(readings: QuerySet[Reading], without: Container[int] = ()) -> Iterator[tuple[int, list[str]]]:

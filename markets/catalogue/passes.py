@@ -132,10 +132,10 @@ def _until_busiest_are_in(ranked: Iterable[tuple[Venue, ListedEvent]]) -> Iterat
     for venue, event in ranked:
         if event.digest and event.volume_24h_usd <= volumes[0]:
             return
-        if not event.digest or any(quote.volume_24h_usd > volumes[0] for _, quote in event.quotes):
+        if not event.digest or max(event.volumes_24h_usd) > volumes[0]:
             yield venue, event
-        for _, quote in event.quotes:
-            heapq.heappushpop(volumes, quote.volume_24h_usd)
+        for volume in event.volumes_24h_usd:
+            heapq.heappushpop(volumes, volume)
 
 
 def _busiest_events(venue: Venue) -> set[str]:

@@ -4,8 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import datetime
-from decimal import Decimal
-from functools import lru_cache
 from itertools import batched
 from typing import Any, NamedTuple
 
@@ -15,10 +13,10 @@ from django.utils import timezone
 from markets.models import Event, Market, Reading
 from markets.pricing.terms import Status
 from markets.search import search_text
-from markets.venues.records import EventRecord, MarketRecord, Quote
-from markets.venues.skimming import ListedEvent
+from markets.venues.records import EventRecord, MarketRecord
+from markets.venues.skimming import MICROS, ListedEvent, QuoteRow
 from markets.venues.skips import Skips
-from predmarket.base.db import write_rows, write_transaction
+from predmarket.base.db import integers, read_rows, write_rows, write_transaction
 from predmarket.base.encoding import jsonable
 from predmarket.base.rows import upsert
 from predmarket.base.vocabulary import Venue
@@ -29,7 +27,7 @@ JSON_FIELDS = {"outcomes", "strike", "fee_periods", "price_ranges"}
 
 # In SQL, because a whole pass compares several hundred thousand quotes.
 _STORED_QUOTES = """
-    SELECT m.market_id, m.id, l.bid, l.ask, l.volume_usd, l.volume_24h_usd
+    SELECT m.id, m.market_id, l.bid, l.ask, l.volume_usd, l.volume_24h_usd
     FROM markets_market m LEFT JOIN markets_listing l ON l.market_id = m.id WHERE m.event_id IN ({events})
 """
 _MOVED = "(COALESCE(old.bid, 0), COALESCE(old.ask, 0)) <> (COALESCE(excluded.bid, 0), COALESCE(excluded.ask, 0))"
@@ -60,8 +58,7 @@ def store_listed(venue: Venue, page: Sequence[ListedEvent], skips: Skips) -> Sto
     stored = Event.objects.filter(venue=venue, event_id__in=[event.event_id for event in page])
     pks = dict(stored.exclude(listed_digest="").values_list("listed_digest", "pk"))
     same = [event for event in page if event.digest in pks]
-    quotes = ((market_id, quote, event.read_at) for event in same for market_id, quote in event.quotes)
-    _store_quotes([pks[event.digest] for event in same], quotes)
+    _store_quotes({pks[event.digest]: (event.quotes, event.read_at) for event in same})
     sizes, has_news = {event.event_id: len(event.quotes) for event in same}, False
     for changed in batched((event for event in page if event.digest not in pks), EVENTS_PER_TRANSACTION, strict=False):
         records, sources = [], {}
@@ -118,8 +115,7 @@ def store_events(venue: Venue, records: Sequence[EventRecord], sources: Mapping[
         gone = sorted(set(listed.values_list("pk", flat=True)) - set(market_pks.values()))
         set_status(gone, Status.CLOSED)
         read_at = dict.fromkeys(events, now) | {event_id: source.read_at for event_id, source in sources.items()}
-        quotes = ((key, market.quote, read_at[event.event_id]) for key, (event, market) in members.items())
-        _store_quotes(list(event_pks.values()), quotes)
+        _store_quotes({event_pks[key]: (map(_quote_row, event.markets), read_at[key]) for key, event in events.items()})
         digests = {members[market_id][0].event_id: "" for market_id in new_markets}
         digests |= {event_id: source.digest for event_id, source in sources.items()}
         write_rows(_WRITE_DIGESTS, [(event_pks[event_id], digest) for event_id, digest in sorted(digests.items())])
@@ -171,25 +167,19 @@ def _store_changed(
     return dict(stored.values_list(key, "pk")), changed
 
 
-def _store_quotes(event_pks: list[int], quotes: Iterable[tuple[str, Quote, datetime]]) -> None:
-    """Write those that differ. The quote that a new price replaces is kept, for callers on the delayed view."""
-    if not event_pks:
+def _store_quotes(by_event: Mapping[int, tuple[Iterable[QuoteRow], datetime]]) -> None:
+    """Write those that differ, dated when they were read. A replaced price is kept, for the delayed view."""
+    if not by_event:
         return
-    with connection.cursor() as cursor:
-        cursor.execute(_STORED_QUOTES.format(events=", ".join(["%s"] * len(event_pks))), event_pks)
-        stored = {row[0]: row[1:] for row in cursor.fetchall()}
-    rows = (
-        ((stored[market_id][0], _micros(bid), _micros(ask), volume, volume_24h), read_at)
-        for market_id, (bid, ask, volume, volume_24h), read_at in quotes
-        if market_id in stored
-    )
-    unchanged = set(stored.values())
-    moment = connection.ops.adapt_datetimefield_value
-    if changed := {row[0]: (*row, moment(read_at)) for row, read_at in rows if row not in unchanged}:
+    stored = {row[1:]: row[0] for row in read_rows(_STORED_QUOTES.format(events=integers(by_event)))}
+    differing = [(quote, read_at) for quotes, read_at in by_event.values() for quote in quotes if quote not in stored]
+    if differing:
+        pks, moment = {quote[0]: pk for quote, pk in stored.items()}, connection.ops.adapt_datetimefield_value
+        rows = {pks[key]: (pks[key], *values, moment(read_at)) for (key, *values), read_at in differing if key in pks}
         with write_transaction():
-            write_rows(_WRITE_QUOTES, [changed[pk] for pk in sorted(changed)])
+            write_rows(_WRITE_QUOTES, sorted(rows.values()))
 
 
-@lru_cache(maxsize=16_384)
-def _micros(price: Decimal | None) -> int | None:
-    return None if price is None else int(price.scaleb(6))
+def _quote_row(market: MarketRecord) -> QuoteRow:
+    bid, ask, volume, volume_24h = market.quote
+    return market.market_id, int((bid or 0) * MICROS) or None, int((ask or 0) * MICROS) or None, volume, volume_24h

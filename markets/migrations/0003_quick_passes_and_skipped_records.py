@@ -53,7 +53,7 @@ class Migration(migrations.Migration):
         migrations.RunSQL("UPDATE markets_venuestate SET refreshed_at = catalogue_at", elidable=True),
         migrations.AddIndex(
             model_name="market",
-            index=models.Index(fields=["event", "status", "venue"], name="market_status_by_event"),
+            index=models.Index(fields=["event", "status", "venue", "market_id", "wording"], name="market_by_event"),
         ),
         migrations.AddConstraint(
             model_name="skippedrecord",

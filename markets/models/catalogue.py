@@ -106,7 +106,8 @@ class Market(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["market_id", "venue"], name="one_market_per_id")]
         indexes = [
-            models.Index(fields=["event", "status", "venue"], name="market_status_by_event"),
+            # What a pass reads of every market, whose rows are long. Led by `venue`, it would mislead SQLite.
+            models.Index(fields=["event", "status", "venue", "market_id", "wording"], name="market_by_event"),
             models.Index(fields=["updated_at"], name="market_by_change"),
         ]
 

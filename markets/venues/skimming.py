@@ -17,13 +17,18 @@ from msgspec import DecodeError, Raw, Struct, defstruct, field
 from msgspec.json import Decoder, encode
 from pydantic import BaseModel
 
-from markets.venues.records import EventRecord, Quote
-from markets.venues.wire import LARGEST_VOLUME, quoted
-from predmarket.base.amounts import LARGEST, ONE, ZERO
+from markets.venues.records import EventRecord
+from markets.venues.wire import LARGEST_VOLUME
+from predmarket.base.amounts import LARGEST
 
 # Raise it when the adapters change what they make of a listing, and every event is parsed again.
 PARSER_VERSION = 1
 NULL = Raw(b"null")
+MICROS = 1_000_000
+_LEAST, _MOST = -int(LARGEST), int(LARGEST_VOLUME)
+
+type QuoteRow = tuple[str, int | None, int | None, int, int]
+"""A market's id, its bid and ask in millionths, its volume and its last day's: as they are stored."""
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -35,12 +40,16 @@ class ListedEvent:
     event_id: str = ""
     # Of all that is stored of it and its markets, but for their quotes.
     digest: str = ""
-    quotes: tuple[tuple[str, Quote], ...] = ()
+    quotes: tuple[QuoteRow, ...] = ()
     read_at: datetime = dataclasses.field(default_factory=timezone.now)
 
     @property
+    def volumes_24h_usd(self) -> list[int]:
+        return [volume for *_, volume in self.quotes]
+
+    @property
     def volume_24h_usd(self) -> int:
-        return sum(quote.volume_24h_usd for _, quote in self.quotes)
+        return sum(self.volumes_24h_usd)
 
     def parse(self) -> EventRecord | None:
         return self.parser(json.loads(bytes(self.row).decode(errors="ignore"), parse_float=Decimal))
@@ -74,16 +83,19 @@ def skimmed_fields(model: type[BaseModel], *, typed: dict[str, Any]) -> type[Str
 
 
 def skimmed_quote(
-    bid: Decimal | None, ask: Decimal | None, volume: Decimal | None, volume_24h: Decimal | None
-) -> Quote:
-    """Raises ArithmeticError for a number that parsing would refuse."""
-    bid, ask, volume, volume_24h = bid or ZERO, ask or ZERO, volume or ZERO, volume_24h or ZERO
-    if not (ZERO <= bid <= ONE and ZERO <= ask <= ONE):
-        raise ArithmeticError("a price is out of range")
-    if not (-LARGEST <= volume <= LARGEST_VOLUME and -LARGEST <= volume_24h <= LARGEST_VOLUME):
-        raise ArithmeticError("a volume is out of range")
-    return Quote(quoted(bid), quoted(ask), int(volume), int(volume_24h))
+    market_id: str, bid: float | None, ask: float | None, volume: float | None, volume_24h: float | None
+) -> QuoteRow:
+    """Raises ArithmeticError for a number that parsing would refuse.
+
+    From floats, which are exact to the millionth here, and cost a fraction of what decimals do.
+    """
+    bid, ask, volume, volume_24h = bid or 0, ask or 0, volume or 0, volume_24h or 0
+    if not (0 <= bid <= 1 and 0 <= ask <= 1 and _LEAST <= volume <= _MOST and _LEAST <= volume_24h <= _MOST):
+        raise ArithmeticError("a quote is out of range")
+    # Listings write "no quote" as a bid of 0 or an ask of 1.
+    bid_micros, ask_micros = round(bid * MICROS) % MICROS or None, round(ask * MICROS) % MICROS or None
+    return market_id, bid_micros, ask_micros, int(volume), int(volume_24h)
 
 
 def digest_of(*parts: object) -> str:
-    return hashlib.blake2b(encode((PARSER_VERSION, *parts)), digest_size=16).hexdigest()
+    return hashlib.sha256(encode((PARSER_VERSION, *parts))).hexdigest()[:32]

@@ -1,3 +1,4 @@
+import gc
 from argparse import Namespace
 from functools import partial
 
@@ -8,9 +9,14 @@ from predmarket.commands.database import migrate
 from trading import following, marking, settlement
 from trading.live.reconciling import reconcile
 
+COLLECT_AFTER_OBJECTS = 50_000
+
 
 def run(options: Namespace) -> None:
     migrate(upgrade_shared=True)
+    # A pass makes millions of short-lived rows, and each collection would walk through every loaded module too.
+    gc.freeze()
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     marking.watch_held_markets()
     failures = refresh_everything(partial(print, flush=True))
     reconcile(enabled_venues())

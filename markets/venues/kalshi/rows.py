@@ -145,12 +145,13 @@ class KalshiEvent(FeeOverride):
         )
 
 
-_SkimmedMarket: Any = skimmed_fields(KalshiMarket, typed={"ticker": str | None} | dict.fromkeys(QUOTED, Decimal | None))
+_SkimmedMarket: Any = skimmed_fields(KalshiMarket, typed={"ticker": str | None} | dict.fromkeys(QUOTED, float | None))
 _skim = msgspec.json.Decoder(
     skimmed_fields(
         KalshiEvent,
         typed={"event_ticker": str | None, "series_ticker": str | None, "markets": list[_SkimmedMarket] | None},
-    )
+    ),
+    strict=False,
 ).decode
 
 
@@ -163,7 +164,7 @@ def skim_event(
         quotes = []
         for market in event.markets or ():
             prices = market.yes_bid_dollars, market.yes_ask_dollars
-            quotes.append((market.ticker, skimmed_quote(*prices, market.volume_fp, market.volume_24h_fp)))
+            quotes.append(skimmed_quote(market.ticker, *prices, market.volume_fp, market.volume_24h_fp))
             market.yes_bid_dollars = market.yes_ask_dollars = market.volume_fp = market.volume_24h_fp = None
     except (ValueError, ArithmeticError):
         return ListedEvent(row, parser)

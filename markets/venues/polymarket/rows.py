@@ -198,14 +198,15 @@ def read_event(row: Any, skips: Skips) -> EventRecord | None:
 
 
 _SkimmedMarket: Any = skimmed_fields(
-    GammaMarket, typed={"id": str | int | None, "closed": bool | None} | dict.fromkeys(QUOTED, Decimal | None)
+    GammaMarket, typed={"id": str | int | None, "closed": bool | None} | dict.fromkeys(QUOTED, float | None)
 )
 _SkimmedTag: Any = skimmed_fields(Tag, typed={})
 _skim = msgspec.json.Decoder(
     skimmed_fields(
         GammaEvent,
         typed={"id": str | int | None, "tags": list[_SkimmedTag] | None, "markets": list[_SkimmedMarket] | None},
-    )
+    ),
+    strict=False,
 ).decode
 
 
@@ -214,9 +215,8 @@ def skim_event(row: msgspec.Raw, parser: Callable[[Any], EventRecord | None]) ->
         event: Any = _skim(row)
         quotes = []
         for market in event.markets or ():
-            quotes.append(
-                (str(market.id), skimmed_quote(market.best_bid, market.best_ask, market.volume, market.volume_24h))
-            )
+            prices = market.best_bid, market.best_ask
+            quotes.append(skimmed_quote(str(market.id), *prices, market.volume, market.volume_24h))
             market.best_bid = market.best_ask = market.volume = market.volume_24h = None
             # They move with the quote, and tell the winner only at the end.
             if not market.closed:
