@@ -6,16 +6,17 @@ from decimal import Decimal
 from itertools import batched
 
 from cachetools import LRUCache
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet, Value
 from django.utils import timezone
 
 from markets.matching import Index, compare, ruled_out
-from markets.models import Link, Market, Reading, Watch
+from markets.models import Link, Market, Reading, VenueState, Watch
 from markets.pricing.terms import Status
 from markets.readings import WordedClaim, has_current_reading, read_claims, read_new_claims
 from markets.relations import links_of
 from predmarket.base.db import write_transaction
 from predmarket.base.errors import Refusal
+from predmarket.base.fields import AmountField
 from predmarket.base.vocabulary import Venue
 
 BATCH = 500
@@ -23,9 +24,10 @@ BATCH = 500
 CLAIMS_KEPT = 40_000
 # A doubtful pair is worth a person's time only if it is a market's best candidate, and this little stands in the way.
 MOST_DOUBTS = 2
-# A market is dormant if it traded less than this in a day, and neither side of its quote is this far from 0 or 1.
-LEAST_VOLUME_USD = 100
-PLACEHOLDER_QUOTE = Decimal("0.2")
+# Up to this many open markets, a venue's are all read. Above it, its dormant ones are not.
+SMALL_CATALOGUE = 20_000
+# A market is dormant unless it traded this much in a day, its spread is this narrow, or its only quote is this good.
+LEAST_VOLUME_USD, WIDEST_SPREAD, LEAST_BID = 100, Decimal("0.3"), Decimal("0.2")
 
 type Pair = tuple[int, int]
 """A Polymarket market and a Kalshi one."""
@@ -34,11 +36,7 @@ type Claims = LRUCache[int, WordedClaim]
 
 def pair_markets(progress: Callable[[int], None] = lambda _: None, *, busiest: int | None = None) -> int:
     """Pair the markets that are new, reworded or no longer dormant, or only the busiest of them. Returns how many."""
-    quoted = Q(listing__bid__gt=PLACEHOLDER_QUOTE) | Q(listing__ask__lt=1 - PLACEHOLDER_QUOTE)
-    traded, watched = Q(listing__volume_24h_usd__gte=LEAST_VOLUME_USD), Q(watch__until__gt=timezone.now())
-    matches = Link.objects.exclude(verdict="unsure", decision="")
-    beside_a_match = Q(event__in=matches.values("polymarket__event")) | Q(event__in=matches.values("kalshi__event"))
-    wanted = _unpaired().filter(traded | quoted | watched | beside_a_match | Q(reading__isnull=False))
+    wanted = _unpaired().filter(_is_worth_reading())
     if busiest:
         top = Market.objects.filter(status=Status.OPEN, listing__volume_24h_usd__gt=0)
         wanted = wanted.filter(pk__in=top.order_by("-listing__volume_24h_usd").values("pk")[:busiest])
@@ -58,6 +56,23 @@ def pair_among(markets: Collection[Market], other_events: Iterable[int] = ()) ->
 
 def has_unpaired_watched() -> bool:
     return _unpaired().filter(pk__in=Watch.objects.filter(until__gt=timezone.now()).values("pk")).exists()
+
+
+def _is_worth_reading() -> Q:
+    small = VenueState.objects.filter(open_markets__lte=SMALL_CATALOGUE).exclude(catalogue_at=None)
+    matches = Link.objects.exclude(verdict="unsure", decision="")
+    return (
+        Q(venue__in=small.values("venue"))
+        | Q(listing__volume_24h_usd__gte=LEAST_VOLUME_USD)
+        | Q(listing__ask__lte=F("listing__bid") + Value(WIDEST_SPREAD, AmountField()))
+        | Q(listing__ask=None, listing__bid__gt=LEAST_BID)
+        | Q(listing__bid=None, listing__ask__lt=1 - LEAST_BID)
+        | Q(watch__until__gt=timezone.now())
+        # It was once, and has been reworded or reopened since.
+        | Q(reading__isnull=False)
+        | Q(event__in=matches.values("polymarket__event"))
+        | Q(event__in=matches.values("kalshi__event"))
+    )
 
 
 def _unpaired() -> QuerySet[Market]:

@@ -13,7 +13,7 @@ from predmarket.base.tasks import task_when
 from predmarket.base.vocabulary import Venue
 
 
-@shared_task(has_work=refresh.pass_is_due)
+@task_when(refresh.pass_is_due)
 def refresh_catalogue(venue: str) -> None:
     """Runs often and does nothing until a pass is due, so that a restart or an outage is made good at once."""
     refresh.make_due_passes(Venue(venue))
@@ -34,7 +34,7 @@ def scan_for_mispricing(venue: str) -> None:
     scan_events(Venue(venue))
 
 
-@shared_task(has_work=refresh.relating_is_due)
+@task_when(refresh.relating_is_due)
 def relate_markets() -> None:
     refresh.relate(scan_related)
 

@@ -8,7 +8,7 @@ from hypothesis import settings as hypothesis_settings
 
 from accounts.actors import COMMAND_LINE
 from accounts.tenants import create_tenant
-from markets import health
+from markets import health, pairing
 from markets.venues import http
 from markets.venues.kalshi import adapter as kalshi
 from markets.venues.polymarket import adapter as polymarket
@@ -84,6 +84,12 @@ def venues(db, _sandbox, config):
 def replay():
     """The module that serves recorded venue replies."""
     return load_replay()
+
+
+@pytest.fixture
+def dormant_markets_unread(monkeypatch):
+    """As in a catalogue of the real venues' size."""
+    monkeypatch.setattr(pairing, "SMALL_CATALOGUE", 0)
 
 
 @pytest.fixture

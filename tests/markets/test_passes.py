@@ -198,6 +198,13 @@ class TestSkimming:
         assert [bytes(row) for row in page["events"]] == [b'{"title": "ab"}', b'{"n": "NaN"}']
 
 
+def test_a_small_catalogue_is_read_whole(venues):
+    venues.market(**DORMANT)
+    sync()
+    assert Reading.objects.count() == 1
+
+
+@pytest.mark.usefixtures("dormant_markets_unread")
 class TestDormantMarkets:
     def twins(self, venues):
         markets = venues.twins()
@@ -208,11 +215,22 @@ class TestDormantMarkets:
         assert not Reading.objects.exists()
         return markets
 
-    def test_they_are_read_once_they_are_quoted(self, venues):
+    @pytest.mark.parametrize(
+        ("bid", "ask", "read"),
+        [
+            ("0.35", "0.65", 2),
+            ("0.34", "0.65", 0),
+            ("0.45", None, 2),
+            ("0.01", None, 0),
+            (None, "0.01", 2),
+            (None, "0.99", 0),
+        ],
+    )
+    def test_they_are_read_once_they_are_quoted_in_earnest(self, venues, bid, ask, read):
         for market in self.twins(venues):
-            market.set_book([("0.45", 100)], [])
+            market.set_book(*([(price, 100)] if price else [] for price in (bid, ask)))
         sync()
-        assert Link.objects.get().verdict == "same"
+        assert (Reading.objects.count(), Link.objects.filter(verdict="same").count()) == (read, read // 2)
 
     def test_or_once_they_are_traded(self, venues):
         for market in self.twins(venues):

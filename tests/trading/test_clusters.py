@@ -70,6 +70,7 @@ def dormant(venues, kind):
     ]
 
 
+@pytest.mark.usefixtures("dormant_markets_unread")
 @pytest.mark.parametrize("kind", ["match", "ladder"])
 @pytest.mark.parametrize("second_is", ["dormant", "traded", "read for a refused order"])
 def test_so_does_one_bet_that_begins_in_a_dormant_market(venues, bot, kind, second_is):
