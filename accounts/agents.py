@@ -6,11 +6,11 @@ from django.utils import timezone
 
 from accounts.actors import Actor
 from accounts.audit import trail
-from accounts.keys import revoke_keys
+from accounts.auth.keys import revoke_keys
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode, Policy, Tenant, Toolset, User
-from accounts.tenants import clean_name
-from predmarket.base.errors import Refusal, invalid
+from accounts.teams.tenants import clean_name
+from core.errors import Refusal, invalid
 
 
 def create_agent(

@@ -13,8 +13,8 @@ from django_scopes import scope, scopes_disabled
 from accounts.actors import Actor
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Alert, Membership, Tenant
-from accounts.roles import Power, may
-from predmarket.base.text import one_line, redacted
+from accounts.teams.roles import Power, may
+from core.text import one_line, redacted
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def raise_alert(
     )
 
 
-def standing_alerts() -> QuerySet[Alert]:
+def open_alerts() -> QuerySet[Alert]:
     return Alert.objects.filter(dismissed_at=None)
 
 
@@ -48,7 +48,7 @@ def dismiss(tenant: Tenant, alerts: QuerySet[Alert], *, actor: Actor) -> None:
 def withdraw_alerts(decided_uid: str, actor: Actor) -> None:
     """Requests that have been dealt with must not bury the alerts that have not."""
     done = {"dismissed_at": timezone.now(), "dismissed_by": actor.name, "unmailed": False}
-    standing_alerts().filter(awaits=decided_uid).update(**done)
+    open_alerts().filter(awaits=decided_uid).update(**done)
 
 
 def mail_alerts() -> None:

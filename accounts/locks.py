@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 from django_scopes import scope
 
 from accounts.models import Tenant
-from predmarket.base.db import holding, write_transaction
-from predmarket.base.prepared import prepared
+from core.db.prepared import prepared
+from core.db.transactions import holding, write_transaction
 
 _held: ContextVar[int | None] = ContextVar("locked_tenant", default=None)
 _turns: dict[int, threading.RLock] = {}

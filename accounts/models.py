@@ -13,8 +13,8 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 from django_scopes import ScopedManager
 
-from predmarket.base.fields import AmountField
-from predmarket.base.ids import new_id
+from core.db.fields import AmountField
+from core.ids import new_id
 
 
 class Mode(models.TextChoices):

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.models import Alert, Invitation
-from predmarket.base.retention import forget
+from core.db.retention import forget
 
 KEEP_ENDED_FOR = timedelta(days=90)
 KEEP_UNREAD_FOR = timedelta(days=365)

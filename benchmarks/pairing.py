@@ -20,10 +20,11 @@ REWORDED = 50
 
 
 def store(venue: str, texts: Iterable[MarketText]) -> None:
-    from markets.catalogue import EVENTS_PER_TRANSACTION, store_events
+    from core.vocabulary import Category, Venue
+    from markets.catalogue import EVENTS_PER_TRANSACTION
+    from markets.catalogue.store import store_events
     from markets.venues.polymarket.rows import GammaMarket
     from markets.venues.records import EventRecord
-    from predmarket.base.vocabulary import Category, Venue
 
     flags = dict.fromkeys(("active", "acceptingOrders", "enableOrderBook"), True)
     row = {"id": "0", "question": "?", "outcomes": ["Yes", "No"], "clobTokenIds": ["1", "2"], **flags}
@@ -55,9 +56,9 @@ def measure(scale: float = 1) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(PREDMARKET_HOME=home, DATABASE_URL="", DJANGO_SETTINGS_MODULE="predmarket.settings")
         django.setup()
-        from markets.grouping import regroup
         from markets.models import Link
-        from markets.pairing import pair_markets
+        from markets.relations.grouping import regroup
+        from markets.relations.pairing import pair_markets
         from predmarket.commands.database import migrate
 
         def relate(name: str) -> None:

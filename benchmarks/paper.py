@@ -26,7 +26,7 @@ def timed(action: Callable[[], object]) -> float:
 
 def new_account(name: str) -> Any:
     from accounts.actors import SYSTEM
-    from accounts.tenants import create_tenant
+    from accounts.teams.tenants import create_tenant
     from trading.enrolment import enrol_agent
     from trading.models import Account
 
@@ -46,11 +46,11 @@ def orders_for(account: Any, markets: list[Any], **fields: Any) -> list[Any]:
 def resting_orders(markets: list[Any], count: int) -> None:
     from django.utils import timezone
 
-    from markets.books import store_books
+    from core.vocabulary import Venue
+    from markets.books.store import store_books
     from markets.pricing.book import Level, OrderBook
-    from predmarket.base.vocabulary import Venue
-    from trading import following
     from trading.models import Resting, Tape
+    from trading.paper import poller
 
     price, now = Decimal("0.30"), timezone.now()
     for number in range(count // len(markets)):
@@ -63,7 +63,7 @@ def resting_orders(markets: list[Any], count: int) -> None:
     def after_changing(some: list[Any]) -> float:
         book = OrderBook((Level(Decimal("0.38"), Decimal(next(sizes))),), (Level(Decimal("0.4"), Decimal(5)),))
         store_books({market.pk: book for market in some}, timezone.now())
-        return timed(lambda: following.check_changed(Venue.POLYMARKET))
+        return timed(lambda: poller.check_changed(Venue.POLYMARKET))
 
     after_changing(markets)
     for changed in (0, 10, 100, len(markets)):
@@ -75,8 +75,8 @@ def with_past(fills: int, markets: list[Any]) -> Any:
     from django.utils import timezone
 
     from accounts.actors import SYSTEM
-    from accounts.callers import authenticate
-    from accounts.keys import issue_key
+    from accounts.auth.callers import authenticate
+    from accounts.auth.keys import issue_key
     from trading.models import Fill, LedgerEntry, Position
 
     account, then = new_account(f"past-{fills}"), timezone.now() - timedelta(days=1)
@@ -96,7 +96,7 @@ def with_past(fills: int, markets: list[Any]) -> Any:
 
 
 def long_records(markets: list[Any], fills: int) -> None:
-    from mcp_gateway.dispatch import dispatch
+    from mcp_gateway.calls.dispatch import dispatch
 
     traders = {past: with_past(past, markets) for past in (100, fills)}
     times: dict[int, list[float]] = {past: [] for past in traders}
@@ -127,9 +127,9 @@ def main() -> None:
         django.setup()
         from django_scopes import scopes_disabled
 
-        from markets.catalogue import sync_catalogue
+        from core.vocabulary import Venue
+        from markets.catalogue.passes import sync_catalogue
         from markets.models import Market
-        from predmarket.base.vocabulary import Venue
         from predmarket.commands.database import migrate
 
         migrate()

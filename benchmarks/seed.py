@@ -17,14 +17,14 @@ from django.utils import timezone
 
 from accounts.actors import SYSTEM
 from accounts.audit import trail
-from accounts.keys import issue_key
+from accounts.auth.keys import issue_key
 from accounts.locks import tenant_lock
-from accounts.tenants import create_tenant
+from accounts.teams.tenants import create_tenant
 from benchmarks import workload
+from core.db import rows
+from core.db.transactions import write_transaction
+from markets.catalogue.search import search_text
 from markets.models import Event, Listing, Market
-from markets.search import search_text
-from predmarket.base import rows
-from predmarket.base.db import write_transaction
 from trading.enrolment import enrol_agent
 from trading.models import Account, Order
 

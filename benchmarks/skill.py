@@ -10,7 +10,7 @@ from random import Random
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
-from trading.skill import EVENTS_NEEDED, FRACTIONS, Purses
+from trading.scorecard.skill import EVENTS_NEEDED, FRACTIONS, Purses
 
 EVENTS, AGENTS, EVENTS_PER_AGENT, PATIENCE = 300, 20, 150, 20_000
 

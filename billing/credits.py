@@ -8,9 +8,9 @@ from accounts.locks import tenant_lock
 from accounts.models import Tenant
 from billing.models import CreditEntry, UsageRecord
 from billing.plans import FREE, PREPAID, change_plan, plan_of
-from predmarket.base.amounts import ZERO, plain
-from predmarket.base.errors import Refusal, invalid
-from predmarket.base.text import one_line
+from core.amounts import ZERO, plain
+from core.errors import Refusal, invalid
+from core.text import one_line
 
 LONGEST_REFERENCE = 200
 

@@ -6,16 +6,16 @@ from django.conf import settings
 from django.db.models import Q, Sum
 from django.utils import timezone
 
-from accounts.callers import Caller, Trader
+from accounts.auth.callers import Caller, Trader
 from accounts.locks import tenant_lock
 from accounts.models import Policy, Tenant
 from billing import credits
 from billing.models import Delivery, Rail, UsageRecord
 from billing.plans import POSTPAID, is_charged, plan_of
-from predmarket.base import rows
-from predmarket.base.amounts import ZERO, plain
-from predmarket.base.errors import Refusal, over_limit
-from predmarket.base.group_commit import GroupCommit
+from core.amounts import ZERO, plain
+from core.concurrency.group_commit import GroupCommit
+from core.db import rows
+from core.errors import Refusal, over_limit
 
 
 def spent_today(policy: Policy) -> Decimal:

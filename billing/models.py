@@ -9,9 +9,9 @@ from django.utils import timezone
 from django_scopes import ScopedManager
 
 from accounts.models import Agent, Tenant, TenantOwned
-from predmarket.base.amounts import ZERO
-from predmarket.base.fields import AmountField
-from predmarket.base.ids import new_id
+from core.amounts import ZERO
+from core.db.fields import AmountField
+from core.ids import new_id
 
 
 class Rail(models.TextChoices):

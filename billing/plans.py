@@ -8,9 +8,9 @@ from accounts.actors import Actor
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Tenant
-from accounts.tenants import change_tenant
+from accounts.teams.tenants import change_tenant
 from billing.models import Terms
-from predmarket.base.errors import invalid
+from core.errors import invalid
 
 IN_HOUSE, FREE, PREPAID, POSTPAID = PLANS = ("in-house", "free", "prepaid", "postpaid")
 

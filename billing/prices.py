@@ -5,8 +5,8 @@ from pathlib import Path
 import yaml
 from django.conf import settings
 
-from predmarket.base.amounts import CENT, ZERO, parse_amount
-from predmarket.base.config import ConfigError
+from core.amounts import CENT, ZERO, parse_amount
+from core.config import ConfigError
 
 PACKAGED = Path(__file__).with_name("pricing.yaml")
 

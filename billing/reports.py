@@ -13,10 +13,10 @@ from pydantic import BaseModel
 from accounts.audit.export import csv_line
 from accounts.models import Tenant
 from billing.models import CHARGING_RAILS, CreditEntry, Rail, Terms, UsageRecord
-from predmarket.base.amounts import ZERO
-from predmarket.base.config import X402_NETWORKS, X402_TEST_NETWORK
-from predmarket.base.schema import Amount
-from predmarket.base.text import spreadsheet_text
+from core.amounts import ZERO
+from core.config import X402_NETWORKS, X402_TEST_NETWORK
+from core.schema import Amount
+from core.text import spreadsheet_text
 
 _SUMS = {
     "calls": Count("pk"),

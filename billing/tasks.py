@@ -3,7 +3,7 @@ from django.conf import settings
 
 from billing.outbox.delivery import deliver, forget_delivered
 from billing.x402 import payments
-from predmarket.base.tasks import task_when
+from core.tasks import task_when
 
 
 @task_when(lambda: settings.CONFIG.metering_services)

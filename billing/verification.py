@@ -7,7 +7,7 @@ from django_scopes import scope, scopes_disabled
 
 from accounts.models import Tenant
 from billing.models import CreditEntry, Payment, Rail, UsageRecord
-from predmarket.base.amounts import ZERO
+from core.amounts import ZERO
 
 
 def credit_problems(tenant: Tenant) -> list[str]:

@@ -7,6 +7,6 @@ class DashboardConfig(AppConfig):
     def ready(self) -> None:
         from allauth.account.signals import email_changed
 
-        from dashboard.sign_in import record_new_address
+        from dashboard.auth.sign_in import record_new_address
 
         email_changed.connect(record_new_address)

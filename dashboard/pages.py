@@ -19,18 +19,18 @@ from django_htmx.http import HttpResponseClientRefresh
 from django_scopes import scope
 
 from accounts.actors import Actor
-from accounts.alerts import standing_alerts
+from accounts.alerts import open_alerts
 from accounts.models import Membership, Mode, Tenant
-from accounts.roles import Power, may, memberships_of, require
-from dashboard.sign_in import require_fresh_sign_in
+from accounts.teams.roles import Power, may, memberships_of, require
+from core.errors import Refusal
+from dashboard.auth.sign_in import require_fresh_sign_in
 from markets import health
 from markets.access import View, view_for
-from mcp_gateway.catalogue import as_caller
-from mcp_gateway.dispatch import dispatch
-from mcp_gateway.statuses import http_status
-from predmarket.base.errors import Refusal
-from trading.halts import AnyHalt, standing_halts
+from mcp_gateway.calls.dispatch import dispatch
+from mcp_gateway.calls.registry import as_caller
+from mcp_gateway.calls.statuses import http_status
 from trading.models import Account
+from trading.risk.halts import AnyHalt, active_halts
 
 ROWS_PER_PAGE = 50
 SECTIONS = (
@@ -94,11 +94,11 @@ class Visit:
 
     @cached_property
     def halts(self) -> list[AnyHalt]:
-        return standing_halts()
+        return active_halts()
 
     @cached_property
     def alerts(self) -> int:
-        return standing_alerts().count()
+        return open_alerts().count()
 
     @cached_property
     def can(self) -> dict[str, bool]:

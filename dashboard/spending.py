@@ -11,10 +11,10 @@ from django.utils.http import content_disposition_header
 
 from billing import reports
 from billing.models import UsageRecord
-from dashboard.charts import scale
+from core.errors import invalid
+from dashboard.charts.geometry import scale
 from dashboard.forms.billing import PeriodFilters
 from dashboard.views.audit import CONTENT_TYPES, in_batches
-from predmarket.base.errors import invalid
 
 MOST_IN_A_GROUP = 20
 

@@ -2,7 +2,7 @@ from celery import shared_task
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
-from predmarket.base.retention import forget
+from core.db.retention import forget
 
 
 @shared_task

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from django.conf import settings
 
 from accounts.models import Tenant
-from predmarket.base.errors import Refusal
-from predmarket.base.vocabulary import Venue
+from core.errors import Refusal
+from core.vocabulary import Venue
 
 
 def _use(venue: Venue) -> str:

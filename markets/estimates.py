@@ -9,20 +9,20 @@ from functools import partial
 
 from django.utils import timezone
 
+from core.amounts import CENT
+from core.errors import Refusal, invalid
 from markets.access import View
-from markets.catalogue import refresh_events
+from markets.books.prices import require_books
+from markets.catalogue.passes import refresh_events
 from markets.models import Link, Market
-from markets.prices import require_books
 from markets.pricing.baskets import Basket, Offer, buy, equal_size
 from markets.pricing.book import OrderBook, Side, up_to, walk
 from markets.pricing.optimizer import best_basket
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Status
 from markets.pricing.worlds import World, worst_payout
-from markets.relations import Web
+from markets.relations.graph import RelationGraph
 from markets.venues.http import REQUEST, VenueError
-from predmarket.base.amounts import CENT
-from predmarket.base.errors import Refusal, invalid
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _with_kin(markets: list[Market]) -> list[Market]:
 def worlds_of(markets: list[Market]) -> tuple[list[World], list[Link]]:
     """How these markets can turn out together, and the matches that this rests on."""
     related = _with_kin(markets)
-    web = Web.about(related)
+    web = RelationGraph.about(related)
     return web.worlds(related), web.links_among(related)
 
 

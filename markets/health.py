@@ -14,13 +14,13 @@ from django.conf import settings
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
+from core.db.prepared import first, prepared
+from core.db.retention import forget
+from core.db.rows import upsert
+from core.db.transactions import write_transaction
+from core.text import one_line
+from core.vocabulary import Venue
 from markets.models import Market, SkippedRecord, VenueState
-from predmarket.base.db import write_transaction
-from predmarket.base.prepared import first, prepared
-from predmarket.base.retention import forget
-from predmarket.base.rows import upsert
-from predmarket.base.text import one_line
-from predmarket.base.vocabulary import Venue
 
 logger = logging.getLogger(__name__)
 

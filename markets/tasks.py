@@ -1,16 +1,18 @@
-"""Background work. No task runs twice at once, even where one calls another: see `predmarket.sole_task`."""
+"""Background work. No task runs twice at once, even where one calls another: see `predmarket.jobs.sole_task`."""
 
 from celery import shared_task
 from django.utils import timezone
 
-from accounts import turns
-from markets import books, polling, refresh
+from accounts import rate_limits
+from core.db.retention import forget
+from core.tasks import task_when
+from core.vocabulary import Venue
+from markets.books import polling
+from markets.books.store import forget_old_books
+from markets.catalogue import refresh
 from markets.history.thinning import horizon, thin_history
 from markets.mispricing.scan import events_need_scanning, groups_need_scanning, scan_events, scan_groups
 from markets.models import Episode
-from predmarket.base.retention import forget
-from predmarket.base.tasks import task_when
-from predmarket.base.vocabulary import Venue
 
 
 @task_when(refresh.pass_is_due)
@@ -52,5 +54,5 @@ def thin_price_history() -> None:
 @shared_task
 def forget_old_data() -> None:
     forget(Episode.objects.filter(ended_at__lt=horizon(timezone.now())))
-    books.forget_old_books()
-    turns.forget_idle()
+    forget_old_books()
+    rate_limits.forget_idle()

@@ -3,7 +3,7 @@ from decimal import Decimal
 from django.db import models
 
 from accounts.models import Agent, TenantOwned, User
-from predmarket.base.fields import AmountField
+from core.db.fields import AmountField
 
 
 class Call(TenantOwned):

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcp_gateway.catalogue import TOOLS, TOOLSETS
-from mcp_gateway.tool import Reply, Tool
+from mcp_gateway.calls.registry import TOOLS, TOOLSETS
+from mcp_gateway.calls.tool import Reply, Tool
 
 INTRODUCTION = """# Tool reference
 

@@ -4,8 +4,8 @@ from celery import shared_task
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
+from core.db.retention import forget
 from mcp_gateway.models import Call, RememberedRequest
-from predmarket.base.retention import forget
 
 KEEP_CALLS_FOR = timedelta(days=7)
 

@@ -46,8 +46,8 @@ def create_app() -> ASGIApp:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "predmarket.settings")
     site: Any = get_asgi_application()
     # These need the apps loaded.
-    from mcp_gateway.endpoint import Endpoint
-    from predmarket import health
+    from mcp_gateway.mcp.endpoint import Endpoint
+    from predmarket.ops import health
 
     mcp = Endpoint()
     paths = ("/mcp", "/mcp/", "/t/{tenant}/mcp", "/t/{tenant}/mcp/")

@@ -7,8 +7,8 @@ from celery import Celery
 from celery.signals import setup_logging
 from kombu import Queue
 
-from predmarket import schedule
-from predmarket.sole_task import SoleTask
+from predmarket.jobs import schedule
+from predmarket.jobs.sole_task import SoleTask
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "predmarket.settings")
 # Django's checks would load every page and tool, while a kill switch may be waiting for this worker to start.

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
 
 # These run on the agent's machine, where there are no settings to read, and the bridge must start quickly.
 HOST_COMMANDS = ("stdio", "setup", "doctor")
@@ -179,7 +179,7 @@ def _load_django() -> None:
 def _run_with_settings(argv: list[str]) -> None:
     from django.db import DatabaseError
 
-    from predmarket.base.config import ConfigError
+    from core.config import ConfigError
 
     try:
         _run(argv)

@@ -7,7 +7,7 @@ import time
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from predmarket.base import logs, metrics
+from core import logs, metrics
 
 logger = logging.getLogger("predmarket.requests")
 

@@ -1,4 +1,4 @@
-"""Django's settings, derived from the operator's in `predmarket.base.config`."""
+"""Django's settings, derived from the operator's in `core.config`."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,8 @@ from urllib.parse import unquote, urlsplit
 import dj_database_url
 from django.utils.csp import CSP
 
-from predmarket.base import config, logs, pool
+from core import config, logs
+from core.db import pool
 
 CONFIG = config.load()
 
@@ -34,7 +35,7 @@ INSTALLED_APPS = [
     "accounts",
     "accounts.oauth",
     "markets",
-    "custody",
+    "trading.custody",
     "trading",
     "billing",
     "mcp_gateway",
@@ -146,7 +147,7 @@ _smtp = {
 MAILERS = {
     "default": {"BACKEND": "django.core.mail.backends.smtp.EmailBackend", "OPTIONS": _smtp}
     if CONFIG.email_url
-    else {"BACKEND": "dashboard.sign_in.NoMail"}
+    else {"BACKEND": "dashboard.auth.sign_in.NoMail"}
 }
 
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
@@ -155,7 +156,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 LOGIN_URL, LOGIN_REDIRECT_URL = "account_login", "home"
-ACCOUNT_ADAPTER = "dashboard.sign_in.AccountAdapter"
+ACCOUNT_ADAPTER = "dashboard.auth.sign_in.AccountAdapter"
 ACCOUNT_CHANGE_EMAIL = True
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Predmarket] "
 ACCOUNT_EMAIL_VERIFICATION = "mandatory" if CONFIG.email_url else "none"
@@ -166,7 +167,7 @@ ACCOUNT_REAUTHENTICATION_TIMEOUT = 0
 ACCOUNT_REAUTHENTICATION_REQUIRED = True
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
-MFA_ADAPTER = "dashboard.sign_in.SecondFactorAdapter"
+MFA_ADAPTER = "dashboard.auth.sign_in.SecondFactorAdapter"
 MFA_ALLOW_UNVERIFIED_EMAIL = not CONFIG.email_url
 MFA_TOTP_ISSUER = "Predmarket"
 MFA_TOTP_TOLERANCE = 1
@@ -233,6 +234,6 @@ CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_BEAT_SCHEDULER = "predmarket.beat:Beat"
+CELERY_BEAT_SCHEDULER = "predmarket.jobs.beat:Beat"
 
 LOGGING = logs.logging_settings(CONFIG.log_format, CONFIG.log_level)

@@ -7,8 +7,9 @@ from django_scopes import scope
 from hypothesis import settings as hypothesis_settings
 
 from accounts.actors import COMMAND_LINE
-from accounts.tenants import create_tenant
-from markets import health, pairing
+from accounts.teams.tenants import create_tenant
+from markets import health
+from markets.relations import pairing
 from markets.venues import http
 from markets.venues.kalshi import adapter as kalshi
 from markets.venues.polymarket import adapter as polymarket
@@ -21,8 +22,8 @@ hypothesis_settings.load_profile("seeded")
 
 # They start the product's own processes, replay recordings, or sweep every route.
 SLOW = (
-    *("tests/system/", "tests/hosts/test_bridge.py", "tests/trading/test_state_machine.py"),
-    *("tests/history/test_recordings.py", "tests/markets/test_recordings.py"),
+    *("tests/system/", "tests/mcp_gateway/hosts/test_bridge.py", "tests/trading/test_state_machine.py"),
+    *("tests/markets/history/test_recordings.py", "tests/markets/test_recordings.py"),
     *("tests/web/test_access.py", "tests/web/test_openapi.py"),
 )
 

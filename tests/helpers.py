@@ -9,17 +9,17 @@ from django.db import connection
 from django.test import Client
 
 from accounts.actors import COMMAND_LINE
-from accounts.callers import anonymous, authenticate
-from accounts.keys import issue_key
-from accounts.team import add_member
-from accounts.tokens import issue_token
-from dashboard.sign_in import register
-from markets.refresh import refresh_everything
-from mcp_gateway.dispatch import dispatch, error_body
-from predmarket.base.errors import Refusal
-from predmarket.base.vocabulary import Venue
-from trading import following
+from accounts.auth.callers import anonymous, authenticate
+from accounts.auth.keys import issue_key
+from accounts.auth.tokens import issue_token
+from accounts.teams.team import add_member
+from core.errors import Refusal
+from core.vocabulary import Venue
+from dashboard.auth.sign_in import register
+from markets.catalogue.refresh import refresh_everything
+from mcp_gateway.calls.dispatch import dispatch, error_body
 from trading.enrolment import enrol_agent
+from trading.paper import poller
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -186,4 +186,4 @@ def pick(reply, *names):
 
 def follow():
     """What the worker does for resting orders."""
-    following.follow_everything(list(Venue))
+    poller.follow_everything(list(Venue))

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 
 import tests.loopback.sitecustomize  # noqa: F401
-from predmarket.base.config import SECRET_NAMES, Config
+from core.config import SECRET_NAMES, Config
 
 _home = tempfile.mkdtemp(prefix="predmarket-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)

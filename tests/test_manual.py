@@ -5,7 +5,7 @@ import pytest
 import yaml
 from django.utils.text import slugify
 
-from predmarket.base.config import Config
+from core.config import Config
 from predmarket.cli import build_parser
 from tests.helpers import ROOT
 

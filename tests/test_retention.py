@@ -13,16 +13,16 @@ from accounts import alerts
 from accounts.actors import SYSTEM
 from accounts.models import Alert, Invitation
 from accounts.tasks import forget_old_notices
-from accounts.team import invite
+from accounts.teams.team import invite
 from billing.models import Delivery, Payment, UsageRecord
 from billing.tasks import forget_old_deliveries, forget_old_results
+from core.db import retention
 from dashboard.tasks import forget_old_sessions
-from markets.catalogue import set_status
+from markets.catalogue.store import set_status
 from markets.models import Event, Link, Market
 from markets.pricing.terms import Status
 from mcp_gateway.models import Call
 from mcp_gateway.tasks import forget_old_calls
-from predmarket.base import retention
 from tests.helpers import ROOT, sync
 from trading.models import Account, Basket, EquityPoint
 from trading.tasks import forget_ended_events, thin_equity_history

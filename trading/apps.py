@@ -5,12 +5,12 @@ class TradingConfig(AppConfig):
     name = "trading"
 
     def ready(self) -> None:
-        from custody.keeping import about_to_lose, recognise
-        from markets.books import books_changed
-        from trading.depletion import shrink_to_shown
+        from markets.books.store import books_changed
+        from trading.custody.credentials import about_to_lose, recognise
         from trading.live.balances import veto_loss
         from trading.live.recognition import recognise_by_orders
-        from trading.tape import note_changes
+        from trading.paper.liquidity import shrink_to_shown
+        from trading.paper.tape import note_changes
 
         books_changed.connect(shrink_to_shown)
         books_changed.connect(note_changes)

@@ -8,8 +8,8 @@ from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.models import Alert
-from predmarket.base.db import unindexed_equal
-from predmarket.base.prepared import prepared
+from core.db.prepared import prepared
+from core.db.sql import unindexed_equal
 from trading.models import Baseline, Grant, Order, Position, Receivable, Resting, Submission, Tape
 
 

@@ -5,16 +5,17 @@ from django.utils import timezone
 from accounts.actors import Actor
 from accounts.agents import create_agent, end_agent
 from accounts.audit import trail
-from accounts.callers import Trader
-from accounts.limits import parse_limits, presets
+from accounts.auth.callers import Trader
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Membership, Mode, Tenant, Toolset, User
-from accounts.roles import Power, require
-from predmarket.base.amounts import parse_typed_dollars
-from predmarket.base.errors import invalid
-from trading import booking, ledger
+from accounts.policies import parse_limits, presets
+from accounts.teams.roles import Power, require
+from core.amounts import parse_typed_dollars
+from core.errors import invalid
+from trading.accounting import ledger
 from trading.live.grants import end_grants
 from trading.models import Account, Order
+from trading.orders import booking
 
 
 def enrol_agent(

@@ -1,10 +1,12 @@
 from celery import shared_task
 
-from markets import retention
-from predmarket.base.tasks import task_when
-from predmarket.base.vocabulary import Venue
-from trading import due, following, marking, settlement, tape
+from core.tasks import task_when
+from core.vocabulary import Venue
+from markets.catalogue import retention
+from trading import due
+from trading.accounting import marking, settlement
 from trading.live import balances, grants, tracking
+from trading.paper import poller, tape
 from trading.retention import markets_of_unsent_legs
 
 
@@ -16,7 +18,7 @@ def mark_accounts() -> None:
 
 @task_when(due.resting_orders)
 def follow_resting_orders(venue: str) -> None:
-    following.follow(Venue(venue))
+    poller.follow(Venue(venue))
 
 
 @shared_task

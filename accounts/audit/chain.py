@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 
 from accounts.models import AuditEntry, Tenant
-from predmarket.base.encoding import timestamp
+from core.encoding import timestamp
 
 
 def sign(content: Any) -> str:

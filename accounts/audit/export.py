@@ -8,7 +8,7 @@ from typing import Any
 
 from accounts.audit.chain import signed_content
 from accounts.models import AuditEntry, Tenant
-from predmarket.base.text import spreadsheet_text
+from core.text import spreadsheet_text
 
 COLUMNS = (
     *("tenant", "tenant_id", "seq", "at", "actor_kind", "actor", "action", "agent_id", "subject", "reason", "data"),

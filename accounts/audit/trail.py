@@ -16,10 +16,10 @@ from accounts.audit.chain import sign, signed_content
 from accounts.audit.export import json_line
 from accounts.locks import tenant_lock
 from accounts.models import Agent, AuditEntry, Tenant
-from predmarket.base import rows
-from predmarket.base.encoding import jsonable
-from predmarket.base.prepared import first, prepared
-from predmarket.base.text import redacted, visible_text
+from core.db import rows
+from core.db.prepared import first, prepared
+from core.encoding import jsonable
+from core.text import redacted, visible_text
 
 # Sent for every entry but an order's: all changes to keys, agents, limits and plans are among them.
 changed = Signal()

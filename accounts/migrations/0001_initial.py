@@ -7,8 +7,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import predmarket.base.fields
-import predmarket.base.ids
+import core.db.fields
+import core.ids
 
 
 class Migration(migrations.Migration):
@@ -92,7 +92,7 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "agt"),
+                        default=functools.partial(core.ids.new_id, "agt"),
                         editable=False,
                         max_length=24,
                         unique=True,
@@ -176,7 +176,7 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "key"),
+                        default=functools.partial(core.ids.new_id, "key"),
                         editable=False,
                         max_length=24,
                         unique=True,
@@ -217,7 +217,7 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "key"),
+                        default=functools.partial(core.ids.new_id, "key"),
                         editable=False,
                         max_length=24,
                         unique=True,
@@ -301,7 +301,7 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "key"),
+                        default=functools.partial(core.ids.new_id, "key"),
                         editable=False,
                         max_length=24,
                         unique=True,
@@ -337,7 +337,7 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "alr"),
+                        default=functools.partial(core.ids.new_id, "alr"),
                         editable=False,
                         max_length=24,
                         unique=True,
@@ -374,16 +374,16 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("mode", models.CharField(choices=[("paper", "Paper"), ("live", "Live")], max_length=8)),
-                ("bankroll_usd", predmarket.base.fields.AmountField(blank=True, null=True)),
-                ("max_order_usd", predmarket.base.fields.AmountField(blank=True, null=True)),
-                ("max_market_usd", predmarket.base.fields.AmountField(blank=True, null=True)),
-                ("max_event_usd", predmarket.base.fields.AmountField(blank=True, null=True)),
-                ("daily_loss_usd", predmarket.base.fields.AmountField(blank=True, null=True)),
+                ("bankroll_usd", core.db.fields.AmountField(blank=True, null=True)),
+                ("max_order_usd", core.db.fields.AmountField(blank=True, null=True)),
+                ("max_market_usd", core.db.fields.AmountField(blank=True, null=True)),
+                ("max_event_usd", core.db.fields.AmountField(blank=True, null=True)),
+                ("daily_loss_usd", core.db.fields.AmountField(blank=True, null=True)),
                 ("max_open_orders", models.PositiveIntegerField(blank=True, null=True)),
-                ("price_collar", predmarket.base.fields.AmountField(blank=True, null=True)),
+                ("price_collar", core.db.fields.AmountField(blank=True, null=True)),
                 ("max_orders_per_minute", models.PositiveIntegerField(blank=True, null=True)),
                 ("max_calls_per_minute", models.PositiveIntegerField(blank=True, null=True)),
-                ("daily_spend_usd", predmarket.base.fields.AmountField(blank=True, null=True)),
+                ("daily_spend_usd", core.db.fields.AmountField(blank=True, null=True)),
                 ("allowed_venues", models.JSONField(blank=True, null=True)),
                 ("allowed_categories", models.JSONField(blank=True, null=True)),
                 (

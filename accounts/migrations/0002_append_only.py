@@ -1,6 +1,6 @@
 from django.db import migrations
 
-from predmarket.base.append_only import append_only
+from core.db.append_only import append_only
 
 
 class Migration(migrations.Migration):

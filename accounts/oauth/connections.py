@@ -11,13 +11,13 @@ from oauth2_provider.models import AccessToken, Application, Grant, RefreshToken
 
 from accounts.actors import SYSTEM, Actor
 from accounts.audit import trail
-from accounts.keys import digest, issue_key, new_secret, revoke_key
+from accounts.auth.keys import digest, issue_key, new_secret, revoke_key
 from accounts.locks import tenant_lock
 from accounts.models import Agent, ApiKey, Membership
 from accounts.oauth.models import Connection
-from accounts.roles import Power, require
-from predmarket.base.errors import Refusal
-from predmarket.base.retention import forget
+from accounts.teams.roles import Power, require
+from core.db.retention import forget
+from core.errors import Refusal
 
 OAUTH_PREFIX = "pm_oauth_"
 # The only scope. What a client may do is decided by its agent's policy.

@@ -10,12 +10,12 @@ from django_scopes import scopes_disabled
 
 from accounts.actors import Actor
 from accounts.audit import trail
-from accounts.keys import issue_key
+from accounts.auth.keys import issue_key
 from accounts.locks import tenant_lock
 from accounts.models import Agent, ApiKey
 from accounts.oauth.models import Identity
-from predmarket.base.errors import Refusal, invalid
-from predmarket.base.text import one_line
+from core.errors import Refusal, invalid
+from core.text import one_line
 
 logger = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@ from django.db import models
 from oauth2_provider.models import Application
 
 from accounts.models import ApiKey, Membership, TenantOwned
-from accounts.roles import Power, may
+from accounts.teams.roles import Power, may
 
 
 class Connection(TenantOwned):

@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from benchmarks.faults.cluster import Cluster
-from predmarket.base.config import SECRET_NAMES
+from core.config import SECRET_NAMES
 from predmarket.sandbox import Sandbox, World
 
 SETTINGS = {

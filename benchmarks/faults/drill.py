@@ -24,8 +24,8 @@ from markets.models import Book
 from markets.venues.http import REQUEST
 from predmarket.commands.database import migrate
 from predmarket.sandbox import Sandbox, polymarket
-from trading import halts
 from trading.models import HaltKind, Order
+from trading.risk import halts
 
 CHARGED_TOOL = "estimate_execution"
 DOWN_SECONDS, HANG_SECONDS, FLOOD_SECONDS = 5, 14, 6
@@ -245,7 +245,7 @@ class Drill:
             *books.differences_from_venue(stage),
             *books.charge_losses(self.charged, stage, CHARGED_TOOL),
         ]
-        if others := [str(halt) for halt in halts.standing_halts()]:
+        if others := [str(halt) for halt in halts.active_halts()]:
             self.problems.append(f"trading was halted: {others}")
         verified = subprocess.run(
             [sys.executable, "-m", "predmarket", "audit", "verify"], capture_output=True, text=True

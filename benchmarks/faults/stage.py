@@ -7,16 +7,16 @@ from django.utils import timezone
 from django_scopes import scope
 
 from accounts.actors import SYSTEM
-from accounts.keys import issue_key
-from accounts.limits import change_limits
+from accounts.auth.keys import issue_key
 from accounts.models import Agent, Policy
-from accounts.team import add_member
-from accounts.tenants import create_tenant
+from accounts.policies import change_limits
+from accounts.teams.team import add_member
+from accounts.teams.tenants import create_tenant
 from billing.credits import add_credit
-from custody.keeping import enter_credential
-from dashboard.sign_in import register
+from dashboard.auth.sign_in import register
 from predmarket.sandbox import World
 from predmarket.sandbox.listings import Market
+from trading.custody.credentials import enter_credential
 from trading.enrolment import enrol_agent
 from trading.live import grants
 

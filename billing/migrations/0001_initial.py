@@ -7,8 +7,8 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import predmarket.base.fields
-import predmarket.base.ids
+import core.db.fields
+import core.ids
 
 
 class Migration(migrations.Migration):
@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("session_id", models.CharField(max_length=255, unique=True)),
-                ("amount_usd", predmarket.base.fields.AmountField()),
+                ("amount_usd", core.db.fields.AmountField()),
                 ("started_by", models.CharField(max_length=254)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -44,9 +44,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
                     "uid",
-                    models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "pay"), max_length=24, unique=True
-                    ),
+                    models.CharField(default=functools.partial(core.ids.new_id, "pay"), max_length=24, unique=True),
                 ),
                 ("network", models.CharField(max_length=32)),
                 ("payer", models.CharField(max_length=42)),
@@ -56,7 +54,7 @@ class Migration(migrations.Migration):
                     models.CharField(help_text="Of the signed authorization and the request it bought.", max_length=64),
                 ),
                 ("tool", models.CharField(max_length=64)),
-                ("price_usd", predmarket.base.fields.AmountField()),
+                ("price_usd", core.db.fields.AmountField()),
                 (
                     "sent_from",
                     models.CharField(blank=True, help_text="Kept with a result that no ticket guards.", max_length=45),
@@ -113,7 +111,7 @@ class Migration(migrations.Migration):
                 ("tool", models.CharField(max_length=64)),
                 (
                     "price_usd",
-                    predmarket.base.fields.AmountField(help_text="The list price at the time; 0 if it was waived."),
+                    core.db.fields.AmountField(help_text="The list price at the time; 0 if it was waived."),
                 ),
                 (
                     "rail",
@@ -190,8 +188,8 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
-                ("amount_usd", predmarket.base.fields.AmountField()),
-                ("balance_usd", predmarket.base.fields.AmountField()),
+                ("amount_usd", core.db.fields.AmountField()),
+                ("balance_usd", core.db.fields.AmountField()),
                 (
                     "reference",
                     models.CharField(help_text="What makes a repeat of this entry recognisable.", max_length=255),

@@ -9,10 +9,10 @@ from django_scopes import scopes_disabled
 from accounts.actors import Actor
 from billing.models import Delivery
 from billing.outbox.services import SERVICES, NotDelivered
-from predmarket.base.db import release_connection, write_transaction
-from predmarket.base.errors import Refusal
-from predmarket.base.retention import forget
-from predmarket.base.text import one_line
+from core.db.retention import forget
+from core.db.transactions import release_connection, write_transaction
+from core.errors import Refusal
+from core.text import one_line
 
 RETRY_REFUSED_AFTER = timedelta(minutes=10)
 # Stripe knows a repeat for 24 hours. After that, sending again could bill a call twice.

@@ -12,9 +12,9 @@ from django.utils import timezone
 
 from billing.models import Rail, UsageRecord
 from billing.plans import terms_of
-from billing.stripe_api import stripe_client
-from predmarket.base.amounts import CENT
-from predmarket.base.encoding import timestamp
+from billing.stripe.api import stripe_client
+from core.amounts import CENT
+from core.encoding import timestamp
 
 # Stripe refuses an event from over 35 days ago.
 OLDEST_FOR_STRIPE = timedelta(days=34)

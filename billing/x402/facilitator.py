@@ -14,8 +14,8 @@ from x402.schemas.v1 import PaymentPayloadV1, PaymentRequirementsV1
 
 from billing.models import Payment
 from billing.x402.offers import Payload, Requirements
-from predmarket.base.db import release_connection
-from predmarket.base.text import one_line
+from core.db.transactions import release_connection
+from core.text import one_line
 
 logger = logging.getLogger(__name__)
 

@@ -17,8 +17,8 @@ from x402.schemas import PaymentRequired as Challenge
 from x402.schemas.v1 import PaymentPayloadV1, PaymentRequirementsV1
 
 from billing.x402.exchange import PaymentRequired
-from predmarket.base.amounts import plain
-from predmarket.base.config import X402_NETWORKS
+from core.amounts import plain
+from core.config import X402_NETWORKS
 
 VALID_FOR_SECONDS = 300
 

@@ -9,9 +9,9 @@ from django.utils import timezone
 from accounts.actors import Actor
 from billing import metering
 from billing.models import Payment, Rail, UsageRecord
-from predmarket.base.db import write_transaction
-from predmarket.base.errors import Refusal
-from predmarket.base.retention import batches, forget
+from core.db.retention import batches, forget
+from core.db.transactions import write_transaction
+from core.errors import Refusal
 
 # Longer than a tool runs, or than the facilitator is waited for.
 LEASE = timedelta(seconds=75)

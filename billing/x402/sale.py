@@ -16,7 +16,7 @@ from billing.x402 import facilitator, payments
 from billing.x402.exchange import Tender
 from billing.x402.offers import Offer, Quote, wire
 from billing.x402.payments import State
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
 
 logger = logging.getLogger(__name__)
 

@@ -6,19 +6,19 @@ from django.conf import settings
 from django.contrib import admin
 
 from accounts.actors import Actor
-from accounts.limits import LIMITS, change_limits
 from accounts.locks import tenant_lock
 from accounts.models import AuditEntry, Membership, Mode, Policy
-from custody.models import VenueAccount
+from accounts.policies import LIMITS, change_limits
 from dashboard.admin.office import Decided, site
 from dashboard.admin.oversight import BY_AGENT, BY_TENANT
 from dashboard.forms.base import Form
 from dashboard.forms.grants import DecisionForm, GrantForm
 from markets.access import view_for
+from trading.custody.models import VenueAccount
 from trading.live import grants
 from trading.live.twins import compare_with_twin
 from trading.models import Grant
-from trading.scorecard import Scorecard
+from trading.scorecard.report import Scorecard
 
 State = Grant.State
 RECENT_TROUBLE = 12
@@ -35,7 +35,7 @@ class GrantAdmin(Decided):
 
     @admin.display(description="State", ordering="state")
     def standing(self, grant: Grant) -> str:
-        return State(grant.standing).label.capitalize()
+        return State(grant.current_state).label.capitalize()
 
     def form_for(self, grant: Grant, posted: Any, decision: str) -> Form:
         if grant.state == State.REQUESTED and decision in ("", "approve"):

@@ -9,10 +9,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from dashboard.admin.office import ReadOnly, actor_of, form_page, site
+from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.halts import DeploymentHaltForm
-from dashboard.sign_in import require_fresh_sign_in
-from trading import halts
 from trading.models import DeploymentHalt
+from trading.risk import halts
 
 
 @admin.register(DeploymentHalt, site=site)

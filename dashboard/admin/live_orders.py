@@ -8,19 +8,19 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from accounts.models import Membership
+from core.errors import invalid
 from dashboard.admin.office import Decided, site
 from dashboard.admin.oversight import BY_TENANT
 from dashboard.forms.base import Form, ReasonForm
 from dashboard.forms.grants import DecisionForm
 from markets.access import view_for
-from markets.prices import seen_books
+from markets.books.prices import seen_books
 from markets.pricing.book import Side
 from mcp_gateway.tools.account import binding_limits
-from predmarket.base.errors import invalid
+from trading.accounting.portfolio import load_portfolio
 from trading.live import placing, tracking
 from trading.models import Submission
-from trading.portfolio import load_portfolio
-from trading.states import OrderStatus
+from trading.orders.states import OrderStatus
 
 WAITING = Q(order__status=OrderStatus.PENDING_APPROVAL) | Q(in_doubt=True)
 

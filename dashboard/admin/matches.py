@@ -10,11 +10,11 @@ from django.http import HttpRequest
 from unfold.widgets import UnfoldAdminRadioSelectWidget, UnfoldAdminTextInputWidget
 
 from dashboard.admin.office import ReadOnly, actor_of, site
-from dashboard.sign_in import require_fresh_sign_in
+from dashboard.auth.sign_in import require_fresh_sign_in
 from markets.models import Link
-from markets.pairing import decide
 from markets.pricing.terms import Status
-from markets.relations import proved_links
+from markets.relations.graph import proved_links
+from markets.relations.pairing import decide
 
 QUEUES = {
     "waiting": "Waiting for a person",

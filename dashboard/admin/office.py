@@ -19,9 +19,9 @@ from unfold.sites import UnfoldAdminSite
 
 from accounts.actors import Actor
 from accounts.models import Membership, Tenant, User
-from accounts.roles import Power, may, memberships_of
+from accounts.teams.roles import Power, may, memberships_of
+from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.base import Form
-from dashboard.sign_in import require_fresh_sign_in
 from markets import health
 from markets.access import enabled_venues
 

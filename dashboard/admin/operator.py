@@ -7,9 +7,9 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from accounts.models import Tenant
-from accounts.tenants import change_tenant
+from accounts.teams.tenants import change_tenant
 from dashboard.admin.office import ReadOnly, actor_of, site
-from dashboard.sign_in import require_fresh_sign_in
+from dashboard.auth.sign_in import require_fresh_sign_in
 from markets.models import SkippedRecord, VenueState
 
 

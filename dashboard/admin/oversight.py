@@ -8,13 +8,13 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextInputWidget
 
-from accounts.keys import revoke_key
-from accounts.limits import LIMITS, change_limits, check_change, limits_of
+from accounts.auth.keys import revoke_key
 from accounts.models import Agent, ApiKey, Policy
+from accounts.policies import LIMITS, change_limits, check_change, limits_of
+from core.errors import Refusal
 from dashboard.admin.office import ReadOnly, actor_of, form_page, site
+from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.agents import changed_limits, limit_fields, shown_limits
-from dashboard.sign_in import require_fresh_sign_in
-from predmarket.base.errors import Refusal
 from trading.enrolment import retire_agent
 
 BY_TENANT = ("tenant", admin.RelatedOnlyFieldListFilter)

@@ -4,12 +4,12 @@ from typing import Any
 
 from django import forms
 
-from accounts.limits import LIMITS, limits_of, presets
 from accounts.models import Policy, Toolset
+from accounts.policies import LIMITS, limits_of, presets
+from core.amounts import plain
+from core.db.fields import AmountFormField
+from core.vocabulary import Category, Venue
 from dashboard.forms.base import Form, ReasonForm, options, sentence
-from predmarket.base.amounts import plain
-from predmarket.base.fields import AmountFormField
-from predmarket.base.vocabulary import Category, Venue
 
 
 def _preset_options() -> list[tuple[str, str]]:

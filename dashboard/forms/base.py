@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
 
 
 def options(values: Any, blank: str | None = None) -> list[tuple[str, str]]:

@@ -7,10 +7,10 @@ from django.utils import timezone
 from accounts.models import Tenant
 from billing.plans import PLANS
 from billing.prices import price_list
+from core.db.fields import AmountFormField
+from core.ids import new_id
 from dashboard.forms.base import Form, options
 from dashboard.forms.filters import AgentFilter, Filters
-from predmarket.base.fields import AmountFormField
-from predmarket.base.ids import new_id
 
 USUAL_DAYS, MOST_DAYS = 30, 366
 

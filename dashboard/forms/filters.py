@@ -4,9 +4,9 @@ from typing import Any
 from django import forms
 
 from accounts.models import Agent, Mode
+from core.vocabulary import Category, Venue
 from dashboard.forms.base import Form, options
-from predmarket.base.vocabulary import Category, Venue
-from trading.states import OrderStatus
+from trading.orders.states import OrderStatus
 
 
 class Filters(Form):

@@ -4,12 +4,12 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from accounts.limits import LIMITS, limits_of
 from accounts.models import Mode, Policy
+from accounts.policies import LIMITS, limits_of
+from core.db.fields import AmountFormField
+from core.vocabulary import Venue
 from dashboard.forms.agents import CHECKLISTS, limit_fields, shown_limits
 from dashboard.forms.base import Form, ReasonForm, options
-from predmarket.base.fields import AmountFormField
-from predmarket.base.vocabulary import Venue
 from trading.live import grants
 from trading.models import Grant
 

@@ -2,10 +2,10 @@ from typing import Any
 
 from django import forms
 
+from core.db.fields import AmountFormField
+from core.ids import new_id
 from dashboard.forms.base import Form, options
 from markets.pricing.book import Side
-from predmarket.base.fields import AmountFormField
-from predmarket.base.ids import new_id
 
 
 class TicketForm(Form):

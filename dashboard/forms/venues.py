@@ -4,9 +4,9 @@ from typing import Any
 
 from django import forms
 
+from core.db.fields import AmountFormField
+from core.vocabulary import Venue
 from dashboard.forms.base import Form, ReasonForm
-from predmarket.base.fields import AmountFormField
-from predmarket.base.vocabulary import Venue
 
 # Some browsers send what is typed to a spelling service.
 PRIVATE = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "off"}

@@ -11,8 +11,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from accounts.models import AuditEntry
-from predmarket.base.amounts import CENT, plain
-from predmarket.base.encoding import timestamp
+from core.amounts import CENT, plain
+from core.encoding import timestamp
 
 register = template.Library()
 

@@ -2,8 +2,8 @@ from decimal import Decimal
 
 from django import template
 
+from core.amounts import ZERO, plain
 from dashboard.templatetags.figures import usd
-from predmarket.base.amounts import ZERO, plain
 
 register = template.Library()
 

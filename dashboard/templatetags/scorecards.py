@@ -2,9 +2,9 @@
 
 from django import template
 
-from dashboard.charts import equity_chart, evidence_chart
-from trading.scorecard import Scorecard
-from trading.verdict import written
+from dashboard.charts.geometry import equity_chart, evidence_chart
+from trading.scorecard.report import Scorecard
+from trading.scorecard.verdict import written
 
 register = template.Library()
 

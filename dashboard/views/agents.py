@@ -3,11 +3,12 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
-from accounts.keys import issue_key
+from accounts.auth.keys import issue_key
 from accounts.locks import tenant_lock
 from accounts.models import Agent, ApiKey, Mode, Policy
-from accounts.roles import Power
-from dashboard.charts import equity_chart
+from accounts.teams.roles import Power
+from core.errors import invalid
+from dashboard.charts.geometry import equity_chart
 from dashboard.forms.agents import AgentForm
 from dashboard.forms.base import ExpiryForm, ReasonForm
 from dashboard.forms.grants import NoteForm
@@ -15,15 +16,14 @@ from dashboard.pages import Visit, page
 from dashboard.views.keys import show_key
 from dashboard.views.risk import limit_rows
 from mcp_gateway.models import Call
-from predmarket.base.errors import invalid
-from trading.ceilings import agent_ceiling
+from trading.accounting.portfolio import load_portfolio
 from trading.enrolment import enrol_agent, retire_agent
-from trading.halts import covers
 from trading.live import grants
 from trading.live.twins import compare_with_twin
 from trading.models import Account, EquityPoint, Grant, Settlement
-from trading.orders import all_orders
-from trading.portfolio import load_portfolio
+from trading.orders.common import all_orders
+from trading.risk.halts import covers
+from trading.risk.usage import agent_ceiling
 
 RECENT_ORDERS, RECENT_CALLS = 10, 25
 

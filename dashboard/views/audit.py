@@ -8,10 +8,10 @@ from django.utils.http import content_disposition_header
 from accounts.audit.export import FORMATS
 from accounts.audit.search import matching_entries
 from accounts.models import Agent, AuditEntry
+from core.errors import invalid
 from dashboard.forms.filters import AuditFilters
 from dashboard.pages import Visit, page
-from predmarket.base.errors import invalid
-from trading.reconcile import recent_verification
+from trading.accounting.verify import recent_verification
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl"}
 

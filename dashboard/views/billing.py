@@ -4,13 +4,14 @@ from django.conf import settings
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
-from accounts.roles import Power
-from billing import checkout, reports
+from accounts.teams.roles import Power
+from billing import reports
 from billing.credits import balance_of
 from billing.plans import is_charged, plan_of
+from billing.stripe import checkout
 from dashboard import spending
+from dashboard.auth.csp import forms_may_leave
 from dashboard.forms.billing import TopUpForm, UsageFilters
-from dashboard.leaving import forms_may_leave
 from dashboard.pages import Visit, page
 
 RECENT_CREDITS = 20

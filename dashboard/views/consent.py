@@ -20,13 +20,13 @@ from oauth2_provider.oauth2_backends import get_oauthlib_core
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Membership, User
 from accounts.oauth.connections import SCOPE, connect, endpoint_of
-from accounts.roles import Power, may, memberships_of, require
-from dashboard.leaving import forms_may_leave
-from dashboard.sign_in import require_fresh_sign_in
+from accounts.teams.roles import Power, may, memberships_of, require
+from core.errors import Refusal, invalid
+from dashboard.auth.csp import forms_may_leave
+from dashboard.auth.sign_in import require_fresh_sign_in
+from mcp_gateway.calls.statuses import http_status
 from mcp_gateway.oauth.clients import LOOPBACK
 from mcp_gateway.oauth.discovery import origin_of
-from mcp_gateway.statuses import http_status
-from predmarket.base.errors import Refusal, invalid
 
 PASSED_ON = ("client_id", "redirect_uri", "response_type", "state", "code_challenge", "code_challenge_method")
 

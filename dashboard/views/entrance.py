@@ -11,16 +11,17 @@ from django.utils.text import slugify
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods
 
-from accounts import team, turns
+from accounts import rate_limits
 from accounts.actors import Actor
 from accounts.models import Role, Tenant, User
-from accounts.roles import memberships_of
-from accounts.tenants import create_tenant
-from dashboard import links
+from accounts.teams import team
+from accounts.teams.roles import memberships_of
+from accounts.teams.tenants import create_tenant
+from core.db.transactions import write_transaction
+from core.errors import Refusal
+from dashboard.auth import links
+from dashboard.auth.sign_in import register, sign_in
 from dashboard.forms.people import NewTeamForm, PasswordForm, SetupForm
-from dashboard.sign_in import register, sign_in
-from predmarket.base.db import write_transaction
-from predmarket.base.errors import Refusal
 
 form_page = require_http_methods(["GET", "POST"])
 
@@ -62,7 +63,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
         with form.showing_refusals():
             with write_transaction():
                 # Of two who submit at once, the second waits here and then finds the turn taken.
-                if turns.book("first-owner", 60) is None:
+                if rate_limits.book("first-owner", 60) is None:
                     return _notice(request, 404, "This link no longer works", spent)
                 user = register(form.cleaned_data["email"], form.cleaned_data["password"], verified=True, operator=True)
                 actor, name = Actor.of(user), form.cleaned_data.get("name", "")

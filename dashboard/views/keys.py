@@ -9,18 +9,18 @@ from django.db.models import Max
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from accounts.keys import issue_key, revoke_key, rotate_keys
+from accounts.auth.keys import issue_key, revoke_key, rotate_keys
 from accounts.models import Agent, ApiKey
-from accounts.roles import Power
+from accounts.teams.roles import Power
+from core.errors import invalid
 from dashboard.forms.base import ExpiryForm
 from dashboard.pages import Visit, page
-from markets.search import open_markets
-from mcp_gateway.catalogue import TOOLS, TOOLSETS
+from markets.catalogue.search import open_markets
+from mcp_gateway.calls.registry import TOOLS, TOOLSETS
 from mcp_gateway.hosts.profiles import HOSTS
 from mcp_gateway.hosts.snippets import curl_line, snippet
 from mcp_gateway.models import Call
-from predmarket.base.errors import invalid
-from trading.orders import order_history
+from trading.orders.common import order_history
 
 
 def _first_steps(agent: Agent) -> dict[str, Any]:

@@ -8,26 +8,26 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts.roles import Power
-from dashboard.charts import depth_chart
+from accounts.teams.roles import Power
+from core.errors import Refusal
+from core.ids import new_id
+from core.vocabulary import Venue
+from dashboard.charts.geometry import depth_chart
+from dashboard.charts.price import Series, price_chart
 from dashboard.forms.filters import MarketFilters
 from dashboard.forms.ticket import TicketForm
 from dashboard.pages import Visit, page
-from dashboard.price_chart import Series, price_chart
 from dashboard.templatetags.figures import number, price, usd
 from markets import health
-from markets.books import watch
-from markets.comparison import links_for
-from markets.lookup import find_market
+from markets.books.store import watch
+from markets.catalogue.lookup import find_market
 from markets.models import Market
 from markets.pricing.book import NO, YES
-from markets.relations import is_proved
+from markets.relations.comparison import links_for
+from markets.relations.graph import is_proved
 from mcp_gateway.tools.orders import OrderReply
-from predmarket.base.errors import Refusal
-from predmarket.base.ids import new_id
-from predmarket.base.vocabulary import Venue
 from trading.models import Position
-from trading.orders import accounts, all_orders
+from trading.orders.common import accounts, all_orders
 
 RESULTS = 50
 LEVELS_LISTED = 8

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.http import HttpResponse
 from django.utils import timezone
 
-from dashboard.charts import Step, waterfall
+from dashboard.charts.geometry import Step, waterfall
 from dashboard.pages import Visit, page
 from markets import health
 from markets.mispricing import find

@@ -3,13 +3,13 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from accounts.roles import Power
+from accounts.teams.roles import Power
 from dashboard.forms.filters import OrderFilters
 from dashboard.pages import Visit, page
 from dashboard.templatetags.figures import number
-from trading.cancels import cancel_orders
 from trading.models import Order
-from trading.orders import all_orders, order_history
+from trading.orders.cancels import cancel_orders
+from trading.orders.common import all_orders, order_history
 
 
 @page()

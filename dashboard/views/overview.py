@@ -6,16 +6,16 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from accounts.models import Agent, Mode, Policy
+from core.amounts import ZERO
 from dashboard.forms.agents import AgentForm
 from dashboard.pages import Visit, page
 from markets import health
 from mcp_gateway.models import Call
-from predmarket.base.amounts import ZERO
-from trading.ceilings import Ceiling, agent_ceiling
-from trading.halts import covers
+from trading.accounting.portfolio import Portfolio, load_portfolios
 from trading.models import Position
-from trading.orders import accounts, all_orders
-from trading.portfolio import Portfolio, load_portfolios
+from trading.orders.common import accounts, all_orders
+from trading.risk.halts import covers
+from trading.risk.usage import Ceiling, agent_ceiling
 
 RECENT_ORDERS = 8
 

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from billing.prices import price_list
 from markets.access import view_for
-from mcp_gateway.catalogue import TOOLS, TOOLSETS
+from mcp_gateway.calls.registry import TOOLS, TOOLSETS
 from mcp_gateway.hosts.snippets import mcp_config
 
 

@@ -6,20 +6,20 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from accounts import alerts
-from accounts.limits import LIMITS, change_limits
 from accounts.models import Alert, Mode, Policy
-from accounts.roles import Power
+from accounts.policies import LIMITS, change_limits
+from accounts.teams.roles import Power
 from dashboard.forms.agents import LimitsForm, changed_limits
 from dashboard.forms.base import ReasonForm
 from dashboard.forms.halts import HaltForm
 from dashboard.pages import Visit, page
 from mcp_gateway.tools.account import limit_reports
-from trading import halts
-from trading.ceilings import Ceiling, tenant_ceiling
+from trading.accounting.portfolio import load_portfolios
 from trading.models import Grant, Halt
-from trading.orders import accounts, all_orders
-from trading.portfolio import load_portfolios
-from trading.states import OrderStatus
+from trading.orders.common import accounts, all_orders
+from trading.orders.states import OrderStatus
+from trading.risk import halts
+from trading.risk.usage import Ceiling, tenant_ceiling
 
 
 def limit_rows(ceiling: Ceiling) -> list[tuple[str, object, object]]:

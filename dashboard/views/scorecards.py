@@ -5,7 +5,7 @@ from django.utils import timezone
 from accounts.models import Mode
 from dashboard.pages import Visit, page
 from trading.models import Account
-from trading.scorecard import ranking, scorecard
+from trading.scorecard.report import ranking, scorecard
 
 
 @page()

@@ -5,10 +5,10 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
+from accounts.auth.tokens import issue_token, revoke_token
 from accounts.models import PersonalToken
-from accounts.roles import Power
-from accounts.tenants import change_tenant
-from accounts.tokens import issue_token, revoke_token
+from accounts.teams.roles import Power
+from accounts.teams.tenants import change_tenant
 from dashboard.forms.people import TeamNameForm, TokenForm
 from dashboard.pages import Visit, page
 

@@ -8,13 +8,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 
-from accounts import team, turns
+from accounts import rate_limits
 from accounts.models import Invitation, Membership, Role
-from accounts.roles import Power
+from accounts.teams import team
+from accounts.teams.roles import Power
+from core.errors import Refusal
+from dashboard.auth.links import invitation_link
 from dashboard.forms.people import InviteForm
-from dashboard.links import invitation_link
 from dashboard.pages import Visit, page
-from predmarket.base.errors import Refusal
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ def invite(visit: Visit) -> HttpResponse:
     form = InviteForm(visit.posted)
     if form.is_valid():
         with form.showing_refusals():
-            if not turns.allow(f"invitations:{visit.member.user_id}", INVITATIONS_PER_MINUTE):
+            if not rate_limits.allow(f"invitations:{visit.member.user_id}", INVITATIONS_PER_MINUTE):
                 raise Refusal("rate_limited", "That is many invitations at once. Wait a minute.")
             invitation, secret = team.invite(visit.tenant, **form.cleaned_data, by=visit.member.user)
             if not _send(invitation, link := invitation_link(secret)):

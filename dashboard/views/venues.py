@@ -6,15 +6,15 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.debug import sensitive_post_parameters
 
-from accounts.roles import Power
-from custody.keeping import enter_credential, remove_credential, retest_credential
-from custody.models import VenueAccount
+from accounts.teams.roles import Power
+from core.errors import Refusal
+from core.vocabulary import Venue
+from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.base import ReasonForm
 from dashboard.forms.venues import FORMS, WithdrawalForm
 from dashboard.pages import Visit, page
-from dashboard.sign_in import require_fresh_sign_in
-from predmarket.base.errors import Refusal
-from predmarket.base.vocabulary import Venue
+from trading.custody.credentials import enter_credential, remove_credential, retest_credential
+from trading.custody.models import VenueAccount
 from trading.live import winnings, withdrawals
 from trading.models import Withdrawal
 

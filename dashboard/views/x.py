@@ -5,13 +5,13 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.views.decorators.debug import sensitive_post_parameters
 
-from accounts.roles import Power
-from custody import x
-from custody.models import XToken
+from accounts.teams.roles import Power
+from core.errors import Refusal
 from dashboard.forms.base import Form
 from dashboard.forms.venues import PRIVATE, SecretField
 from dashboard.pages import Visit, page
-from predmarket.base.errors import Refusal
+from trading.custody import x
+from trading.custody.models import XToken
 
 
 class TokenForm(Form):

@@ -8,6 +8,8 @@ from itertools import batched, count
 
 from django.utils import timezone
 
+from core.db.transactions import write_transaction
+from core.vocabulary import Venue
 from markets import health
 from markets.catalogue.store import set_status, store_events, store_listed
 from markets.models import Event, Listing, Market
@@ -16,8 +18,6 @@ from markets.venues import adapter_for
 from markets.venues.adapter import Adapter
 from markets.venues.http import BACKGROUND, Urgency, VenueError
 from markets.venues.skimming import ListedEvent
-from predmarket.base.db import write_transaction
-from predmarket.base.vocabulary import Venue
 
 # A quick pass reads the events of this many of the most traded markets.
 BUSIEST_MARKETS = 5000

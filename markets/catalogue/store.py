@@ -10,16 +10,17 @@ from typing import Any, NamedTuple
 from django.db import connection, models
 from django.utils import timezone
 
+from core.db.rows import upsert
+from core.db.sql import integers, read_rows, write_rows
+from core.db.transactions import write_transaction
+from core.encoding import jsonable
+from core.vocabulary import Venue
+from markets.catalogue.search import search_text
 from markets.models import Event, Market, Reading
 from markets.pricing.terms import Status
-from markets.search import search_text
 from markets.venues.records import EventRecord, MarketRecord
 from markets.venues.skimming import MICROS, ListedEvent, QuoteRow
 from markets.venues.skips import Skips
-from predmarket.base.db import integers, read_rows, write_rows, write_transaction
-from predmarket.base.encoding import jsonable
-from predmarket.base.rows import upsert
-from predmarket.base.vocabulary import Venue
 
 # Events are stored this many at a time, to keep each hold on SQLite's write lock short.
 EVENTS_PER_TRANSACTION = 25

@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.utils import timezone
 
+from core.vocabulary import Category
 from markets.checks import catalogue, market_data
 from markets.checks.outcomes import Untested, counted
 from markets.checks.recording import current_log, expecting_not_found
@@ -11,7 +12,6 @@ from markets.models import Market
 from markets.venues.kalshi.adapter import TICKERS_PER_READ
 from markets.venues.kalshi.rows import KalshiEvent, KalshiMarket
 from markets.venues.wire import Identifier
-from predmarket.base.vocabulary import Category
 
 
 class SettledMarket(KalshiMarket):

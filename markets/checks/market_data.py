@@ -7,6 +7,8 @@ from decimal import Decimal
 
 from django.utils import timezone
 
+from core.amounts import plain
+from core.vocabulary import Venue
 from markets.checks.outcomes import Failed, Untested, counted, most
 from markets.checks.subject import Subject
 from markets.history.backfill import grain_for
@@ -16,8 +18,6 @@ from markets.history.polymarket import PolymarketHistory
 from markets.models import Market
 from markets.pricing.book import OrderBook
 from markets.pricing.terms import Status
-from predmarket.base.amounts import plain
-from predmarket.base.vocabulary import Venue
 
 # How far a price may have moved since its listing was cached.
 DRIFT = Decimal("0.10")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from predmarket.base.vocabulary import Venue
+from core.vocabulary import Venue
 
 
 class Verdict(StrEnum):

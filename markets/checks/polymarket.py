@@ -5,6 +5,7 @@ from itertools import islice
 from django.conf import settings
 from django.utils import timezone
 
+from core.vocabulary import Category
 from markets.checks import catalogue, market_data
 from markets.checks.outcomes import Failed, Untested, counted
 from markets.checks.subject import SAMPLE_SIZE, Subject, parsed, unsaved_market, volume_24h
@@ -12,7 +13,6 @@ from markets.history.points import MINUTE
 from markets.venues.polymarket import programmes
 from markets.venues.polymarket.rows import GammaMarket
 from markets.venues.wire import Moment, identity
-from predmarket.base.vocabulary import Category
 
 VERSIONS = ("v1", "v2")
 RESULTS_PER_VERSION = 10

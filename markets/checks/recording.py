@@ -11,11 +11,11 @@ from typing import Any, NoReturn
 import httpx
 from django.conf import settings
 
+from core.vocabulary import Venue
 from markets.checks.outcomes import Exchange, Failed, Untested, counted
 from markets.venues.breaker import Breaker
 from markets.venues.http import REQUEST, Urgency, VenueError, VenueHttp
 from markets.venues.skips import Skips
-from predmarket.base.vocabulary import Venue
 
 URL_SETTINGS = {
     Venue.POLYMARKET: ("polymarket_gamma_url", "polymarket_clob_url", "polymarket_data_url"),

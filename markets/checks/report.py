@@ -12,10 +12,10 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.text import slugify
 
+from core.config import Config
+from core.text import one_line
 from markets.checks.outcomes import Outcome
 from markets.checks.recording import URL_SETTINGS
-from predmarket.base.config import Config
-from predmarket.base.text import one_line
 
 LONGEST_DETAIL = 600
 # A part of a proxy's path or query that is this long may be a token.

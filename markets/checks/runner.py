@@ -5,13 +5,13 @@ import threading
 import time
 from statistics import median
 
+from core.vocabulary import Venue
 from markets.access import enabled_venues
 from markets.checks import catalogue, kalshi, market_data, polymarket, sockets
 from markets.checks.outcomes import Outcome, Stop, Verdict, counted
 from markets.checks.recording import REFUSALS, SIMULATED, Log, current_log
 from markets.checks.subject import Check, Subject
 from markets.venues.http import REQUEST, VenueError
-from predmarket.base.vocabulary import Venue
 
 logger = logging.getLogger(__name__)
 

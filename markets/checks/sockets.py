@@ -10,14 +10,14 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 from websockets.sync.client import connect
 from websockets.sync.connection import Connection
 
+from markets.books.streams.connection import MAX_FRAME_BYTES
+from markets.books.streams.keeper import Keeper, SubscriptionEnded
+from markets.books.streams.signing import socket_headers
+from markets.books.streams.stream import KEEPERS, SETTLE_SECONDS
 from markets.checks.outcomes import Exchange, Failed, Skipped, Untested, counted, most
 from markets.checks.recording import current_log
 from markets.checks.subject import Subject
 from markets.models import Market
-from markets.streams.connection import MAX_FRAME_BYTES
-from markets.streams.keeper import Keeper, SubscriptionEnded
-from markets.streams.signing import socket_headers
-from markets.streams.stream import KEEPERS, SETTLE_SECONDS
 
 OPEN_WITHIN_SECONDS = 10
 SNAPSHOTS_WITHIN_SECONDS = 5

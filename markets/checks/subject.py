@@ -5,6 +5,8 @@ from dataclasses import fields
 from itertools import chain, count, zip_longest
 from typing import NamedTuple
 
+from core.encoding import jsonable
+from core.vocabulary import Venue
 from markets.checks.outcomes import Untested
 from markets.checks.recording import Pace, RecordingHttp
 from markets.models import Event, Listing, Market
@@ -16,8 +18,6 @@ from markets.venues.kalshi import Kalshi
 from markets.venues.polymarket import Polymarket
 from markets.venues.records import EventRecord, MarketRecord
 from markets.venues.skimming import ListedEvent
-from predmarket.base.encoding import jsonable
-from predmarket.base.vocabulary import Venue
 
 SAMPLE_SIZE = 20
 _pks = count(1)

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from accounts import turns
+from accounts import rate_limits
+from core.concurrency.single_flight import SingleFlight
+from core.db.transactions import write_transaction
+from core.encoding import jsonable
+from core.vocabulary import Venue
 from markets.history.kalshi import KalshiHistory
 from markets.history.models import FetchedWindow
 from markets.history.points import DAY, HOUR, MINUTE, Point, Span, floor
@@ -13,16 +17,12 @@ from markets.history.polymarket import PolymarketHistory
 from markets.history.thinning import horizon
 from markets.models import Market
 from markets.venues.http import REQUEST, VenueError, VenueHttp
-from predmarket.base.db import write_transaction
-from predmarket.base.encoding import jsonable
-from predmarket.base.shared_reads import SharedReads
-from predmarket.base.vocabulary import Venue
 
 MOST_WINDOWS = 6
 # A bar that has only just ended may not be published yet, and would be remembered as missing.
 PUBLISHED_WITHIN = timedelta(seconds=30)
 
-_reads = SharedReads[FetchedWindow]()
+_reads = SingleFlight[FetchedWindow]()
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Backfill:
         if not due:
             return None
         turn = f"backfill:{self.market.pk}:{self.key['bar_seconds']}"
-        if at_most_every and turns.book(turn, at_most_every.total_seconds()) is None:
+        if at_most_every and rate_limits.book(turn, at_most_every.total_seconds()) is None:
             waiting = any(span.end - span.start > at_most_every + self.grain.bar for _, span in due)
             return f"{self.market.venue} has not given its history yet" if waiting else None
         venue = Venue(self.market.venue)

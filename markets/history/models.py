@@ -6,9 +6,9 @@ from typing import Self
 
 from django.db import models
 
+from core.db.fields import AmountField
 from markets.history.points import Point, floor
 from markets.models import Market
-from predmarket.base.fields import AmountField
 
 
 class PricePoint(models.Model):

@@ -8,11 +8,11 @@ from django.conf import settings
 from django.utils import timezone
 from pydantic import Field
 
+from core.amounts import round_down
 from markets.history.points import DAY, EPOCH, HOUR, MINUTE, Point, Span, floor
 from markets.models import Market
 from markets.venues.http import VenueError, VenueHttp
 from markets.venues.wire import Fraction, Wire
-from predmarket.base.amounts import round_down
 
 PAGE_SIZE = 10_000
 MOST_PAGES = 5

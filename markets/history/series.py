@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+from core.vocabulary import Venue
 from markets.access import View
 from markets.history.backfill import Backfill, grain_for
 from markets.history.models import PricePoint
@@ -11,7 +12,6 @@ from markets.history.points import DAY, MINUTE, Point, Span, floor
 from markets.history.recording import SLOT
 from markets.history.thinning import horizon
 from markets.models import Book, Market
-from predmarket.base.vocabulary import Venue
 
 # A quiet book and an unwatched one look alike, so any longer silence is checked with the venue.
 LONGEST_SILENCE = 5 * MINUTE

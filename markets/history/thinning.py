@@ -8,11 +8,11 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from core.db.retention import forget
+from core.db.transactions import write_transaction
 from markets.history.models import FetchedWindow, PricePoint
 from markets.history.points import DAY, HOUR, MINUTE
 from markets.history.recording import SLOT
-from predmarket.base.db import write_transaction
-from predmarket.base.retention import forget
 
 BATCH = 900
 # Minute bars are bulky, and seldom asked for twice.

@@ -5,8 +5,8 @@ import functools
 import django.db.models.deletion
 from django.db import migrations, models
 
-import predmarket.base.fields
-import predmarket.base.ids
+import core.db.fields
+import core.ids
 
 
 class Migration(migrations.Migration):
@@ -52,8 +52,8 @@ class Migration(migrations.Migration):
                 ),
                 ("fee_periods", models.JSONField()),
                 ("price_ranges", models.JSONField()),
-                ("min_size", predmarket.base.fields.AmountField()),
-                ("delay_seconds", predmarket.base.fields.AmountField()),
+                ("min_size", core.db.fields.AmountField()),
+                ("delay_seconds", core.db.fields.AmountField()),
                 ("wording", models.CharField(help_text="A digest of all that says what the bet is.", max_length=32)),
                 ("digest", models.CharField(max_length=32)),
                 ("updated_at", models.DateTimeField()),
@@ -165,8 +165,8 @@ class Migration(migrations.Migration):
                         blank=True, help_text="Why it is no opportunity; empty when it is one.", max_length=24
                     ),
                 ),
-                ("gross_gap", predmarket.base.fields.AmountField()),
-                ("profit_usd", predmarket.base.fields.AmountField(default=0)),
+                ("gross_gap", core.db.fields.AmountField()),
+                ("profit_usd", core.db.fields.AmountField(default=0)),
                 ("report", models.JSONField()),
                 ("as_of", models.DateTimeField()),
             ],
@@ -177,8 +177,8 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("bids", models.JSONField()),
                 ("asks", models.JSONField()),
-                ("best_bid", predmarket.base.fields.AmountField(null=True)),
-                ("best_ask", predmarket.base.fields.AmountField(null=True)),
+                ("best_bid", core.db.fields.AmountField(null=True)),
+                ("best_ask", core.db.fields.AmountField(null=True)),
                 ("since", models.DateTimeField(help_text="When these levels were first seen.")),
                 ("as_of", models.DateTimeField(help_text="When they were last confirmed.")),
                 ("replaced_at", models.DateTimeField(db_index=True)),
@@ -191,8 +191,8 @@ class Migration(migrations.Migration):
                 ("slot", models.DateTimeField()),
                 ("slot_seconds", models.PositiveIntegerField()),
                 ("at", models.DateTimeField()),
-                ("bid", predmarket.base.fields.AmountField(null=True)),
-                ("ask", predmarket.base.fields.AmountField(null=True)),
+                ("bid", core.db.fields.AmountField(null=True)),
+                ("ask", core.db.fields.AmountField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -219,8 +219,8 @@ class Migration(migrations.Migration):
             fields=[
                 ("bids", models.JSONField()),
                 ("asks", models.JSONField()),
-                ("best_bid", predmarket.base.fields.AmountField(null=True)),
-                ("best_ask", predmarket.base.fields.AmountField(null=True)),
+                ("best_bid", core.db.fields.AmountField(null=True)),
+                ("best_ask", core.db.fields.AmountField(null=True)),
                 ("since", models.DateTimeField(help_text="When these levels were first seen.")),
                 ("as_of", models.DateTimeField(help_text="When they were last confirmed.")),
                 (
@@ -253,11 +253,11 @@ class Migration(migrations.Migration):
                 ),
                 ("volume_usd", models.BigIntegerField()),
                 ("volume_24h_usd", models.BigIntegerField()),
-                ("bid", predmarket.base.fields.AmountField(null=True)),
-                ("ask", predmarket.base.fields.AmountField(null=True)),
+                ("bid", core.db.fields.AmountField(null=True)),
+                ("ask", core.db.fields.AmountField(null=True)),
                 ("since", models.DateTimeField()),
-                ("earlier_bid", predmarket.base.fields.AmountField(null=True)),
-                ("earlier_ask", predmarket.base.fields.AmountField(null=True)),
+                ("earlier_bid", core.db.fields.AmountField(null=True)),
+                ("earlier_ask", core.db.fields.AmountField(null=True)),
                 ("earlier_since", models.DateTimeField(null=True)),
             ],
         ),
@@ -300,8 +300,8 @@ class Migration(migrations.Migration):
                         to="markets.market",
                     ),
                 ),
-                ("first_pays", predmarket.base.fields.AmountField()),
-                ("second_pays", predmarket.base.fields.AmountField()),
+                ("first_pays", core.db.fields.AmountField()),
+                ("second_pays", core.db.fields.AmountField()),
             ],
         ),
         migrations.CreateModel(
@@ -339,15 +339,13 @@ class Migration(migrations.Migration):
                 ("venues", models.CharField(max_length=32)),
                 (
                     "uid",
-                    models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "opp"), max_length=24, unique=True
-                    ),
+                    models.CharField(default=functools.partial(core.ids.new_id, "opp"), max_length=24, unique=True),
                 ),
                 ("title", models.TextField()),
                 ("first_seen_at", models.DateTimeField()),
                 ("peak_at", models.DateTimeField()),
-                ("peak_profit_usd", predmarket.base.fields.AmountField()),
-                ("peak_edge", predmarket.base.fields.AmountField()),
+                ("peak_profit_usd", core.db.fields.AmountField()),
+                ("peak_edge", core.db.fields.AmountField()),
                 ("ended_at", models.DateTimeField(db_index=True, null=True)),
             ],
             options={

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from core.amounts import ONE, ZERO, ratio, round_up
 from markets.mispricing.reports import (
     EXPLANATIONS,
     Leg,
@@ -22,7 +23,6 @@ from markets.pricing.baskets import GAS_USD, Basket, Offer
 from markets.pricing.book import NO, YES
 from markets.pricing.outcomes import Contract, Scenario, payout
 from markets.pricing.terms import Status
-from predmarket.base.amounts import ONE, ZERO, ratio, round_up
 
 MOST_PAYOFFS = 200
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.db import connection
 
-from predmarket.base.db import read_rows
+from core.db.sql import read_rows
 
 # A writer takes its timestamp before it commits, usually by less than the first and never by more than the second.
 USUAL_LAG, LONGEST_LAG = timedelta(seconds=1), timedelta(seconds=60)

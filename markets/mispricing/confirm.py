@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
-from markets import books
-from markets.catalogue import refresh_events
+from core.amounts import CENT, ZERO
+from markets.books.store import watch
+from markets.catalogue.passes import refresh_events
 from markets.mispricing import screenings
 from markets.mispricing.reports import Miss, NearMiss, Verdict
 from markets.mispricing.store import store
@@ -14,7 +15,6 @@ from markets.mispricing.subjects import Case, Subject, load_cases, members_of
 from markets.models import Listing
 from markets.pricing.terms import Status
 from markets.venues.http import Urgency, VenueError
-from predmarket.base.amounts import CENT, ZERO
 
 RETRY_AFTER = timedelta(seconds=10)
 
@@ -40,7 +40,7 @@ def keep(verdicts: Mapping[Subject, Verdict], cases: Mapping[Subject, Case]) -> 
         if verdict:
             pks = [market.pk for market in cases[subject].members if market.status == Status.OPEN]
             if not isinstance(verdict, NearMiss) or (_is_near_an_edge(verdict) and _any_traded(pks)):
-                books.watch(pks)
+                watch(pks)
 
 
 def _is_near_an_edge(miss: NearMiss) -> bool:

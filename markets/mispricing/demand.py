@@ -1,6 +1,6 @@
 """Whether anyone has asked for opportunities lately. While someone has, they are kept confirmed and ready to serve."""
 
-from accounts import turns
+from accounts import rate_limits
 
 NAME = "demand-for-opportunities"
 LASTS_SECONDS = 60
@@ -8,9 +8,9 @@ LASTS_SECONDS = 60
 
 def note_demand() -> None:
     """It lasts for one to two such spans, so that few calls write."""
-    if turns.seconds_booked(NAME) < LASTS_SECONDS:
-        turns.book(NAME, LASTS_SECONDS, within=LASTS_SECONDS)
+    if rate_limits.seconds_booked(NAME) < LASTS_SECONDS:
+        rate_limits.book(NAME, LASTS_SECONDS, within=LASTS_SECONDS)
 
 
 def in_demand() -> bool:
-    return turns.seconds_booked(NAME) > 0
+    return rate_limits.seconds_booked(NAME) > 0

@@ -3,6 +3,7 @@
 from datetime import datetime
 from decimal import Decimal
 
+from core.amounts import ONE
 from markets.mispricing.board import Board, Gap
 from markets.mispricing.reports import Miss, Verdict
 from markets.pricing.baskets import Offer
@@ -10,7 +11,6 @@ from markets.pricing.book import NO, YES
 from markets.pricing.optimizer import best_basket
 from markets.pricing.outcomes import Relation
 from markets.pricing.terms import Status
-from predmarket.base.amounts import ONE
 
 
 def judge_event(board: Board, relation: Relation, not_before: datetime, min_edge: Decimal) -> Verdict:

@@ -9,6 +9,11 @@ from functools import partial
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from core.concurrency.recent import MOMENT
+from core.concurrency.single_flight import SingleFlight
+from core.db.prepared import first, prepared
+from core.errors import Refusal
+from core.vocabulary import Venue
 from markets.access import View
 from markets.estimates import WantedLeg
 from markets.mispricing.confirm import confirm
@@ -19,18 +24,13 @@ from markets.mispricing.subjects import DUTCH_BOOK, load_cases
 from markets.models import Episode, Market, Mispricing, ScanCursor, venue_labels
 from markets.pricing.book import NO, YES
 from markets.venues.http import REQUEST
-from predmarket.base.errors import Refusal
-from predmarket.base.prepared import first, prepared
-from predmarket.base.recent import MOMENT
-from predmarket.base.shared_reads import SharedReads
-from predmarket.base.vocabulary import Venue
 
 FRESH_FOR = timedelta(seconds=5)
 STALE_AFTER = timedelta(minutes=2)
 NEAR_MISSES = 15
 UNGUARANTEED_SHOWN = 3
 
-_confirmations = SharedReads[None]()
+_confirmations = SingleFlight[None]()
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def episodes(venues: Sequence[Venue]) -> QuerySet[Episode]:
     return Episode.objects.filter(venues__in=venue_labels(venues))
 
 
-def standing_legs(opportunity_id: str, view: View) -> tuple[WantedLeg, ...]:
+def opportunity_legs(opportunity_id: str, view: View) -> tuple[WantedLeg, ...]:
     """An opportunity's legs as they last stood."""
     episode = episodes(view.venues).filter(uid=opportunity_id.lower()).first()
     if episode is None:

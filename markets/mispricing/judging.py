@@ -9,17 +9,17 @@ from math import inf
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from core.amounts import ZERO
+from core.db.prepared import prepared
 from markets.access import enabled_venues
 from markets.mispricing.confirm import confirm, keep
 from markets.mispricing.demand import in_demand
+from markets.mispricing.opportunities import CONFIRMED_FOR, standing, stands_unchanged
 from markets.mispricing.reports import Opportunity, Verdict
 from markets.mispricing.screen import screen
-from markets.mispricing.standing import CONFIRMED_FOR, standing, stands_unchanged
 from markets.mispricing.subjects import DUTCH_BOOK, Case, Subject, load_cases
 from markets.models import Group, Market, Mispricing, venue_labels
 from markets.venues.http import BACKGROUND
-from predmarket.base.amounts import ZERO
-from predmarket.base.prepared import prepared
 
 BOOKS_SERVE_FOR = timedelta(seconds=10)
 SUBJECTS_PER_BATCH = 40

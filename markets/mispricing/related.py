@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
 
+from core.amounts import ONE, ZERO
 from markets.mispricing.board import Board, Gap
 from markets.mispricing.reports import NearMiss, Opportunity, Verdict
 from markets.models import Mispricing
@@ -11,7 +12,6 @@ from markets.pricing.baskets import Offer
 from markets.pricing.optimizer import best_basket, widest_gap
 from markets.pricing.outcomes import payout
 from markets.pricing.worlds import World
-from predmarket.base.amounts import ONE, ZERO
 
 
 def judge_group(board: Board, worlds: Sequence[World], not_before: datetime, min_edge: Decimal) -> Verdict:

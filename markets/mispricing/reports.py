@@ -7,11 +7,11 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from core.amounts import round_up
+from core.schema import Amount
 from markets.models import Link, Market
 from markets.pricing.baskets import Purchase
 from markets.pricing.book import YES
-from predmarket.base.amounts import round_up
-from predmarket.base.schema import Amount
 
 
 class Miss(StrEnum):

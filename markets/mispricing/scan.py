@@ -11,22 +11,23 @@ from typing import Self
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from markets import books, health
+from core.db import rows
+from core.db.prepared import LONGEST_LIST, first, prepared
+from core.db.transactions import write_transaction
+from core.vocabulary import Venue
+from markets import health
 from markets.access import enabled_venues
+from markets.books.store import read_books
 from markets.mispricing import changes, screenings
 from markets.mispricing.confirm import RETRY_AFTER, confirm
 from markets.mispricing.judging import BOOKS_SERVE_FOR, SUBJECTS_PER_BATCH, judge, until
+from markets.mispricing.opportunities import standing, to_confirm
 from markets.mispricing.reports import UNGUARANTEED, Miss
 from markets.mispricing.screen import screen
-from markets.mispricing.standing import standing, to_confirm
 from markets.mispricing.store import store, subjects_in
 from markets.mispricing.subjects import DUTCH_BOOK, Subject, load_cases, unread_members
 from markets.models import Event, Group, Mispricing, ScanCursor, Screening, venue_labels
 from markets.venues.http import BACKGROUND
-from predmarket.base import rows
-from predmarket.base.db import write_transaction
-from predmarket.base.prepared import LONGEST_LIST, first, prepared
-from predmarket.base.vocabulary import Venue
 
 # When a gap is read again although nothing says that it has moved.
 TRADED_AGAIN_AFTER, DORMANT_AGAIN_AFTER = timedelta(minutes=1), timedelta(hours=1)
@@ -168,7 +169,7 @@ class _Pass:
 
     def _judge_batch(self, batch: Sequence[Subject], confirmed: dict[Subject, datetime], deadline: float) -> None:
         not_before = self.began if self.thorough else timezone.now() - BOOKS_SERVE_FOR
-        failed = not books.read_books(unread_members(batch, not_before), BACKGROUND)
+        failed = not read_books(unread_members(batch, not_before), BACKGROUND)
         # Most gaps in listings are not in the books. Any change after this has another digest, and falls due again.
         screens = {subject: found for subject, found in screen(batch).items() if found}
         gaps = [key for key, found in screens.items() if max(found.gap, found.unproved_gap) > 0 or key in confirmed]

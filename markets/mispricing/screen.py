@@ -9,13 +9,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from core.db.sql import integers, read_rows
 from markets.mispricing.subjects import DUTCH_BOOK, Subject
 from markets.pricing.book import NO, YES
 from markets.pricing.gaps import Spread, ladder_has_no_gap
 from markets.pricing.optimizer import widest_gap
 from markets.pricing.outcomes import Contract
-from markets.relations import Flags, Rungs, Web, rungs_of
-from predmarket.base.db import integers, read_rows
+from markets.relations.graph import Flags, RelationGraph, Rungs, rungs_of
 
 DOLLAR = 1_000_000
 
@@ -110,7 +110,7 @@ def _with_gaps(groups: Mapping[Subject, Sequence[_Member]]) -> list[Subject]:
     doubtful = {subject: group for subject, group in groups.items() if not _is_orderly_ladder(group, rungs)}
     members = [member for group in doubtful.values() for member in group]
     events = {member.event_id: Flags(member.exclusive, member.exhaustive) for member in members}
-    web = Web.of([member.pk for member in members], events, rungs)
+    web = RelationGraph.of([member.pk for member in members], events, rungs)
     return [subject for subject, group in doubtful.items() if _has_gap(group, web)]
 
 
@@ -122,7 +122,7 @@ def _is_orderly_ladder(group: Sequence[_Member], rungs: Rungs) -> bool:
     return len({rungs[member.pk][0] for member in group}) == 1 and ladder_has_no_gap(spreads, DOLLAR)
 
 
-def _has_gap(group: Sequence[_Member], web: Web) -> bool:
+def _has_gap(group: Sequence[_Member], web: RelationGraph) -> bool:
     asks = {member.pk: (member.ask, DOLLAR - member.bid) for member in group if member.is_open}
     for world in web.worlds(group):
         quoted = world.markets & asks.keys()

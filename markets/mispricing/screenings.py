@@ -6,12 +6,13 @@ from datetime import datetime
 from django.db import connection
 from django.db.models import QuerySet
 
+from core.db.prepared import prepared
+from core.db.sql import integers, read_rows, write_rows
+from core.db.transactions import write_transaction
 from markets.mispricing.screen import Screen
 from markets.mispricing.store import about
 from markets.mispricing.subjects import Subject
 from markets.models import Mispricing, Screening
-from predmarket.base.db import integers, read_rows, write_rows, write_transaction
-from predmarket.base.prepared import prepared
 
 # Looked at every minute, whether or not a listing says that they moved.
 CLOSE_CALLS = 50

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from core.amounts import ZERO
+from core.db.transactions import write_transaction
 from markets.mispricing.reports import NearMiss, Opportunity, Verdict
 from markets.mispricing.subjects import Subject
 from markets.models import Episode, Mispricing, venue_label
-from predmarket.base.amounts import ZERO
-from predmarket.base.db import write_transaction
 
 
 def subject_of(row: Mispricing | Episode) -> Subject:

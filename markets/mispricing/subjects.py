@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from markets.books import BOOK_KEYS, books_since, stored_books
+from core.db.prepared import prepared
+from markets.books.store import BOOK_KEYS, books_since, stored_books
 from markets.mispricing.board import Board
 from markets.mispricing.dutch_book import judge_event
 from markets.mispricing.related import judge_group
@@ -22,9 +23,8 @@ from markets.pricing.book import NO, YES
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Status
 from markets.pricing.worlds import worst_payout
-from markets.relations import Web, relations_of
+from markets.relations.graph import RelationGraph, relations_of
 from markets.venues.http import Urgency
-from predmarket.base.prepared import prepared
 
 DUTCH_BOOK = Mispricing.Kind.DUTCH_BOOK.value
 UNNEEDED = ("rules", "search_text", "strike")
@@ -108,7 +108,7 @@ def load_cases(subjects: list[Subject], not_before: datetime | None, urgency: Ur
     members = members_of(subjects)
     markets = list({market.pk: market for group in members.values() for market in group}.values())
     # An event is judged by its own flags alone.
-    web = Web.about([market for key, group in members.items() if key.kind != DUTCH_BOOK for market in group])
+    web = RelationGraph.about([market for key, group in members.items() if key.kind != DUTCH_BOOK for market in group])
     relations = relations_of(group[0].event for key, group in members.items() if key.kind == DUTCH_BOOK)
     on_sale = [market for market in markets if market.status == Status.OPEN]
     books = books_since(on_sale, not_before, urgency) if not_before else stored_books([row.pk for row in on_sale])

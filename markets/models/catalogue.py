@@ -7,11 +7,11 @@ from itertools import starmap
 
 from django.db import models
 
+from core.db.fields import AmountField
+from core.vocabulary import Venue
 from markets.pricing.book import NO, Level, Levels, OrderBook
 from markets.pricing.fees import Fee, KalshiFee, PolymarketFee
 from markets.pricing.terms import LOTS, PriceRange, Status, Terms
-from predmarket.base.fields import AmountField
-from predmarket.base.vocabulary import Venue
 
 
 class VenueState(models.Model):

@@ -7,10 +7,10 @@ from functools import partial
 from django.db import models
 from django.db.models import Q
 
+from core.db.fields import AmountField
+from core.ids import new_id
 from markets.models.catalogue import Market
 from markets.pricing.worlds import Interval
-from predmarket.base.fields import AmountField
-from predmarket.base.ids import new_id
 
 
 def venue_label(venues: Iterable[str]) -> str:

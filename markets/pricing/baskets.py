@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
+from core.amounts import ZERO, ratio, round_down, round_up
 from markets.pricing.book import Level, Levels, Side, notional, size_for, total_size, walk
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Terms
-from predmarket.base.amounts import ZERO, ratio, round_down, round_up
 
 # Orders are off-chain on both venues, and Polymarket's relayer pays for redemption.
 GAS_USD = ZERO

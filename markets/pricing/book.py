@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from predmarket.base.amounts import MICRO, ONE, ZERO, round_down
+from core.amounts import MICRO, ONE, ZERO, round_down
 
 # A market's outcomes by position. They have these names on most markets, and others such as Over and Under on the rest.
 YES, NO = 0, 1

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from core.amounts import ONE, ZERO, round_down, round_up
 from markets.pricing.book import Level, Side
-from predmarket.base.amounts import ONE, ZERO, round_down, round_up
 
 POLYMARKET_GRID = Decimal("0.00001")
 KALSHI_DIRECT_MEMBER_GRID = Decimal("0.0001")

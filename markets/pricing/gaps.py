@@ -9,10 +9,10 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
+from core.amounts import ONE, ZERO
 from markets.pricing.book import NO, YES
 from markets.pricing.outcomes import Contract, Scenario
 from markets.pricing.worlds import Interval
-from predmarket.base.amounts import ONE, ZERO
 
 # Quotes in good order settle in a few.
 MOST_SWEEPS = 8

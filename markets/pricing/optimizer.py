@@ -6,12 +6,12 @@ HiGHS proposes sizes in floating point. Only the exact check in `baskets` decide
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
+from core.amounts import CENT, ZERO, round_down
 from markets.pricing.baskets import Basket, Offer, buy
 from markets.pricing.book import total_size
 from markets.pricing.gaps import has_no_gap
 from markets.pricing.outcomes import Contract, Scenario, payout, pays
 from markets.pricing.program import Program
-from predmarket.base.amounts import CENT, ZERO, round_down
 
 MIN_PROFIT_USD = CENT
 # Dollars a leg to keep in hand, tried in turn when rounding takes a basket just under the edge asked for.

@@ -7,8 +7,8 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
+from core.amounts import ONE, ZERO
 from markets.pricing.book import NO, YES
-from predmarket.base.amounts import ONE, ZERO
 
 
 class Contract(NamedTuple):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
+from core.amounts import ZERO, plain, round_down
 from markets.pricing.book import Levels, OrderBook, Side, total_size, walk
-from predmarket.base.amounts import ZERO, plain, round_down
 
 # Where the midpoint is outside these, only quotes on both sides score. Inside, one side alone gets a third.
 ONE_SIDED_RANGE = (Decimal("0.10"), Decimal("0.90"))

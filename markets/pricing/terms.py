@@ -5,9 +5,9 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
+from core.amounts import CENT, MICRO, ONE, ZERO, round_down, round_up
+from core.vocabulary import Venue
 from markets.pricing.fees import Fee
-from predmarket.base.amounts import CENT, MICRO, ONE, ZERO, round_down, round_up
-from predmarket.base.vocabulary import Venue
 
 
 class Status(StrEnum):

@@ -10,8 +10,8 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
+from core.amounts import ZERO
 from markets.pricing.outcomes import Contract, Scenario, payout
-from predmarket.base.amounts import ZERO
 
 MOST_SCENARIOS = 2000
 

@@ -1,8 +1,8 @@
+from core.vocabulary import Venue
 from markets.venues.adapter import Adapter
 from markets.venues.http import Urgency, VenueHttp
 from markets.venues.kalshi import Kalshi
 from markets.venues.polymarket import Polymarket
-from predmarket.base.vocabulary import Venue
 
 
 def adapter_for(venue: str, urgency: Urgency) -> Adapter:

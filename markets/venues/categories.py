@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from predmarket.base.vocabulary import Category
+from core.vocabulary import Category
 
 # In order of precedence: an event tagged both "crypto" and "finance" is crypto.
 _LABELS = {

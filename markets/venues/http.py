@@ -17,12 +17,12 @@ from django.conf import settings
 from msgspec import ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
-from accounts import turns
+from accounts import rate_limits
+from core.db.transactions import release_connection
+from core.vocabulary import Venue
 from markets import health
 from markets.venues.breaker import Breaker
 from markets.venues.skips import Skips
-from predmarket.base.db import release_connection
-from predmarket.base.vocabulary import Venue
 
 ATTEMPTS = 3
 FIRST_BACKOFF_SECONDS = 0.2
@@ -179,7 +179,9 @@ class VenueHttp:
         began, name, ahead = time.monotonic(), f"read:{self.venue}", self.urgency.queue_seconds
         # Polling books further ahead the longer it waits, so that callers cannot starve it. Orders still outrank it.
         while (
-            wait := turns.book(name, interval, within=ahead + min(time.monotonic() - began, ORDER.queue_seconds / 2))
+            wait := rate_limits.book(
+                name, interval, within=ahead + min(time.monotonic() - began, ORDER.queue_seconds / 2)
+            )
         ) is None:
             if not self.urgency.keeps_trying:
                 raise VenueBusy(f"{self.venue}'s rate limit is used up for the moment")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+from core.db.transactions import release_connection
 from markets.venues.http import VenueError, VenueHttp
 from markets.venues.skimming import page_decoder
 from markets.venues.wire import identity
-from predmarket.base.db import release_connection
 
 MAX_PAGES = 20_000
 WAITS_SECONDS = (2, 4, 8, 16, 30)

@@ -5,10 +5,10 @@ from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
+from core.amounts import ONE, ZERO
+from core.vocabulary import Category
 from markets.pricing.outcomes import Strike
 from markets.pricing.terms import PriceRange, Status
-from predmarket.base.amounts import ONE, ZERO
-from predmarket.base.vocabulary import Category
 
 type Payouts = tuple[Decimal, Decimal]
 """What a share of the first and of the second outcome pays."""

@@ -17,9 +17,9 @@ from msgspec import DecodeError, Raw, Struct, defstruct, field
 from msgspec.json import Decoder, encode
 from pydantic import BaseModel
 
+from core.amounts import LARGEST
 from markets.venues.records import EventRecord
 from markets.venues.wire import LARGEST_VOLUME
-from predmarket.base.amounts import LARGEST
 
 # Raise it when the adapters change what they make of a listing, and every event is parsed again.
 PARSER_VERSION = 1

@@ -6,9 +6,9 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from core.amounts import LARGEST, MICRO, ONE, ZERO, round_down
+from core.text import one_line, without_markup
 from markets.pricing.book import Level
-from predmarket.base.amounts import LARGEST, MICRO, ONE, ZERO, round_down
-from predmarket.base.text import one_line, without_markup
 
 LARGEST_VOLUME = LARGEST * 1000
 

@@ -10,6 +10,8 @@ from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from pathlib import Path
 
+from core.errors import Refusal
+from core.text import redacted
 from mcp_gateway.hosts import env, files
 from mcp_gateway.hosts.documents import Document
 from mcp_gateway.hosts.entries import Entry, read_entry
@@ -17,8 +19,6 @@ from mcp_gateway.hosts.findings import Finding, failed, passed, skipped, warned
 from mcp_gateway.hosts.installing import SKILL
 from mcp_gateway.hosts.probes import Probes
 from mcp_gateway.hosts.profiles import HOSTS, KEY, URL, Host
-from predmarket.base.errors import Refusal
-from predmarket.base.text import redacted
 
 CLEANERS = {URL: env.clean_url, KEY: env.clean_key}
 VENUE_SECRET = r"(?:PM|CLOB|POLYMARKET|KALSHI)_(?:API_KEY|(?:API_)?SECRET|(?:API_)?PASSPHRASE|PRIVATE_KEY(?:_PATH)?)"

@@ -10,8 +10,8 @@ import json5_document
 import yaml
 from json5_document import TokenKind
 
+from core.errors import Refusal
 from mcp_gateway.hosts import files
-from predmarket.base.errors import Refusal
 
 type Keys = tuple[str, ...]
 

@@ -14,11 +14,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from core.errors import Refusal
+from core.text import one_line
 from mcp_gateway.hosts.documents import Document
 from mcp_gateway.hosts.profiles import BRIDGE, KEY, URL, Host
 from mcp_gateway.hosts.relay import Message, Relay
-from predmarket.base.errors import Refusal
-from predmarket.base.text import one_line
 
 PATIENCE_SECONDS = 30
 REFERENCE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")

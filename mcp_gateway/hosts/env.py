@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 from dotenv.parser import Binding, parse_stream
 
+from core.errors import Refusal
 from mcp_gateway.hosts import files
 from mcp_gateway.hosts.profiles import HOSTS, KEY, URL, Host, host_named
-from predmarket.base.errors import Refusal
 
 HOST_VARIABLES = ("PREDMARKET_HOST", "ALPHA_MCP_HOST")
 

@@ -4,7 +4,7 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
 
 
 def unusable(path: Path, problem: str) -> Refusal:

@@ -5,9 +5,9 @@ from importlib.metadata import version
 from itertools import count
 from typing import Any, Protocol
 
+from core.errors import Refusal
 from mcp_gateway.hosts.findings import Finding, failed, passed, skipped, warned
 from mcp_gateway.hosts.relay import Message
-from predmarket.base.errors import Refusal
 
 INTENT = "alpha_intent"
 MARKETS_TRIED = 5

@@ -7,7 +7,7 @@ from typing import Any
 
 from platformdirs import user_config_path
 
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
 
 SERVER_NAME = "predmarket"
 URL, KEY = "PREDMARKET_URL", "PREDMARKET_API_KEY"

@@ -7,9 +7,9 @@ from typing import Any
 
 import httpx
 
+from core.errors import Refusal
+from core.text import one_line, redacted
 from mcp_gateway.hosts.profiles import KEY, URL
-from predmarket.base.errors import Refusal
-from predmarket.base.text import one_line, redacted
 
 type Message = dict[str, Any]
 

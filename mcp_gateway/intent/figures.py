@@ -3,9 +3,9 @@
 import re
 from decimal import Decimal
 
+from core.amounts import parse_typed_dollars, plain
 from mcp_gateway.intent.readings import Question
 from mcp_gateway.intent.sentence import IS, Sentence, only
-from predmarket.base.amounts import parse_typed_dollars, plain
 
 _UNITS = "one|two|three|four|five|six|seven|eight|nine"
 _TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"

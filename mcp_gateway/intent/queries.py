@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
+from core.vocabulary import Category
 from mcp_gateway.intent.figures import NUMBER, number
 from mcp_gateway.intent.instructions import EXAMPLE, order_arguments
 from mcp_gateway.intent.readings import Call, Question
 from mcp_gateway.intent.sentence import BARE_MARKET, FLAGS, LABELLED_MARKET, PAUSE, STRUCK, VENUE, Sentence, given, only
-from predmarket.base.vocabulary import Category
 
 NEEDS_MARKET, TAKES_MARKET, TAKES_WORDS, TAKES_NOTHING = "needs", "takes", "words", "nothing"
 

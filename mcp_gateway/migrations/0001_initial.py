@@ -4,7 +4,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
-import predmarket.base.fields
+import core.db.fields
 
 
 class Migration(migrations.Migration):
@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
                 ("transport", models.CharField(max_length=16)),
                 ("at", models.DateTimeField(db_index=True)),
                 ("duration_ms", models.PositiveIntegerField()),
-                ("price_usd", predmarket.base.fields.AmountField()),
+                ("price_usd", core.db.fields.AmountField()),
                 ("error", models.CharField(blank=True, max_length=40)),
                 ("reason", models.TextField(blank=True)),
                 (

@@ -15,12 +15,12 @@ from oauth2_provider.views import RevokeTokenView, TokenView
 from pydantic import AfterValidator, BaseModel, Field
 from pydantic import ValidationError as BadMetadata
 
-from accounts import turns
-from accounts.callers import network_of
-from accounts.keys import digest
+from accounts import rate_limits
+from accounts.auth.callers import network_of
+from accounts.auth.keys import digest
 from accounts.oauth.connections import SCOPE, lock_clients
-from predmarket.base.db import write_transaction
-from predmarket.base.text import one_line
+from core.db.transactions import write_transaction
+from core.text import one_line
 
 GRANT_TYPES = ["authorization_code", "refresh_token"]
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -40,7 +40,7 @@ def for_clients(method: str, view: View, *, per_minute: int | None = None, alway
         who = f"oauth:{view.__name__}:{network_of(request.META.get('REMOTE_ADDR', ''))}"
         if request.method != method:
             response = HttpResponse(status=204 if request.method == "OPTIONS" else 405, headers={"Allow": method})
-        elif per_minute and not turns.allow(who, per_minute):
+        elif per_minute and not rate_limits.allow(who, per_minute):
             response = _error("too_many_requests", "Too many requests from this address.", 429)
             response["Retry-After"] = "5"
         else:

@@ -8,10 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.actors import Actor
-from accounts.keys import issue_key
+from accounts.auth.keys import issue_key
 from accounts.models import Agent, Toolset
-from accounts.roles import Power
-from mcp_gateway.arguments import AnyCase, Arguments, Text
+from accounts.teams.roles import Power
+from mcp_gateway.calls.arguments import AnyCase, Arguments, Text
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.idempotency import once
 from mcp_gateway.rest.openapi import documented

@@ -7,12 +7,12 @@ from rest_framework.response import Response
 
 from accounts.audit import export
 from accounts.audit.search import matching_entries
-from accounts.roles import Power
-from mcp_gateway.arguments import EndMoment, Moment, Text
+from accounts.teams.roles import Power
+from mcp_gateway.calls.arguments import EndMoment, Moment, Text
 from mcp_gateway.rest.base import Endpoint, respond
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
-from trading.reconcile import recent_verification
+from trading.accounting.verify import recent_verification
 
 
 class AuditFilters(PageArguments):

@@ -18,19 +18,19 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from accounts.callers import Caller, Reader, Trader, anonymous, authenticate, authenticate_person, bearer_secret
+from accounts.auth.callers import Caller, Reader, Trader, anonymous, authenticate, authenticate_person, bearer_secret
+from accounts.auth.tokens import PERSON_PREFIX
 from accounts.models import Membership, Toolset
-from accounts.roles import Power, may, require
-from accounts.tokens import PERSON_PREFIX
+from accounts.teams.roles import Power, may, require
 from billing.plans import is_charged
 from billing.prices import price_of
 from billing.x402.exchange import Tender
-from mcp_gateway.catalogue import ANONYMOUS_TOOLSETS, as_caller
-from mcp_gateway.dispatch import UNKNOWN_TOOL, dispatch, error_body, fault, limit_rate
-from mcp_gateway.lanes import lane_for, owner_of
-from mcp_gateway.statuses import error_headers, http_status
-from mcp_gateway.tool import Context, Reply, Tool
-from predmarket.base.errors import Refusal, invalid
+from core.errors import Refusal, invalid
+from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch, error_body, fault, limit_rate
+from mcp_gateway.calls.registry import ANONYMOUS_TOOLSETS, as_caller
+from mcp_gateway.calls.statuses import error_headers, http_status
+from mcp_gateway.calls.thread_pools import owner_of, pool_for
+from mcp_gateway.calls.tool import Context, Reply, Tool
 
 MANAGING_CALLS_PER_MINUTE = 1200
 LONGEST_NUMBER = 100
@@ -123,7 +123,7 @@ class Endpoint(APIView):
             raise Refusal("method_not_allowed", "This call has a price, and HEAD would pay it for no result.")
         caller, tender = self.caller(tool), Tender.in_headers(self.request.headers)
         arrived, stand_in = timezone.now(), Tool(run) if run else None
-        with lane_for(tool, typed, paying=bool(tender.payment)).turn(owner_of(caller)):
+        with pool_for(tool, typed, paying=bool(tender.payment)).turn(owner_of(caller)):
             outcome = dispatch(caller, tool, typed, transport="rest", arrived=arrived, stand_in=stand_in, tender=tender)
         if not isinstance(outcome, Refusal):
             return Response(outcome.as_json(), headers=tender.receipt_headers)

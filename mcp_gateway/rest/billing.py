@@ -9,22 +9,23 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.actors import Actor
-from accounts.callers import Trader
-from accounts.roles import Power
-from billing import checkout, reports, stripe_events
+from accounts.auth.callers import Trader
+from accounts.teams.roles import Power
+from billing import reports
 from billing.credits import balance_of
 from billing.models import CreditEntry, UsageRecord
 from billing.plans import PLANS, is_charged, plan_of
 from billing.prices import price_list
 from billing.reports import Receipt, Subtotal, Total
-from mcp_gateway.arguments import AnyCase, Arguments, EndMoment, Moment, Text
-from mcp_gateway.dispatch import limit_rate
+from billing.stripe import checkout, events
+from core.amounts import parse_typed_dollars
+from core.errors import invalid
+from core.schema import Amount
+from mcp_gateway.calls.arguments import AnyCase, Arguments, EndMoment, Moment, Text
+from mcp_gateway.calls.dispatch import limit_rate
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
-from predmarket.base.amounts import parse_typed_dollars
-from predmarket.base.errors import invalid
-from predmarket.base.schema import Amount
 
 
 class PriceList(BaseModel):
@@ -168,5 +169,5 @@ class StripeWebhook(Endpoint):
     schema = None
 
     def post(self, request: Request) -> Response:
-        stripe_events.receive_event(request._request.body, request.headers.get("Stripe-Signature", ""))
+        events.receive_event(request._request.body, request.headers.get("Stripe-Signature", ""))
         return Response({"received": True})

@@ -10,10 +10,10 @@ from rest_framework.response import Response
 
 from accounts.locks import tenant_lock
 from accounts.models import Membership
-from mcp_gateway.arguments import Arguments, Key
+from core.errors import Refusal
+from mcp_gateway.calls.arguments import Arguments, Key
 from mcp_gateway.models import RememberedRequest
 from mcp_gateway.rest.base import respond
-from predmarket.base.errors import Refusal
 
 HEADER = "Idempotency-Key"
 

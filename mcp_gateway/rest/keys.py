@@ -8,10 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.actors import Actor
-from accounts.keys import issue_key, revoke_key, rotate_keys
+from accounts.auth.keys import issue_key, revoke_key, rotate_keys
 from accounts.models import ApiKey
-from accounts.roles import Power
-from mcp_gateway.arguments import Arguments, Moment
+from accounts.teams.roles import Power
+from mcp_gateway.calls.arguments import Arguments, Moment
 from mcp_gateway.rest.agents import Secret, agent_by_id
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.idempotency import once

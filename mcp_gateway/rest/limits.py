@@ -7,15 +7,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.actors import Actor
-from accounts.limits import change_limits, limits_of
 from accounts.models import Mode, Policy
-from accounts.roles import Power
-from mcp_gateway.arguments import AnyCase, Arguments
+from accounts.policies import change_limits, limits_of
+from accounts.teams.roles import Power
+from core.encoding import jsonable
+from core.schema import Amount
+from mcp_gateway.calls.arguments import AnyCase, Arguments
 from mcp_gateway.rest.agents import Reasoned, agent_by_id
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.openapi import documented
-from predmarket.base.encoding import jsonable
-from predmarket.base.schema import Amount
 
 
 class Limits(BaseModel):

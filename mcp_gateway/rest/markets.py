@@ -6,19 +6,19 @@ from pydantic import BaseModel, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from core.amounts import ZERO
+from core.schema import Amount
 from markets import health
+from markets.catalogue.search import open_markets, search
 from markets.mispricing import find
 from markets.mispricing.demand import note_demand
 from markets.mispricing.reports import NearMiss, Opportunity
-from markets.search import open_markets, search
-from mcp_gateway.arguments import Arguments, Category, Fraction, Text, Venue
+from mcp_gateway.calls.arguments import Arguments, Category, Fraction, Text, Venue
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.rest.base import Endpoint
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
-from mcp_gateway.tool import Context, Reply
 from mcp_gateway.tools.market_data import BookReply, MarketReply, MarketSummary, summaries
-from predmarket.base.amounts import ZERO
-from predmarket.base.schema import Amount
 
 DEEPEST_MATCH = 500
 

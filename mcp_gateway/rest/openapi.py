@@ -6,9 +6,9 @@ from typing import Any
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from pydantic import BaseModel
 
-from mcp_gateway.arguments import Arguments
+from mcp_gateway.calls.arguments import Arguments
+from mcp_gateway.calls.statuses import ERROR_STATUSES
 from mcp_gateway.rest.base import Error
-from mcp_gateway.statuses import ERROR_STATUSES
 
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key",

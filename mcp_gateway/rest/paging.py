@@ -6,8 +6,8 @@ from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 
-from mcp_gateway.arguments import Arguments, Text
-from predmarket.base.errors import invalid
+from core.errors import invalid
+from mcp_gateway.calls.arguments import Arguments, Text
 
 
 class PageArguments(Arguments):

@@ -10,15 +10,15 @@ from rest_framework.response import Response
 from accounts import alerts
 from accounts.actors import Actor
 from accounts.models import Alert, Mode
-from accounts.roles import Power
-from mcp_gateway.arguments import AnyCase, Text, Venue
+from accounts.teams.roles import Power
+from mcp_gateway.calls.arguments import AnyCase, Text, Venue
 from mcp_gateway.rest.agents import Reasoned, agent_by_id
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
 from mcp_gateway.tools.account import HaltReport
-from trading import halts
 from trading.models import Halt, HaltKind
+from trading.risk import halts
 
 
 class HaltProgress(HaltReport):
@@ -48,7 +48,7 @@ class Halts(Endpoint):
     def get(self, request: Request) -> Response:
         """Those that stand, the deployment's included. Past ones are on the audit trail."""
         self.person(Power.VIEW)
-        results = [_progress(halt) for halt in halts.standing_halts()]
+        results = [_progress(halt) for halt in halts.active_halts()]
         return respond(StandingHalts(results=results, next=None, previous=None))
 
     @documented("halts_create", "halts", HaltProgress, status=201, body=HaltArguments)

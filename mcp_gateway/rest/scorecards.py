@@ -5,14 +5,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import Mode
-from accounts.roles import Power
-from mcp_gateway.arguments import Arguments
+from accounts.teams.roles import Power
+from mcp_gateway.calls.arguments import Arguments
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.rest.base import not_found
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page
 from mcp_gateway.rest.trading import Holdings
-from mcp_gateway.tool import Context, Reply
-from trading.scorecard import Scorecard, Standing, ranking, scorecard
+from trading.scorecard.report import Scorecard, Standing, ranking, scorecard
 
 
 class FullScorecard(Reply, Scorecard):

@@ -4,11 +4,11 @@ from typing import Any
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from mcp_gateway.catalogue import ANONYMOUS_TOOLSETS
+from mcp_gateway.calls.registry import ANONYMOUS_TOOLSETS
+from mcp_gateway.calls.tool import Tool
 from mcp_gateway.rest.base import Endpoint
 from mcp_gateway.rest.idempotency import with_order_key
 from mcp_gateway.rest.openapi import documented
-from mcp_gateway.tool import Tool
 
 
 def tool_view(tool: Tool) -> Callable[..., Any]:

@@ -11,26 +11,26 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.actors import Actor
-from accounts.callers import Trader
+from accounts.auth.callers import Trader
 from accounts.models import Membership, Mode
-from accounts.roles import Power
+from accounts.teams.roles import Power
+from core.schema import Amount
 from markets.access import view_for
-from markets.prices import pending
-from mcp_gateway.arguments import AnyCase, Arguments, Text
-from mcp_gateway.dispatch import limit_rate
+from markets.books.prices import pending
+from mcp_gateway.calls.arguments import AnyCase, Arguments, Text
+from mcp_gateway.calls.dispatch import limit_rate
+from mcp_gateway.calls.tool import Context, Reply, Tool
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.idempotency import with_order_key
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
-from mcp_gateway.tool import Context, Reply, Tool
 from mcp_gateway.tools.account import OwedReport, PositionReport
 from mcp_gateway.tools.orders import CancelReply, OrderReply, OrderReport, PaperOrderArguments
-from predmarket.base.schema import Amount
+from trading.accounting.portfolio import load_portfolios
 from trading.live.winnings import receivables
 from trading.models import Account, EquityPoint, Order, Position
-from trading.orders import accounts, all_orders, order_history
-from trading.portfolio import load_portfolios
-from trading.states import OrderStatus
+from trading.orders.common import accounts, all_orders, order_history
+from trading.orders.states import OrderStatus
 
 
 class Holdings(Endpoint):

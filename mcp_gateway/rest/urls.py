@@ -5,7 +5,7 @@ from django.views.decorators.csp import csp_override
 from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiJsonRenderer2, OpenApiYamlRenderer
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from mcp_gateway.catalogue import TOOLS
+from mcp_gateway.calls.registry import TOOLS
 from mcp_gateway.rest import (
     agents,
     audit,

@@ -8,15 +8,15 @@ from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.roles import Power
-from mcp_gateway.arguments import Venue
+from accounts.teams.roles import Power
+from core.amounts import parse_typed_dollars
+from core.schema import Amount
+from mcp_gateway.calls.arguments import Venue
 from mcp_gateway.rest.agents import Reasoned
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.idempotency import once
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
-from predmarket.base.amounts import parse_typed_dollars
-from predmarket.base.schema import Amount
 from trading.live import withdrawals
 from trading.models import Withdrawal, WithdrawalState
 

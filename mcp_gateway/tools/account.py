@@ -6,24 +6,24 @@ from typing import Any, Self
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from accounts.limits import limits_of
 from accounts.models import Mode
+from accounts.policies import limits_of
 from billing.metering import spent_today
+from core.amounts import ZERO
+from core.schema import Amount
 from markets.access import View
-from markets.lookup import find_market
+from markets.books.prices import FRESH_FOR, pending
+from markets.catalogue.lookup import find_market
 from markets.models import Market
-from markets.prices import FRESH_FOR, pending
-from mcp_gateway.arguments import Arguments, Text, Venue
-from mcp_gateway.tool import Context, Reply
-from predmarket.base.amounts import ZERO
-from predmarket.base.schema import Amount
-from trading.ceilings import Ceiling, ceilings_over
-from trading.exposure import Exposure
-from trading.halts import AnyHalt, standing_halts
+from mcp_gateway.calls.arguments import Arguments, Text, Venue
+from mcp_gateway.calls.tool import Context, Reply
+from trading.accounting.portfolio import Portfolio, Valued, load_portfolio, refresh_held_books
 from trading.live.winnings import receivables
 from trading.models import HaltKind, Settlement
-from trading.orders import accounts
-from trading.portfolio import Portfolio, Valued, load_portfolio, refresh_held_books
+from trading.orders.common import accounts
+from trading.risk.exposure import Exposure
+from trading.risk.halts import AnyHalt, active_halts
+from trading.risk.usage import Ceiling, ceilings_over
 
 
 class PositionReport(BaseModel):
@@ -206,7 +206,7 @@ def get_position(context: Context, arguments: PositionArguments) -> PositionRepl
         parts["limits" if account.mode == Mode.PAPER else "live_limits"] = binding_limits(portfolio, view, market)
     return PositionReply(
         **parts,
-        halts=[HaltReport.of(halt) for halt in standing_halts() if halt.agent_id in (None, context.trader.agent.pk)],
+        halts=[HaltReport.of(halt) for halt in active_halts() if halt.agent_id in (None, context.trader.agent.pk)],
         as_of=min((row.as_of for row in valued), default=now),
         stale=any(row.stale for row in valued),
     )

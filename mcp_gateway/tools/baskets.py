@@ -3,17 +3,17 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from accounts.models import Mode
+from core.amounts import ZERO
+from core.schema import Amount
 from markets.estimates import worlds_of
 from markets.mispricing.reports import resolution_terms
 from markets.pricing.outcomes import Contract
 from markets.pricing.worlds import worst_payout
-from mcp_gateway.arguments import Arguments, Budget, Key, MaybeJson, Text
-from mcp_gateway.tool import Context, Reply
+from mcp_gateway.calls.arguments import Arguments, Budget, Key, MaybeJson, Text
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.intelligence import LegArguments, wanted_legs
 from mcp_gateway.tools.orders import OrderReport
-from predmarket.base.amounts import ZERO
-from predmarket.base.schema import Amount
-from trading import baskets
+from trading.orders import baskets
 
 
 class BasketArguments(Arguments):

@@ -3,17 +3,17 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from markets.comparison import compare_event
+from core.errors import Refusal
+from core.schema import Amount
+from core.vocabulary import Venue
+from markets.books.prices import SeenQuote, require_books
 from markets.models import Link
-from markets.prices import SeenQuote, require_books
 from markets.pricing.book import NO, YES, midpoint
-from markets.relations import is_proved
-from mcp_gateway.arguments import Arguments, Text
-from mcp_gateway.tool import Context, Reply
+from markets.relations.comparison import compare_event
+from markets.relations.graph import is_proved
+from mcp_gateway.calls.arguments import Arguments, Text
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.market_data import MarketSummary
-from predmarket.base.errors import Refusal
-from predmarket.base.schema import Amount
-from predmarket.base.vocabulary import Venue
 
 OTHERS_SHOWN = 10
 

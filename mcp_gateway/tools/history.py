@@ -4,16 +4,16 @@ from django.conf import settings
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from core.errors import Refusal, invalid
+from core.schema import Amount
 from markets.access import View
+from markets.books.prices import pending
+from markets.catalogue.lookup import find_market
 from markets.history.points import Span, thinned
 from markets.history.series import history_of, visible
-from markets.lookup import find_market
-from markets.prices import pending
-from mcp_gateway.arguments import Moment
-from mcp_gateway.tool import Context, Reply
+from mcp_gateway.calls.arguments import Moment
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.market_data import MarketArguments
-from predmarket.base.errors import Refusal, invalid
-from predmarket.base.schema import Amount
 
 
 class HistoryArguments(MarketArguments):

@@ -3,15 +3,17 @@ from typing import Annotated
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from core.amounts import ZERO, round_up
+from core.schema import Amount
 from markets import health
 from markets.access import View
+from markets.catalogue.lookup import find_market
 from markets.estimates import Estimate, WantedLeg, estimate
-from markets.lookup import find_market
 from markets.mispricing import find
 from markets.mispricing.reports import Leg, NearMiss, Opportunity, resolution_terms
 from markets.models import Mispricing
 from markets.pricing.baskets import GAS_USD
-from mcp_gateway.arguments import (
+from mcp_gateway.calls.arguments import (
     AnyCase,
     Arguments,
     Budget,
@@ -23,9 +25,7 @@ from mcp_gateway.arguments import (
     Text,
     Venue,
 )
-from mcp_gateway.tool import Context, Reply
-from predmarket.base.amounts import ZERO, round_up
-from predmarket.base.schema import Amount
+from mcp_gateway.calls.tool import Context, Reply
 
 MAX_LEGS = 200
 

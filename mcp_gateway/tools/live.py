@@ -4,14 +4,14 @@ from typing import Annotated, Any, Literal, Self
 from django.conf import settings
 from pydantic import BaseModel, Field, StrictBool
 
-from mcp_gateway.arguments import AnyCase, Arguments, Key, Price, Text
-from mcp_gateway.tool import Context, Reply
+from core.errors import invalid
+from core.schema import Amount
+from mcp_gateway.calls.arguments import AnyCase, Arguments, Key, Price, Text
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.orders import OrderArguments, OrderReply
-from predmarket.base.errors import invalid
-from predmarket.base.schema import Amount
 from trading.live import grants, placing
 from trading.models import Grant
-from trading.states import OrderStatus
+from trading.orders.states import OrderStatus
 
 NOTES: dict[str, str] = {
     OrderStatus.UNKNOWN: (
@@ -62,7 +62,7 @@ class GrantReport(BaseModel):
         derived = {
             "grant_id": grant.uid,
             "agent_id": grant.agent.uid,
-            "state": grant.standing,
+            "state": grant.current_state,
             "grant_tier": grant.tier or None,
             "reason": grant.end_reason or grant.reason or None,
         }

@@ -5,18 +5,18 @@ from typing import Any, Literal, Self
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from core.amounts import CENT, ONE, round_down
+from core.schema import Amount
 from markets import health
 from markets.access import View
-from markets.lookup import find_market
+from markets.books.prices import SeenQuote, pending, require_books, seen_quotes
+from markets.catalogue.lookup import find_market
+from markets.catalogue.search import search
 from markets.models import Market
-from markets.prices import SeenQuote, pending, require_books, seen_quotes
 from markets.pricing.book import Levels, midpoint, notional, total_size
 from markets.pricing.fees import PolymarketFee
-from markets.search import search
-from mcp_gateway.arguments import Arguments, Category, Text, Venue
-from mcp_gateway.tool import Context, Reply
-from predmarket.base.amounts import CENT, ONE, round_down
-from predmarket.base.schema import Amount
+from mcp_gateway.calls.arguments import Arguments, Category, Text, Venue
+from mcp_gateway.calls.tool import Context, Reply
 
 
 class MarketSummary(BaseModel):

@@ -7,19 +7,31 @@ from pydantic import BaseModel, Field
 
 from accounts.actors import Actor
 from accounts.models import Mode, Tenant
+from core.errors import Refusal, invalid
+from core.schema import Amount
 from markets.access import CURRENT, View
-from markets.lookup import find_market
+from markets.catalogue.lookup import find_market
 from markets.pricing.book import Side
-from markets.time_in_force import TimeInForce
-from mcp_gateway.arguments import AnyCase, Arguments, Budget, Key, Moment, Positive, Price, Text, Venue, also_spelled
-from mcp_gateway.tool import Context, Reply
+from markets.pricing.time_in_force import TimeInForce
+from mcp_gateway.calls.arguments import (
+    AnyCase,
+    Arguments,
+    Budget,
+    Key,
+    Moment,
+    Positive,
+    Price,
+    Text,
+    Venue,
+    also_spelled,
+)
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.market_data import MarketArguments
-from predmarket.base.errors import Refusal, invalid
-from predmarket.base.schema import Amount
-from trading import cancels, orders, paper_orders
 from trading.models import Fill, Order
-from trading.requests import OrderRequest
-from trading.states import OrderStatus
+from trading.orders import cancels, placing
+from trading.orders import common as orders
+from trading.orders.requests import OrderRequest
+from trading.orders.states import OrderStatus
 
 
 class FillReport(BaseModel):
@@ -140,9 +152,9 @@ def place_paper_order(context: Context, arguments: PaperOrderArguments) -> Order
     the first. dry_run previews."""
     request = arguments.request(context.view, event_budget_usd=arguments.event_budget_usd)
     if arguments.dry_run:
-        placed = paper_orders.preview_paper_order(context.trader, request, context.view)
+        placed = placing.preview_paper_order(context.trader, request, context.view)
     else:
-        placed = paper_orders.place_paper_order(context.trader, request, context.view, context.arrived)
+        placed = placing.place_paper_order(context.trader, request, context.view, context.arrived)
     return OrderReply.of_placement(placed, "Paper order: no real money moved.", context, dry_run=arguments.dry_run)
 
 

@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
-from mcp_gateway.arguments import Arguments, Text
-from mcp_gateway.tool import Context
+from core.vocabulary import Category, Venue
+from mcp_gateway.calls.arguments import Arguments, Text
+from mcp_gateway.calls.tool import Context
 from mcp_gateway.tools.market_data import (
     MarketArguments,
     MarketReply,
@@ -12,7 +13,6 @@ from mcp_gateway.tools.market_data import (
     evaluate_market,
     search_markets,
 )
-from predmarket.base.vocabulary import Category, Venue
 
 
 class TagArguments(Arguments):

@@ -1,16 +1,16 @@
 from django.utils import timezone
 from pydantic import Field
 
-from markets.prices import FRESH_FOR
-from mcp_gateway.arguments import Arguments
-from mcp_gateway.tool import Context, Reply
+from markets.books.prices import FRESH_FOR
+from mcp_gateway.calls.arguments import Arguments
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.live import GrantReport
+from trading.accounting.portfolio import refresh_held_books
 from trading.live.grants import active_grant
 from trading.live.twins import TwinComparison, compare_with_twin
 from trading.models import Grant
-from trading.orders import paper_account
-from trading.portfolio import refresh_held_books
-from trading.scorecard import Summary, scorecard
+from trading.orders.common import paper_account
+from trading.scorecard.report import Summary, scorecard
 
 
 class ScorecardReply(Reply, Summary):

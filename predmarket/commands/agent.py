@@ -7,14 +7,14 @@ from django_scopes import scope, scopes_disabled
 
 from accounts.actors import COMMAND_LINE
 from accounts.agents import find_agent
-from accounts.keys import issue_key, revoke_keys, rotate_keys
+from accounts.auth.keys import issue_key, revoke_keys, rotate_keys
 from accounts.models import Agent, Tenant
 from accounts.oauth.issuer import link_subject
-from accounts.tenants import clean_slug, create_tenant
+from accounts.teams.tenants import clean_slug, create_tenant
+from core.amounts import parse_number
+from core.db.transactions import write_transaction
+from core.errors import Refusal, invalid
 from mcp_gateway.hosts.snippets import mcp_config
-from predmarket.base.amounts import parse_number
-from predmarket.base.db import write_transaction
-from predmarket.base.errors import Refusal, invalid
 from predmarket.commands.database import existing_tenant, migrate
 from trading.enrolment import enrol_agent
 

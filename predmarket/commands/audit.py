@@ -7,9 +7,9 @@ from accounts.audit import heads
 from accounts.audit.export import FORMATS
 from accounts.models import AuditEntry, Tenant
 from billing.verification import credit_problems, payment_problems
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
 from predmarket.commands.database import existing_tenant, migrate, where_data_is
-from trading.reconcile import verify
+from trading.accounting.verify import verify
 
 
 def run(options: Namespace) -> None:

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from django.conf import settings
 from django.utils import timezone
 
-from predmarket.backups.archive import pack
-from predmarket.backups.making import collect, secrets_in_settings
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
 from predmarket.commands.database import check_usable
+from predmarket.ops.backups.archive import pack
+from predmarket.ops.backups.making import collect, secrets_in_settings
 
 
 def run(options: Namespace) -> None:

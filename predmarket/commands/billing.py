@@ -6,9 +6,9 @@ from django_scopes import scope
 from accounts.actors import COMMAND_LINE
 from billing.credits import add_credit, balance_of
 from billing.plans import change_plan, plan_of
-from predmarket.base.amounts import parse_typed_dollars, plain
-from predmarket.base.errors import invalid
-from predmarket.base.ids import new_id
+from core.amounts import parse_typed_dollars, plain
+from core.errors import invalid
+from core.ids import new_id
 from predmarket.commands.database import existing_tenant, migrate
 
 

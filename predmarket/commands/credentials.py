@@ -5,13 +5,13 @@ from argparse import Namespace
 from typing import Any
 
 from accounts.actors import COMMAND_LINE
-from custody import x
-from custody.importing import read_env_file, read_setup
-from custody.keeping import enter_credential
-from custody.rekeying import reencrypt
-from predmarket.base.errors import Refusal
-from predmarket.base.vocabulary import Venue
+from core.errors import Refusal
+from core.vocabulary import Venue
 from predmarket.commands.database import existing_tenant, migrate
+from trading.custody import x
+from trading.custody.credentials import enter_credential
+from trading.custody.importing import read_env_file, read_setup
+from trading.custody.rekeying import reencrypt
 
 
 def run(options: Namespace) -> None:

@@ -9,8 +9,8 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from accounts.models import Tenant
-from predmarket.backups.archive import UNFINISHED
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
+from predmarket.ops.backups.archive import UNFINISHED
 
 MIGRATION_LOCK = 0x70726564
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import django
 
-from predmarket.base import config
+from core import config
 from predmarket.sandbox import Sandbox, World
 
 OWN_SETTINGS = {

@@ -6,10 +6,10 @@ from django.db import connection
 
 from accounts.actors import COMMAND_LINE
 from accounts.models import Tenant
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
 from predmarket.commands.database import migrate, where_data_is
-from trading import halts
 from trading.models import DeploymentHalt, HaltKind
+from trading.risk import halts
 
 
 def run(options: Namespace) -> None:

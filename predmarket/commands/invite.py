@@ -1,7 +1,7 @@
 from argparse import Namespace
 
-from accounts.team import invite
-from dashboard.links import invitation_link
+from accounts.teams.team import invite
+from dashboard.auth.links import invitation_link
 from predmarket.commands.database import existing_tenant, migrate
 
 

@@ -6,9 +6,9 @@ from allauth.mfa.models import Authenticator
 
 from accounts.actors import COMMAND_LINE
 from accounts.models import User
-from accounts.people import record_for_person
-from predmarket.base.db import write_transaction
-from predmarket.base.errors import Refusal
+from accounts.teams.people import record_for_person
+from core.db.transactions import write_transaction
+from core.errors import Refusal
 from predmarket.commands.database import migrate
 
 

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 import django
 
-from predmarket.backups.archive import Manifest, generated_secrets, unpack
-from predmarket.base import config
-from predmarket.base.errors import Refusal
+from core import config
+from core.errors import Refusal
+from predmarket.ops.backups.archive import Manifest, generated_secrets, unpack
 
 
 def run(options: Namespace) -> None:
@@ -22,7 +22,7 @@ def run(options: Namespace) -> None:
             manifest = _unpack(options.file, folder := Path(scratch))
             _adopt_secrets(given, generated_secrets(folder))
             django.setup()
-            from predmarket.backups.restoring import restore  # Needs the apps loaded.
+            from predmarket.ops.backups.restoring import restore  # Needs the apps loaded.
 
             restore(manifest, folder, replace=options.replace)
     except OSError as error:

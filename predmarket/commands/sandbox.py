@@ -3,7 +3,7 @@ import threading
 from argparse import Namespace
 from contextlib import suppress
 
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
 from predmarket.sandbox import Sandbox, World, describe_account, open_funded_accounts
 from predmarket.sandbox.facilitator import Facilitator
 

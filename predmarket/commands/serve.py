@@ -6,12 +6,12 @@ from contextlib import nullcontext, suppress
 import uvicorn
 from django.conf import settings
 
-from dashboard.links import first_owner_link
+from core.db.transactions import release_connection
+from core.errors import Refusal
+from dashboard.auth.links import first_owner_link
 from predmarket.asgi import create_app
-from predmarket.base.db import release_connection
-from predmarket.base.errors import Refusal
 from predmarket.commands.database import migrate
-from predmarket.worker import embedded_worker
+from predmarket.jobs.worker import embedded_worker
 
 # Enough for a live order whose venue does not answer: 10 s to send it, and 10 s to look for it.
 DRAIN_SECONDS = 25

@@ -3,12 +3,12 @@ from argparse import Namespace
 from contextlib import suppress
 from getpass import getpass
 
+from core.errors import Refusal
 from mcp_gateway.hosts import env
 from mcp_gateway.hosts.documents import Document
 from mcp_gateway.hosts.entries import read_entry
 from mcp_gateway.hosts.installing import install
 from mcp_gateway.hosts.profiles import HOSTS, KEY, URL, host_named
-from predmarket.base.errors import Refusal
 
 
 def run(options: Namespace) -> None:

@@ -2,10 +2,10 @@ import os
 import sys
 from argparse import Namespace
 
+from core.errors import Refusal
 from mcp_gateway.hosts import bridge, env
 from mcp_gateway.hosts.profiles import KEY, URL
 from mcp_gateway.hosts.relay import Relay
-from predmarket.base.errors import Refusal
 
 
 def run(options: Namespace) -> None:

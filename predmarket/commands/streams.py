@@ -1,10 +1,10 @@
 from argparse import Namespace
 
-from markets.streams.owner import streamed_venues, streaming
-from predmarket.base.db import release_connection
-from predmarket.base.errors import Refusal
+from core.db.transactions import release_connection
+from core.errors import Refusal
+from markets.books.streams.owner import streamed_venues, streaming
 from predmarket.commands.database import migrate
-from predmarket.worker import wait_until_stopped
+from predmarket.jobs.worker import wait_until_stopped
 
 
 def run(options: Namespace) -> None:

@@ -2,12 +2,13 @@ import gc
 from argparse import Namespace
 from functools import partial
 
+from core.errors import Refusal
 from markets.access import enabled_venues
-from markets.refresh import refresh_everything
-from predmarket.base.errors import Refusal
+from markets.catalogue.refresh import refresh_everything
 from predmarket.commands.database import migrate
-from trading import following, marking, settlement
+from trading.accounting import marking, settlement
 from trading.live.reconciling import reconcile
+from trading.paper import poller
 
 COLLECT_AFTER_OBJECTS = 50_000
 
@@ -20,7 +21,7 @@ def run(options: Namespace) -> None:
     marking.watch_held_markets()
     failures = refresh_everything(partial(print, flush=True))
     reconcile(enabled_venues())
-    following.follow_everything(enabled_venues())
+    poller.follow_everything(enabled_venues())
     settlement.settle_positions()
     marking.mark_accounts()
     if failures:

@@ -2,11 +2,11 @@ from argparse import Namespace
 
 from django.conf import settings
 
-from predmarket.base.db import release_connection
-from predmarket.base.errors import Refusal
+from core.db.transactions import release_connection
+from core.errors import Refusal
 from predmarket.commands.database import migrate
-from predmarket.schedule import QUEUES
-from predmarket.worker import children, wait_until_stopped, work
+from predmarket.jobs.schedule import QUEUES
+from predmarket.jobs.worker import children, wait_until_stopped, work
 
 
 def run(options: Namespace) -> None:

@@ -14,8 +14,8 @@ from x402.mechanisms.evm.exact import register_exact_evm_client
 
 from accounts.actors import SYSTEM
 from accounts.models import Role, Tenant, User
-from accounts.team import add_member
-from accounts.tenants import create_tenant
+from accounts.teams.team import add_member
+from accounts.teams.tenants import create_tenant
 from billing.credits import add_credit
 
 PAUSE_SECONDS = 10

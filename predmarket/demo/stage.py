@@ -9,13 +9,13 @@ from django_scopes import scope
 
 from accounts.actors import SYSTEM
 from accounts.agents import find_agent
-from accounts.keys import rotate_keys
+from accounts.auth.keys import rotate_keys
 from accounts.models import Role, Tenant, User
-from accounts.team import add_member
-from accounts.tenants import create_tenant
-from dashboard.links import sign_in_link
-from dashboard.sign_in import register
-from markets.refresh import refresh_everything
+from accounts.teams.team import add_member
+from accounts.teams.tenants import create_tenant
+from dashboard.auth.links import sign_in_link
+from dashboard.auth.sign_in import register
+from markets.catalogue.refresh import refresh_everything
 from mcp_gateway.hosts.snippets import mcp_config
 from predmarket.commands.database import migrate
 from predmarket.commands.serve import listen, serve

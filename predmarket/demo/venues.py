@@ -3,16 +3,16 @@
 from django.utils import timezone
 
 from accounts.actors import SYSTEM
-from accounts.limits import change_limits
 from accounts.locks import tenant_lock
 from accounts.models import Mode, Policy, Tenant
-from custody.keeping import enter_credential
-from custody.models import VenueAccount
+from accounts.policies import change_limits
 from predmarket.sandbox import World
 from predmarket.sandbox.funded import open_funded_accounts
-from trading import booking
+from trading.custody.credentials import enter_credential
+from trading.custody.models import VenueAccount
 from trading.models import Baseline, Order, Position, Submission
-from trading.states import OrderStatus
+from trading.orders import booking
+from trading.orders.states import OrderStatus
 
 
 def connect(tenant: Tenant, world: World) -> None:

@@ -6,10 +6,10 @@ from django.utils import timezone
 from django_scopes import ScopeError
 
 from accounts.actors import COMMAND_LINE
-from accounts.callers import authenticate
-from accounts.keys import issue_key, rotate_keys
+from accounts.auth.callers import authenticate
+from accounts.auth.keys import issue_key, rotate_keys
 from accounts.models import ApiKey
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
 from tests.helpers import Bot
 from trading.enrolment import retire_agent
 

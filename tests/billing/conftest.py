@@ -2,10 +2,10 @@ import pytest
 from django_scopes import scopes_disabled
 
 from billing.models import UsageRecord
-from markets.catalogue import sync_catalogue
+from core.vocabulary import Venue
+from markets.catalogue.passes import sync_catalogue
 from markets.mispricing.scan import scan_events
-from mcp_gateway.tool import Tool
-from predmarket.base.vocabulary import Venue
+from mcp_gateway.calls.tool import Tool
 from predmarket.sandbox.facilitator import Facilitator
 from tests.billing.stand_ins import MOESIF_ID, STRIPE_KEY, WEBHOOK_SECRET, StandIn
 from tests.helpers import point_at

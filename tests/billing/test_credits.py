@@ -7,14 +7,14 @@ from django_scopes import scope
 
 from accounts.actors import COMMAND_LINE
 from accounts.models import AuditEntry
-from accounts.tenants import change_tenant
+from accounts.teams.tenants import change_tenant
 from billing import credits, metering
 from billing.models import CreditEntry, UsageRecord
 from billing.plans import change_plan, plan_of
 from billing.verification import credit_problems
-from mcp_gateway.catalogue import TOOLS
-from mcp_gateway.tool import Route, Tool
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
+from mcp_gateway.calls.registry import TOOLS
+from mcp_gateway.calls.tool import Route, Tool
 from tests.billing.conftest import Crash, crash, usage
 from tests.helpers import Api, Bot, Person, guards_off, sync
 from tests.live import at_once

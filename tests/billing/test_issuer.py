@@ -7,11 +7,11 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from accounts.actors import COMMAND_LINE
-from accounts.keys import revoke_key
+from accounts.auth.keys import revoke_key
 from accounts.oauth import issuer
 from accounts.oauth.issuer import link_subject
-from predmarket.base.errors import Refusal
-from predmarket.base.text import redacted
+from core.errors import Refusal
+from core.text import redacted
 from tests.helpers import Api, Bot
 from tests.system.deployment import over_mcp
 

@@ -21,15 +21,15 @@ from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
 from oauth2_provider.models import AccessToken, Application, RefreshToken
 
 from accounts.actors import COMMAND_LINE
-from accounts.callers import authenticate, confirm
-from accounts.keys import rotate_keys
+from accounts.auth.callers import authenticate, confirm
+from accounts.auth.keys import rotate_keys
 from accounts.models import ApiKey, AuditEntry
 from accounts.oauth.tasks import forget_ended_connections
 from accounts.oauth.validator import Validator
-from accounts.team import add_member, change_role, remove_member
+from accounts.teams.team import add_member, change_role, remove_member
+from core.errors import Refusal
+from core.text import redacted
 from mcp_gateway.oauth import clients
-from predmarket.base.errors import Refusal
-from predmarket.base.text import redacted
 from tests.helpers import PASSWORD, Bot, Person, call
 from tests.live import at_once
 from trading.enrolment import retire_agent

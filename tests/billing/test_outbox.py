@@ -14,8 +14,8 @@ from billing.outbox.services import SERVICES
 from billing.plans import change_plan
 from billing.tasks import deliver_usage
 from billing.verification import credit_problems
-from mcp_gateway import dispatch
-from predmarket.base.errors import Refusal
+from core.errors import Refusal
+from mcp_gateway.calls import dispatch
 from tests.billing.conftest import Crash, crash, usage
 from tests.helpers import Bot
 

@@ -14,7 +14,7 @@ from django.utils import timezone
 from x402.http.utils import decode_payment_response_header
 
 from accounts.actors import COMMAND_LINE
-from accounts.tenants import create_tenant
+from accounts.teams.tenants import create_tenant
 from billing.models import Payment
 from billing.outbox import delivery
 from billing.plans import change_plan

@@ -5,10 +5,10 @@ import os
 import pytest
 
 from billing.prices import check_prices
+from core import config as settings_file
+from core.config import ConfigError
+from core.errors import Refusal
 from predmarket import cli
-from predmarket.base import config as settings_file
-from predmarket.base.config import ConfigError
-from predmarket.base.errors import Refusal
 from predmarket.commands import agent, billing
 from tests.billing.test_credits import scan
 from tests.helpers import Api, Bot

@@ -24,8 +24,8 @@ from billing.verification import payment_problems
 from billing.x402 import facilitator as client_of_facilitator
 from billing.x402 import payments
 from billing.x402.offers import Quote, wire
+from core.config import X402_NETWORKS
 from mcp_gateway.tools import intelligence
-from predmarket.base.config import X402_NETWORKS
 from predmarket.sandbox.facilitator import OPERATOR_WALLET
 from predmarket.sandbox.stablecoin import OPENING_UNITS
 from tests.billing.conftest import Crash, crash, usage

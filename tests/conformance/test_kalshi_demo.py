@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from tests.helpers import SHARED
-from tests.sandbox.traders import KalshiTrader
+from tests.predmarket.sandbox.traders import KalshiTrader
 
 RECORDING = SHARED / "data/kalshi/demo_rest_2026-06.jsonl.gz"
 # The sandbox's answer, where a newer source outranks the recording: docs.kalshi.com/getting_started/order_errors

@@ -20,7 +20,7 @@ from markets.venues import adapter_for
 from markets.venues.http import REQUEST
 from markets.venues.polymarket import programmes
 from tests.conformance.official import environment, sign_in
-from tests.custody.helpers import Desk
+from tests.trading.custody.helpers import Desk
 
 VERSIONS = ("v1", "v2")
 BOOK = {"bids": [("0.40", 100), ("0.39", 100)], "asks": [("0.42", 40), ("0.43", 60)]}

@@ -14,24 +14,24 @@ from django_scopes import scope
 from websockets.sync.client import connect
 
 from accounts.actors import COMMAND_LINE
-from accounts.tenants import create_tenant
-from custody.brokers.contract import Declined
-from custody.brokers.polymarket.broker import PolymarketBroker
+from accounts.teams.tenants import create_tenant
+from core.vocabulary import Venue
 from markets import health
+from markets.books.streams.kalshi import KalshiKeeper
+from markets.books.streams.polymarket import PolymarketKeeper
 from markets.catalogue.passes import read_busiest_first, refresh_busy, sync_catalogue
 from markets.checks.runner import check_venues
 from markets.models import Market
-from markets.streams.kalshi import KalshiKeeper
-from markets.streams.polymarket import PolymarketKeeper
 from markets.venues import adapter_for
 from markets.venues.http import REQUEST
 from markets.venues.polymarket import programmes
-from predmarket.base.vocabulary import Venue
 from tests.conformance.official import sign_in
-from tests.custody.helpers import Desk
 from tests.helpers import Bot
-from tests.sandbox.traders import KalshiTrader
+from tests.predmarket.sandbox.traders import KalshiTrader
+from tests.trading.custody.helpers import Desk
 from tests.trading.live.helpers import Fund
+from trading.custody.brokers.contract import Declined
+from trading.custody.brokers.polymarket.broker import PolymarketBroker
 
 DAY = timedelta(days=1)
 BUILDER = "0x" + "ab" * 32

@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from markets import health
-from markets.catalogue import sync_catalogue
+from markets.catalogue.passes import sync_catalogue
 from markets.models import Market
 from markets.venues import adapter_for, paging
 from markets.venues.http import ATTEMPTS, BACKGROUND, VenueError, VenueHttp

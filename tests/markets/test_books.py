@@ -5,9 +5,9 @@ from decimal import Decimal as D
 import pytest
 from django.utils import timezone
 
-from accounts import turns
-from markets import books
-from markets.catalogue import sync_catalogue
+from accounts import rate_limits
+from markets.books import store as books
+from markets.catalogue.passes import sync_catalogue
 from markets.models import Book, Market
 from markets.pricing.book import Level, OrderBook
 from markets.venues import http
@@ -81,7 +81,7 @@ def test_a_slow_reply_does_not_replace_a_later_one(venues):
 
 def test_orders_get_turns_that_other_reads_cannot(db):
     def book(urgency):
-        return turns.book("read:kalshi", 5, within=urgency.queue_seconds)
+        return rate_limits.book("read:kalshi", 5, within=urgency.queue_seconds)
 
     assert book(http.BACKGROUND) == 0
     assert (book(http.BACKGROUND), book(http.REQUEST)) == (None, None)
@@ -89,20 +89,20 @@ def test_orders_get_turns_that_other_reads_cannot(db):
 
 
 def test_a_lease_has_one_holder_until_it_is_released_or_lapses(db, clock):
-    with turns.lease("work") as first, turns.lease("work") as second:
+    with rate_limits.lease("work") as first, rate_limits.lease("work") as second:
         assert (bool(first), bool(second)) == (True, False)
         clock.shift(61)
-        with turns.lease("work") as third:
+        with rate_limits.lease("work") as third:
             assert third
-    with turns.lease("work") as fourth:
+    with rate_limits.lease("work") as fourth:
         assert fourth
 
 
 def test_a_holder_whose_lease_lapsed_cannot_release_its_successors(db, clock):
     with ExitStack() as first:
-        first.enter_context(turns.lease("work"))
+        first.enter_context(rate_limits.lease("work"))
         clock.shift(61)
-        with turns.lease("work"):
+        with rate_limits.lease("work"):
             first.close()
-            with turns.lease("work") as third:
+            with rate_limits.lease("work") as third:
                 assert third is None

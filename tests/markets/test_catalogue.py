@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from markets import tasks
-from markets.catalogue import sync_catalogue
+from markets.catalogue.passes import sync_catalogue
 from markets.models import Book, Listing, Market
 from markets.venues.http import VenueError
 from tests.helpers import sync

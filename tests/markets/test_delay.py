@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from markets import books, polling
+from markets.books import polling
+from markets.books import store as books
 from tests.helpers import Bot, anonymously, sync
 
 

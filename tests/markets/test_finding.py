@@ -1,6 +1,6 @@
 import pytest
 
-from markets.search import search_text
+from markets.catalogue.search import search_text
 from tests.helpers import Bot, anonymously, sync
 
 TITLES = {

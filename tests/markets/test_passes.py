@@ -6,7 +6,8 @@ import pytest
 from django.utils import timezone
 
 from markets import health, tasks
-from markets.catalogue import passes, sync_catalogue
+from markets.catalogue import passes
+from markets.catalogue.passes import sync_catalogue
 from markets.models import Link, Listing, Market, Reading
 from markets.venues.kalshi import Kalshi
 from markets.venues.skimming import ListedEvent, page_decoder

@@ -4,11 +4,12 @@ from decimal import Decimal as D
 
 import pytest
 
-from markets import pairing, readings, tasks
-from markets.books import fetch_books
-from markets.catalogue import sync_catalogue
+from markets import tasks
+from markets.books.store import fetch_books
+from markets.catalogue.passes import sync_catalogue
 from markets.mispricing.judging import rescan
 from markets.models import Episode, Group, Link, Market
+from markets.relations import pairing, readings
 from markets.venues.http import BACKGROUND
 from tests.helpers import Api, Bot, Person, anonymously, sync
 
@@ -311,7 +312,7 @@ class TestLadders:
         assert Episode.objects.get().uid == found(bot, "entailment")[0]["id"]
 
     def test_a_long_ladder_is_scanned_in_parts(self, venues, bot, monkeypatch):
-        monkeypatch.setattr("markets.grouping.MOST_MEMBERS", 4)
+        monkeypatch.setattr("markets.relations.grouping.MOST_MEMBERS", 4)
         for strike, cents in enumerate((80, 70, 60, 50, 55, 30, 20), start=90):
             rung(venues, f"above ${strike},000", D(cents) / 100, D(cents + 2) / 100)
         sync()

@@ -8,9 +8,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from markets import polling
-from markets.books import fetch_books
-from markets.catalogue import sync_catalogue
+from markets.books import polling
+from markets.books.store import fetch_books
+from markets.catalogue.passes import sync_catalogue
 from markets.mispricing import scan
 from markets.mispricing.judging import rescan
 from markets.models import Episode, Link, Listing, Market, Mispricing, ScanCursor, Screening, Watch

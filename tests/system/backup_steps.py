@@ -17,22 +17,22 @@ from django_scopes import scope
 from oauth2_provider.models import AccessToken, Application
 
 from accounts.actors import SYSTEM
-from accounts.callers import authenticate
+from accounts.auth.callers import authenticate
 from accounts.models import Agent, AuditEntry, Tenant
 from accounts.oauth.connections import connect
-from accounts.team import invite
-from accounts.tenants import create_tenant
+from accounts.teams.team import invite
+from accounts.teams.tenants import create_tenant
 from billing.credits import add_credit
 from billing.models import Delivery, UsageRecord
 from billing.outbox.delivery import waiting
-from custody import x
-from custody.keeping import enter_credential
+from core.vocabulary import Venue
 from markets.models import Market
-from predmarket.base.vocabulary import Venue
 from predmarket.commands import backup
 from predmarket.commands.database import migrate
 from tests.helpers import Bot, Person, call, sync
 from tests.trading.live.helpers import go_live
+from trading.custody import x
+from trading.custody.credentials import enter_credential
 from trading.live.reconciling import reconcile
 from trading.models import Print
 

@@ -12,12 +12,12 @@ from django.db import connection
 
 from accounts.actors import SYSTEM
 from accounts.audit import heads, trail
-from predmarket.backups import archive, making, postgres, sqlite
-from predmarket.backups.restoring import restore
-from predmarket.base.config import SECRET_NAMES
-from predmarket.base.errors import Refusal
+from core.config import SECRET_NAMES
+from core.errors import Refusal
 from predmarket.commands import backup
 from predmarket.commands.database import migrate
+from predmarket.ops.backups import archive, making, postgres, sqlite
+from predmarket.ops.backups.restoring import restore
 from tests.helpers import ROOT
 
 ON_POSTGRES = bool(os.environ["DATABASE_URL"])

@@ -3,8 +3,8 @@ import socket
 
 import pytest
 
-from predmarket.base import config as configuration
-from predmarket.base.config import Config, ConfigError
+from core import config as configuration
+from core.config import Config, ConfigError
 
 
 def test_bad_input_gets_one_line_and_writes_nothing(deployment):

@@ -10,7 +10,7 @@ SERVE_WITHOUT_THE_LOCK = """
 import django, predmarket.cli
 django.setup()
 from django.db import transaction
-import trading.orders, trading.portfolio
+import trading.orders.common, trading.accounting.portfolio
 trading.orders.tenant_lock = trading.portfolio.tenant_lock = lambda tenant: transaction.atomic()
 predmarket.cli.main()
 """

@@ -5,7 +5,7 @@ import httpx
 import pytest
 from mcp import MCPError
 
-from mcp_gateway.catalogue import TOOLSETS
+from mcp_gateway.calls.registry import TOOLSETS
 from tests.system.deployment import Deployment, connected
 
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}

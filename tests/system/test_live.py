@@ -69,7 +69,11 @@ def test_kill_9_between_commit_send_and_record(deployment, venues):
     assert len(truth.orders) == 1
 
     # The worker's pass dies too, with the fill written and not yet committed.
-    eventually(lambda: deployment.start("-c", KILLED_AT, "trading.marking.mark", "sync").wait(120) == -signal.SIGKILL)
+    eventually(
+        lambda: (
+            deployment.start("-c", KILLED_AT, "trading.accounting.marking.mark", "sync").wait(120) == -signal.SIGKILL
+        )
+    )
     deployment.serve()
     eventually(lambda: over_mcp(agent, "list_orders", status="filled")["count"])
     unsent, sent = (

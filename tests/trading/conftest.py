@@ -1,7 +1,7 @@
 import pytest
 
-from trading.cross_check import departures_from_the_trail
-from trading.reconcile import ledger_problems
+from trading.accounting.cross_check import departures_from_the_trail
+from trading.accounting.verify import ledger_problems
 
 
 @pytest.fixture

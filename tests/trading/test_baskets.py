@@ -8,11 +8,12 @@ from django.db import connection
 from django.utils import timezone
 
 from accounts.models import Alert, AuditEntry
-from markets import books, polling
+from markets.books import polling
+from markets.books import store as books
 from markets.models import Book
 from tests.helpers import DEEP, Bot, pick, sync
-from trading import baskets
 from trading.models import Basket, Cluster, Order
+from trading.orders import baskets
 
 pytestmark = pytest.mark.usefixtures("balanced")
 

@@ -3,11 +3,11 @@ from decimal import Decimal as D
 import pytest
 
 from accounts.actors import COMMAND_LINE
-from accounts.limits import change_limits
 from accounts.models import Policy
+from accounts.policies import change_limits
 from markets.models import Reading
 from tests.helpers import Bot, pick, sync
-from trading import settlement
+from trading.accounting import settlement
 from trading.models import Account, Cluster
 
 

@@ -6,7 +6,7 @@ from accounts import alerts
 from accounts.actors import COMMAND_LINE
 from accounts.models import Alert, AuditEntry
 from tests.helpers import Bot, Person, follow, pick
-from trading import halts
+from trading.risk import halts
 
 
 @pytest.fixture

@@ -8,13 +8,14 @@ from django.utils import timezone
 
 from accounts.actors import COMMAND_LINE
 from accounts.audit import trail
-from accounts.limits import change_limits
 from accounts.models import AuditEntry, Policy
+from accounts.policies import change_limits
 from tests.helpers import Bot, guards_off
-from trading import halts, ledger, reconcile
-from trading.cross_check import departures_from_the_trail
+from trading.accounting import ledger, verify
+from trading.accounting.cross_check import departures_from_the_trail
+from trading.accounting.verify import ledger_problems
 from trading.models import Account, Fill, HaltKind, LedgerEntry, Order, Position, Taken
-from trading.reconcile import ledger_problems
+from trading.risk import halts
 
 
 def test_random_trading_keeps_the_books_and_the_caps(venues, tenant):
@@ -108,7 +109,7 @@ def test_a_rewrite_that_still_balances_departs_from_the_audit_trail(venues, tena
 def test_verifying_lets_trading_go_on_and_takes_none_of_it_for_a_fault(
     transactional_db, venues, tenant, bot, monkeypatch
 ):
-    market, compare = venues.market(), reconcile._comparisons
+    market, compare = venues.market(), verify._comparisons
     bot.buy(market, size=10)
 
     def trade_and_halt():
@@ -125,7 +126,7 @@ def test_verifying_lets_trading_go_on_and_takes_none_of_it_for_a_fault(
         return compare(account)
 
     with ThreadPoolExecutor() as threads, monkeypatch.context() as patch:
-        patch.setattr(reconcile, "_comparisons", compare_after_a_trade)
-        assert reconcile.verify(tenant).problems == []
+        patch.setattr(verify, "_comparisons", compare_after_a_trade)
+        assert verify.verify(tenant).problems == []
     assert Position.objects.get().size == 20
-    assert reconcile.verify(tenant).problems == []
+    assert verify.verify(tenant).problems == []

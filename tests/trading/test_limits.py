@@ -1,13 +1,13 @@
 import pytest
 
 from accounts.actors import COMMAND_LINE
-from accounts.callers import authenticate
-from accounts.keys import revoke_key
-from accounts.limits import change_limits
+from accounts.auth.callers import authenticate
+from accounts.auth.keys import revoke_key
 from accounts.models import AuditEntry
-from markets import polling
+from accounts.policies import change_limits
+from markets.books import polling
 from tests.helpers import DEEP, Bot, call
-from trading import marking
+from trading.accounting import marking
 from trading.models import EquityPoint, Order
 
 

@@ -3,13 +3,13 @@ from decimal import Decimal as D
 import pytest
 from django.utils import timezone
 
-from accounts.callers import authenticate
-from markets import polling
-from mcp_gateway.dispatch import dispatch
+from accounts.auth.callers import authenticate
+from markets.books import polling
+from mcp_gateway.calls.dispatch import dispatch
 from tests.helpers import DEEP, Bot, pick, sync
-from trading import paper
 from trading.models import Order
-from trading.states import IllegalTransition, OrderStatus
+from trading.orders.states import IllegalTransition, OrderStatus
+from trading.paper import matching
 
 
 def test_a_buy_walks_the_book_and_pays_the_fee(venues, bot):
@@ -81,7 +81,7 @@ def test_a_fill_never_uses_a_cached_book(venues, bot):
 
 @pytest.mark.parametrize(("delay", "seconds"), [({"seconds_delay": 3}, 3), ({"taker_delay": True}, 0.15)])
 def test_a_fill_uses_the_book_after_the_venues_delay(venues, bot, clock, monkeypatch, delay, seconds):
-    market, wait_out, waited = venues.market(**delay), paper.wait_out, []
+    market, wait_out, waited = venues.market(**delay), matching.wait_out, []
 
     def move_while_waiting(delay_seconds, arrived):
         waited.append(float(delay_seconds))
@@ -90,7 +90,7 @@ def test_a_fill_uses_the_book_after_the_venues_delay(venues, bot, clock, monkeyp
             clock.shift(float(delay_seconds))
         return wait_out(delay_seconds, arrived)
 
-    monkeypatch.setattr(paper, "wait_out", move_while_waiting)
+    monkeypatch.setattr(matching, "wait_out", move_while_waiting)
     assert bot.buy(market, size=10)["avg_price"] == "0.47"
     assert max(waited) == seconds
 

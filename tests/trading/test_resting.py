@@ -5,11 +5,12 @@ import pytest
 from django.utils import timezone
 
 from accounts.actors import COMMAND_LINE
-from markets import polling
+from markets.books import polling
 from tests.helpers import DEEP, Bot, follow, pick, sync
-from trading import following, resting, settlement, tape
+from trading.accounting import settlement
 from trading.enrolment import retire_agent
 from trading.models import Print, Tape
+from trading.paper import poller, resting, tape
 
 pytestmark = pytest.mark.usefixtures("balanced")
 both_venues = pytest.mark.parametrize("venue", ["polymarket", "kalshi"])
@@ -168,7 +169,7 @@ class TestEndings:
         market.trade("0.40", 500)
         market.set_book(WIDE["bids"], [("0.35", 500)])
         venues.faults.clear()
-        following.follow("polymarket")
+        poller.follow("polymarket")
         assert pick(bot.order(order), "status", "filled_size") == ("cancelled", "30")
 
     def test_a_cancel_does_not_wait_for_ever(self, venues, bot, clock):
@@ -176,7 +177,7 @@ class TestEndings:
         venues.faults.set("polymarket", "down")
         bot.cancel_order(all=True)
         clock.shift(resting.WAIT_FOR_VENUE + timedelta(seconds=1))
-        following.follow("polymarket")
+        poller.follow("polymarket")
         assert bot.order(order)["status"] == "cancelled"
 
     def test_what_a_cancel_chooses(self, venues, tenant):
@@ -199,7 +200,7 @@ class TestEndings:
         clock.shift(62)
         market.trade("0.40", 30)
         market.set_book(WIDE["bids"], [("0.35", 500)])
-        following.follow(venue)
+        poller.follow(venue)
         assert pick(bot.order(order), "status", "filled_size", "reserved_usd") == ("expired", "30", "0")
 
     def test_a_games_start_wipes_orders_placed_before_it(self, venues, bot, clock):
@@ -249,7 +250,7 @@ class TestEndings:
         bot, watcher = Bot(tenant), Bot(tenant)
         bot.buy(listed(venues), size=10, price="0.40")
         retire_agent(bot.agent, actor=COMMAND_LINE)
-        following.follow("polymarket")
+        poller.follow("polymarket")
         assert not Tape.objects.filter(tape.has_resting_orders()).exists()
         assert watcher.list_orders()["orders"] == []
 
@@ -262,7 +263,7 @@ def test_a_pass_checks_only_markets_whose_book_changed(venues, bot, clock, monke
     markets[1].set_book(WIDE["bids"], [("0.40", 100)])
     clock.shift(3)
     polling.poll_watched("polymarket")
-    following.check_changed("polymarket")
+    poller.check_changed("polymarket")
     assert (len(checked), [bot.order(order)["status"] for order in orders]) == (1, ["open", "filled", "open"])
 
 
@@ -272,7 +273,7 @@ def test_forgetting_old_trades_does_not_replay_them(venues, bot, clock):
     market.trade("0.40", 30)
     for _ in range(2):
         follow()
-        following.check_changed("polymarket")
+        poller.check_changed("polymarket")
         clock.shift(tape.KEEP_FOR * 2)
         tape.forget_old_trades()
     assert (Print.objects.count(), filled(bot, order)) == (0, "30")

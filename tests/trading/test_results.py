@@ -4,15 +4,15 @@ from decimal import Decimal as D
 
 import pytest
 
-from accounts.alerts import standing_alerts
+from accounts.alerts import open_alerts
 from markets import health
 from markets.models import Market
 from markets.venues.kalshi.rows import KalshiResult
 from markets.venues.polymarket.results import Result, listed_payouts
 from markets.venues.skips import Skips
 from tests.helpers import Bot, Person, sync
+from trading.accounting.settlement import settle_positions
 from trading.models import Settlement
-from trading.settlement import settle_positions
 
 WEI = 10**18
 
@@ -33,7 +33,7 @@ def test_each_shape_is_paid_once(venues, bot, version, shape, result, cash):
     bot.buy(market, size=100)
     market.result = D(result)
     settle_positions(), settle_positions()
-    assert (paid(), health.skipped("polymarket").count, standing_alerts().count()) == ([cash], 0, 0)
+    assert (paid(), health.skipped("polymarket").count, open_alerts().count()) == ([cash], 0, 0)
 
 
 @pytest.mark.parametrize(
@@ -122,12 +122,12 @@ def test_an_unreadable_result_is_shown_and_alerted_once_and_paid_when_it_can_be_
     # Only held markets' results are read, so the id would tell another team what this one holds.
     assert market.id not in str(Bot(other_tenant).list_venues())
     assert "result: 1" in Person(tenant, "viewer").browser.get("/t/acme/").text
-    (alert,) = standing_alerts()
+    (alert,) = open_alerts()
     assert "cannot be read" in alert.detail
 
     venues.faults.clear()
     settle_positions()
-    assert (paid(), standing_alerts().count()) == ([100], 0)
+    assert (paid(), open_alerts().count()) == ([100], 0)
 
 
 def test_a_market_listed_as_resolved_with_no_result_alerts_only_its_holder(venues, tenant, other_tenant, bot, clock):
@@ -137,5 +137,5 @@ def test_a_market_listed_as_resolved_with_no_result_alerts_only_its_holder(venue
     for wait, alerts in ((0, 0), (301, 1), (301, 1)):
         clock.shift(wait)
         sync(), settle_positions()
-        assert (paid(), standing_alerts().count()) == ([], alerts)
-    assert list(standing_alerts().model._base_manager.values_list("tenant", flat=True)) == [tenant.pk]
+        assert (paid(), open_alerts().count()) == ([], alerts)
+    assert list(open_alerts().model._base_manager.values_list("tenant", flat=True)) == [tenant.pk]

@@ -11,15 +11,15 @@ from django.utils import timezone
 
 from accounts.actors import COMMAND_LINE
 from markets.access import CURRENT
-from markets.books import books_since
+from markets.books.store import books_since
 from markets.models import Market
 from markets.venues.http import REQUEST
 from tests.helpers import DEEP, Api, Bot, Person, sync
+from trading.accounting.marking import mark_accounts
+from trading.accounting.settlement import settle_positions
 from trading.enrolment import retire_agent
-from trading.marking import mark_accounts
 from trading.models import Account, Basket, Cluster, Order
-from trading.scorecard import outline, scorecard
-from trading.settlement import settle_positions
+from trading.scorecard.report import outline, scorecard
 
 PART = "dashboard/parts/scorecard.html"
 

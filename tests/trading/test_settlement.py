@@ -5,10 +5,10 @@ import pytest
 from markets.venues.kalshi.rows import KalshiResult
 from markets.venues.polymarket.results import Result
 from tests.helpers import DEEP, Bot, Person, guards_off, sync
-from trading.cross_check import departures_from_the_trail
+from trading.accounting.cross_check import departures_from_the_trail
+from trading.accounting.settlement import settle_positions
+from trading.accounting.verify import ledger_problems
 from trading.models import Settlement
-from trading.reconcile import ledger_problems
-from trading.settlement import settle_positions
 
 
 @pytest.mark.parametrize("venue", ["polymarket", "kalshi"])

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.skill import NO_SKILL, NaiveProduct, TTest, events_needed, pass_rate
-from trading.skill import Bet, assess, evidence_needed
-from trading.verdict import explain
+from trading.scorecard.skill import Bet, assess, evidence_needed
+from trading.scorecard.verdict import explain
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 LAMBDAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 0.95)

@@ -23,9 +23,10 @@ from markets.venues.http import BACKGROUND
 from markets.venues.polymarket import adapter
 from tests.helpers import Bot
 from tests.trading.model import Model, Order
-from trading import following, settlement
-from trading.cross_check import departures_from_the_trail
-from trading.reconcile import ledger_problems
+from trading.accounting import settlement
+from trading.accounting.cross_check import departures_from_the_trail
+from trading.accounting.verify import ledger_problems
+from trading.paper import poller
 
 CASH, EVENT_CAP, OPEN_ORDERS = 40, 25, 4
 markets, coin = st.sampled_from([0, 1]), st.booleans()
@@ -50,7 +51,7 @@ def machine(venues, tenant, clock, seen):
         def catch_up(self):
             clock.shift(2)
             listed = Market.objects.filter(market_id__in=[market.id for market in self.markets])
-            following.catch_up(list(listed), timezone.now(), BACKGROUND)
+            poller.catch_up(list(listed), timezone.now(), BACKGROUND)
 
         @initialize(orders=st.lists(st.tuples(markets, markets, prices, sizes), min_size=3, max_size=3))
         def begin_with_orders(self, orders):

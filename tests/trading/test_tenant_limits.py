@@ -1,11 +1,11 @@
 import pytest
 
 from accounts.actors import COMMAND_LINE
-from accounts.limits import change_limits
 from accounts.models import Alert, Policy
-from markets import polling
+from accounts.policies import change_limits
+from markets.books import polling
 from tests.helpers import DEEP, Bot, Person, follow, pick
-from trading import marking
+from trading.accounting import marking
 
 pytestmark = pytest.mark.usefixtures("balanced")
 

@@ -2,7 +2,7 @@ import pytest
 from django_scopes import scope
 
 from accounts.actors import COMMAND_LINE
-from accounts.tenants import create_tenant
+from accounts.teams.tenants import create_tenant
 from tests.helpers import Person
 
 

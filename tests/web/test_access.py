@@ -12,15 +12,15 @@ from django_scopes import scope, scopes_disabled
 
 from accounts.actors import COMMAND_LINE
 from accounts.models import Alert, AuditEntry, Role, Tenant
-from accounts.team import invite
+from accounts.teams.team import invite
 from dashboard.admin import site
 from markets import health
-from mcp_gateway.catalogue import TOOLS, TOOLSETS
-from tests.custody.helpers import connect
+from mcp_gateway.calls.registry import TOOLS, TOOLSETS
 from tests.helpers import Api, Bot, Person, sync
+from tests.trading.custody.helpers import connect
 from tests.trading.live.helpers import go_live
-from trading import halts
 from trading.live import withdrawals
+from trading.risk import halts
 
 MEMBERS = set(Role.values)
 OWNER, TRADERS, OFFICERS = {"owner"}, {"owner", "developer"}, {"owner", "risk_officer"}

@@ -18,11 +18,11 @@ from schemathesis.specs.openapi.checks import (
 
 from accounts.actors import COMMAND_LINE
 from accounts.models import Alert
-from mcp_gateway.catalogue import TOOLSETS
+from mcp_gateway.calls.registry import TOOLSETS
 from tests.helpers import Bot, sync
 from tests.trading.live.helpers import go_live
-from trading import halts
 from trading.live import withdrawals
+from trading.risk import halts
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 FOR_AGENTS = ("place_live_order", "request_graduation", *TOOLSETS["alpha"])

@@ -6,9 +6,9 @@ from decimal import Decimal as D
 import pytest
 from asgiref.sync import async_to_sync
 
-from dashboard.charts import waterfall
+from dashboard.charts.geometry import waterfall
 from tests.helpers import Api, Bot, Person, sync
-from trading import marking
+from trading.accounting import marking
 
 MARKUP = '=1+1 "><img src=x onerror=alert(1)> {{7*7}}'
 

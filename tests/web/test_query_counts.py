@@ -5,22 +5,22 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from accounts.actors import COMMAND_LINE
-from accounts.keys import issue_key
+from accounts.auth.keys import issue_key
+from accounts.auth.tokens import issue_token
 from accounts.models import User
-from accounts.team import add_member, invite
-from accounts.tenants import create_tenant
-from accounts.tokens import issue_token
+from accounts.teams.team import add_member, invite
+from accounts.teams.tenants import create_tenant
 from dashboard.admin import site
 from markets.models import Mispricing
 from tests.helpers import Bot, Person, sync
-from trading import halts
+from trading.risk import halts
 
 PAGES = ("", "orders/", "markets/", "markets/?query=wins", "opportunities/", "audit/", "team/", "settings/", "risk/")
 RESOURCES = ("markets", "markets?query=wins", "near-misses", "orders", "positions", "agents", "audit", "alerts")
 
 
 def test_every_list_costs_the_same_for_3_rows_and_60(venues, tenant, monkeypatch):
-    monkeypatch.setattr("trading.orders.MARKS_FRESH_FOR", timedelta(hours=1))
+    monkeypatch.setattr("trading.orders.common.MARKS_FRESH_FOR", timedelta(hours=1))
     person, first = Person(tenant, "owner", operator=True), Bot(tenant, max_orders_per_minute=None)
     venues.race([("0.40", "0.42")] * 3)
     busiest, _ = venues.twins()

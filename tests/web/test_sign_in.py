@@ -7,7 +7,7 @@ from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
 from django.test import Client
 
 from accounts.models import Membership, User
-from dashboard.links import first_owner_link
+from dashboard.auth.links import first_owner_link
 from tests.helpers import PASSWORD, Bot, Person
 
 

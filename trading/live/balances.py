@@ -16,24 +16,24 @@ from accounts.actors import SYSTEM
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Mode
-from custody.brokers.contract import Broker, Unreadable
-from custody.keeping import Loss
-from custody.models import VenueAccount
-from custody.vault import broker_for
+from core.amounts import CENT, ZERO, plain
+from core.errors import Refusal
+from core.isolation import isolated
+from core.vocabulary import Venue
 from markets.models import Market
 from markets.pricing.book import NO, YES, Side
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Status
 from markets.venues import adapter_for
 from markets.venues.http import ORDER, VenueError
-from predmarket.base.amounts import CENT, ZERO, plain
-from predmarket.base.errors import Refusal
-from predmarket.base.isolation import isolated
-from predmarket.base.vocabulary import Venue
-from trading import halts
+from trading.custody.brokers.contract import Broker, Unreadable
+from trading.custody.credentials import Loss
+from trading.custody.models import VenueAccount
+from trading.custody.vault import broker_for
 from trading.live import unreadable, winnings, withdrawals
 from trading.models import Baseline, Fill, HaltKind, Order, Position, Submission
-from trading.states import OrderStatus
+from trading.orders.states import OrderStatus
+from trading.risk import halts
 
 logger = logging.getLogger(__name__)
 

@@ -9,13 +9,14 @@ from django.utils import timezone
 from accounts.actors import SYSTEM
 from accounts.alerts import raise_alert
 from accounts.models import Mode
-from custody.brokers.contract import Finality, VenueFill, VenueOrder
+from core.amounts import CENT, ZERO, plain, round_up
 from markets.pricing.book import Side
-from markets.time_in_force import RESTING
-from predmarket.base.amounts import CENT, ZERO, plain, round_up
-from trading import booking, halts
+from markets.pricing.time_in_force import RESTING
+from trading.custody.brokers.contract import Finality, VenueFill, VenueOrder
 from trading.models import Fill, HaltKind, LedgerEntry, Order, Position, Submission
-from trading.states import TRANSITIONS, OrderStatus
+from trading.orders import booking
+from trading.orders.states import TRANSITIONS, OrderStatus
+from trading.risk import halts
 
 BOOKED = (Finality.PROVISIONAL, Finality.FINAL)
 # A failed trade can still be confirmed, so its funds stay reserved for this long.

@@ -13,21 +13,22 @@ from django_scopes import scopes_disabled
 from accounts.actors import SYSTEM, Actor
 from accounts.alerts import raise_alert, withdraw_alerts
 from accounts.audit import trail
-from accounts.limits import LIMITS, ON_CALLS, change_limits, loosens, parse_limits, presets
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Membership, Mode, Policy
-from accounts.roles import Power, require
+from accounts.policies import LIMITS, ON_CALLS, change_limits, loosens, parse_limits, presets
+from accounts.teams.roles import Power, require
+from core.encoding import jsonable
+from core.errors import Refusal, invalid
+from core.isolation import isolated
+from core.text import one_line, redacted
 from markets import health
 from markets.access import enabled_venues, view_for
 from markets.pricing.book import Side
-from predmarket.base.encoding import jsonable
-from predmarket.base.errors import Refusal, invalid
-from predmarket.base.isolation import isolated
-from predmarket.base.text import one_line, redacted
-from trading import booking, ledger
+from trading.accounting import ledger
 from trading.models import TWIN, Account, Grant, Order
-from trading.scorecard import Scorecard, scorecard
-from trading.states import OrderStatus
+from trading.orders import booking
+from trading.orders.states import OrderStatus
+from trading.scorecard.report import Scorecard, scorecard
 
 State = Grant.State
 

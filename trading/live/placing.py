@@ -8,26 +8,29 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
-from accounts import callers
 from accounts.actors import SYSTEM, Actor
 from accounts.alerts import raise_alert
-from accounts.callers import Trader
+from accounts.auth import callers
+from accounts.auth.callers import Trader
 from accounts.locks import tenant_lock
 from accounts.models import Membership, Mode
-from accounts.roles import Power, require
-from custody.brokers.contract import Declined, OutcomeUnknown, Sealed, Unreadable
+from accounts.teams.roles import Power, require
+from core.amounts import plain
+from core.errors import Refusal
 from markets.access import CURRENT, View
 from markets.pricing.book import Side
 from markets.venues.http import VenueError
-from predmarket.base.amounts import plain
-from predmarket.base.errors import Refusal
-from trading import booking, halts, marking, orders
+from trading.accounting import marking
+from trading.custody.brokers.contract import Declined, OutcomeUnknown, Sealed, Unreadable
 from trading.live import balances, grants, tracking, twins, unreadable, vetting
 from trading.live.vetting import Cleared, Conditions
 from trading.models import Account, HaltKind, Order, Submission
-from trading.orders import Placement
-from trading.requests import OrderRequest
-from trading.states import OrderStatus
+from trading.orders import booking
+from trading.orders import common as orders
+from trading.orders.common import Placement
+from trading.orders.requests import OrderRequest
+from trading.orders.states import OrderStatus
+from trading.risk import halts
 
 APPROVAL_WAIT = timedelta(minutes=15)
 # An order that was held up for longer may already have been given up for lost.
@@ -159,7 +162,7 @@ def _check_venues_cash(given: Conditions, request: OrderRequest, cleared: Cleare
 
 
 def _check_not_resent(account: Account, request: OrderRequest, arrived: datetime) -> None:
-    if twin := orders.recent_twin(account, request, arrived):
+    if twin := orders.recent_duplicate(account, request, arrived):
         reason = (
             f"Nothing was sent: {twin.uid} was the same order, under another idempotency_key, less than 10 s ago. "
             "To retry that one, reuse its key. If you do mean a second order, wait and send this again."

@@ -5,8 +5,8 @@ from typing import Any
 from django.db.models import OuterRef, Subquery
 from django_scopes import scopes_disabled
 
-from custody.keeping import taken
-from custody.models import VenueAccount
+from trading.custody.credentials import taken
+from trading.custody.models import VenueAccount
 from trading.models import Submission
 
 

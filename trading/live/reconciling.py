@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from predmarket.base.vocabulary import Venue
+from core.vocabulary import Venue
 from trading.live import balances, grants, tracking
 
 

@@ -11,17 +11,18 @@ from accounts.actors import SYSTEM, Actor
 from accounts.alerts import raise_alert
 from accounts.locks import tenant_lock
 from accounts.models import Membership
-from accounts.roles import Power, require
-from custody.brokers.contract import Builder, Unreadable, VenueOrder
-from custody.vault import broker_for
+from accounts.teams.roles import Power, require
+from core.errors import Refusal
+from core.isolation import isolated
+from core.vocabulary import Venue
 from markets.venues.http import VenueError
-from predmarket.base.errors import Refusal
-from predmarket.base.isolation import isolated
-from predmarket.base.vocabulary import Venue
-from trading import booking, marking
+from trading.accounting import marking
+from trading.custody.brokers.contract import Builder, Unreadable, VenueOrder
+from trading.custody.vault import broker_for
 from trading.live import fills, unreadable, vetting
 from trading.models import Baseline, Order, Submission
-from trading.states import OrderStatus
+from trading.orders import booking
+from trading.orders.states import OrderStatus
 
 logger = logging.getLogger(__name__)
 

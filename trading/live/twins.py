@@ -9,15 +9,17 @@ from pydantic import BaseModel, Field
 from accounts.actors import SYSTEM
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode
+from core.amounts import CENT, ZERO, plain
+from core.schema import Amount
 from markets.access import CURRENT, View
 from markets.pricing.book import Side
-from predmarket.base.amounts import CENT, ZERO, plain
-from predmarket.base.schema import Amount
-from trading import booking, depletion, marking, paper, paper_orders
+from trading.accounting import marking
+from trading.accounting.portfolio import Portfolio, load_portfolio, load_portfolios
 from trading.live.vetting import Conditions
 from trading.models import TWIN, Account, Order
-from trading.portfolio import Portfolio, load_portfolio, load_portfolios
-from trading.requests import OrderRequest
+from trading.orders import booking, placing
+from trading.orders.requests import OrderRequest
+from trading.paper import liquidity, matching
 
 
 def place_twin(live: Order, given: Conditions) -> None:
@@ -32,10 +34,10 @@ def place_twin(live: Order, given: Conditions) -> None:
         elif live.submission.budget_usd:
             request = replace(request, size=None, size_usd=live.submission.budget_usd)
         request = replace(request, idempotency_key="")
-        matched = paper.match(request, given.terms, given.book.levels, None)
-        paper.check_fillable(request, matched)
-        taken = depletion.lock(account, live.market)
-        twin = paper_orders.book_match(portfolio.account, request, matched, given.book, taken, SYSTEM).order
+        matched = matching.match(request, given.terms, given.book.levels, None)
+        matching.check_fillable(request, matched)
+        taken = liquidity.lock(account, live.market)
+        twin = placing.book_match(portfolio.account, request, matched, given.book, taken, SYSTEM).order
         Order.objects.filter(pk=twin.pk).update(twin_of=live)
         if Order.objects.filter(pk=live.pk).exclude(cancel_requested_at=None, closed_at=None).exists():
             booking.request_cancel(Order.objects.filter(pk=twin.pk), SYSTEM, "Its live order ended.")

@@ -4,8 +4,8 @@ from accounts.actors import SYSTEM
 from accounts.alerts import raise_alert, withdraw_alerts
 from accounts.locks import tenant_lock
 from accounts.models import Alert
-from custody.brokers.contract import Unreadable
-from custody.models import VenueAccount
+from trading.custody.brokers.contract import Unreadable
+from trading.custody.models import VenueAccount
 from trading.models import Baseline, Submission
 
 ADVICE = "Compare with the venue's own site, and tell the operator: Predmarket may need an update."

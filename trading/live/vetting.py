@@ -9,25 +9,29 @@ from django.db.models import Q, Sum
 from django.utils import timezone
 
 from accounts.models import Mode
-from custody.brokers.contract import Broker, Builder, Sealed, Ticket
-from custody.models import VenueAccount
-from custody.vault import broker_for
-from markets import books
+from core.amounts import MICRO, ZERO, round_down, round_up
+from core.errors import Refusal, invalid
 from markets.access import View
-from markets.prices import SeenBook, require_books
+from markets.books.prices import SeenBook, require_books
+from markets.books.store import watch
 from markets.pricing.book import OrderBook, Side
 from markets.pricing.terms import Terms
 from markets.venues.http import VenueError
-from predmarket.base.amounts import MICRO, ZERO, round_down, round_up
-from predmarket.base.errors import Refusal, invalid
-from trading import gate, marking, orders, paper, venue_rules
-from trading.ceilings import ceilings_over
-from trading.exposure import Trade
+from trading.accounting import marking
+from trading.accounting.portfolio import load_portfolio, refresh_held_books
+from trading.custody.brokers.contract import Broker, Builder, Sealed, Ticket
+from trading.custody.models import VenueAccount
+from trading.custody.vault import broker_for
 from trading.live import grants
 from trading.models import Account, Grant, Order, Submission
-from trading.portfolio import load_portfolio, refresh_held_books
-from trading.requests import OrderRequest
-from trading.states import OrderStatus
+from trading.orders import common as orders
+from trading.orders import venue_rules
+from trading.orders.requests import OrderRequest
+from trading.orders.states import OrderStatus
+from trading.paper import matching
+from trading.risk import gate
+from trading.risk.exposure import Trade
+from trading.risk.usage import ceilings_over
 
 
 @dataclass(frozen=True)
@@ -72,10 +76,10 @@ def consult_venue(account: Account, request: OrderRequest, view: View, arrived: 
     require_live_trading()
     market, venue_account = request.market, usable_account(request.market.venue)
     refresh_held_books(account, arrived - orders.MARKS_FRESH_FOR, besides=market)
-    terms = paper.current_terms(market, arrived)
+    terms = matching.current_terms(market, arrived)
     venue_rules.check_market(request, terms, arrived)
-    paper.read_book(market, arrived)
-    books.watch([market.pk])
+    matching.read_book(market, arrived)
+    watch([market.pk])
     broker = broker_for(venue_account)
     try:
         builder = broker.builder()
@@ -95,7 +99,7 @@ def vet(account: Account, request: OrderRequest, given: Conditions, view: View, 
         raise Refusal("credential_changed", "The venue credential was changed just now.", retryable=True)
     orders.check_unresolved(market)
     if book.crossed:
-        raise paper.stale_book()
+        raise matching.stale_book()
     portfolio = load_portfolio(account, view, timezone.now(), also=[market])
     ceilings = ceilings_over(portfolio, view, also=[market])
     for ceiling in () if dry_run else ceilings:
@@ -122,7 +126,7 @@ def vet(account: Account, request: OrderRequest, given: Conditions, view: View, 
     grant = None if proposal.reduces else _require_grant(account)
     gate.check(proposal)
     _check_market_is_clear(request)
-    paper.check_fillable(request, paper.match(request, terms, book, None))
+    matching.check_fillable(request, matching.match(request, terms, book, None))
     threshold = grant.approval_above_usd if grant else None
     return Cleared(pending, grant, threshold is not None and order_usd > threshold)
 

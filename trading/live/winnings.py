@@ -12,13 +12,13 @@ from accounts.alerts import raise_alert, withdraw_alerts
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Mode
-from custody.vault import polymarket_broker
+from core.amounts import CENT, plain
+from core.errors import Refusal
+from core.isolation import isolated
+from core.vocabulary import Venue
 from markets.venues.http import ORDER, VenueError
-from predmarket.base.amounts import CENT, plain
-from predmarket.base.errors import Refusal
-from predmarket.base.isolation import isolated
-from predmarket.base.vocabulary import Venue
-from trading import ledger
+from trading.accounting import ledger
+from trading.custody.vault import polymarket_broker
 from trading.models import Receivable, Settlement
 
 logger = logging.getLogger(__name__)

@@ -11,11 +11,11 @@ from accounts.alerts import raise_alert
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Membership
-from accounts.roles import Power, require
-from custody.models import VenueAccount
-from predmarket.base.amounts import CENT, plain
-from predmarket.base.errors import Refusal, invalid
-from predmarket.base.text import one_line, redacted
+from accounts.teams.roles import Power, require
+from core.amounts import CENT, plain
+from core.errors import Refusal, invalid
+from core.text import one_line, redacted
+from trading.custody.models import VenueAccount
 from trading.models import Withdrawal, WithdrawalState
 
 VALID_FOR = timedelta(days=1)

@@ -6,8 +6,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import predmarket.base.fields
-import predmarket.base.ids
+import core.db.fields
+import core.ids
 
 
 class Migration(migrations.Migration):
@@ -28,7 +28,7 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "hlt"),
+                        default=functools.partial(core.ids.new_id, "hlt"),
                         editable=False,
                         max_length=24,
                         unique=True,
@@ -69,16 +69,16 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "ord"),
+                        default=functools.partial(core.ids.new_id, "ord"),
                         max_length=24,
                         unique=True,
                         verbose_name="id",
                     ),
                 ),
                 ("side", models.CharField(max_length=4)),
-                ("size", predmarket.base.fields.AmountField(null=True)),
-                ("size_usd", predmarket.base.fields.AmountField(null=True)),
-                ("price", predmarket.base.fields.AmountField(null=True)),
+                ("size", core.db.fields.AmountField(null=True)),
+                ("size_usd", core.db.fields.AmountField(null=True)),
+                ("price", core.db.fields.AmountField(null=True)),
                 (
                     "time_in_force",
                     models.CharField(
@@ -87,7 +87,7 @@ class Migration(migrations.Migration):
                 ),
                 ("post_only", models.BooleanField(default=False)),
                 ("expires_at", models.DateTimeField(null=True)),
-                ("event_budget_usd", predmarket.base.fields.AmountField(null=True)),
+                ("event_budget_usd", core.db.fields.AmountField(null=True)),
                 ("idempotency_key", models.CharField(blank=True, max_length=200)),
                 (
                     "status",
@@ -108,18 +108,16 @@ class Migration(migrations.Migration):
                 ),
                 ("reason", models.TextField(blank=True)),
                 ("refusal", models.JSONField(null=True)),
-                ("filled_size", predmarket.base.fields.AmountField(default=Decimal("0"))),
-                ("filled_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
-                ("fees_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
+                ("filled_size", core.db.fields.AmountField(default=Decimal("0"))),
+                ("filled_usd", core.db.fields.AmountField(default=Decimal("0"))),
+                ("fees_usd", core.db.fields.AmountField(default=Decimal("0"))),
                 (
                     "open_size",
-                    predmarket.base.fields.AmountField(
-                        default=Decimal("0"), help_text="The shares that can still fill."
-                    ),
+                    core.db.fields.AmountField(default=Decimal("0"), help_text="The shares that can still fill."),
                 ),
                 (
                     "open_fee_usd",
-                    predmarket.base.fields.AmountField(default=Decimal("0"), help_text="The fee set aside for them."),
+                    core.db.fields.AmountField(default=Decimal("0"), help_text="The fee set aside for them."),
                 ),
                 ("simulated", models.BooleanField(help_text="Placed against the sandbox's data, not a venue's.")),
                 ("created_at", models.DateTimeField()),
@@ -131,7 +129,7 @@ class Migration(migrations.Migration):
             name="Account",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("deepest_loss_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
+                ("deepest_loss_usd", core.db.fields.AmountField(default=Decimal("0"))),
                 ("deepest_loss_on", models.DateField(null=True)),
                 (
                     "mode",
@@ -139,12 +137,12 @@ class Migration(migrations.Migration):
                         choices=[("paper", "Paper"), ("live", "Live"), ("twin", "Paper twin")], max_length=8
                     ),
                 ),
-                ("funded_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
-                ("cash_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
-                ("fees_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
-                ("realized_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
-                ("peak_equity_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
-                ("max_drawdown_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
+                ("funded_usd", core.db.fields.AmountField(default=Decimal("0"))),
+                ("cash_usd", core.db.fields.AmountField(default=Decimal("0"))),
+                ("fees_usd", core.db.fields.AmountField(default=Decimal("0"))),
+                ("realized_usd", core.db.fields.AmountField(default=Decimal("0"))),
+                ("peak_equity_usd", core.db.fields.AmountField(default=Decimal("0"))),
+                ("max_drawdown_usd", core.db.fields.AmountField(default=Decimal("0"))),
                 (
                     "record_number",
                     models.PositiveIntegerField(help_text="Which of its tenant's paper records this is.", null=True),
@@ -176,7 +174,7 @@ class Migration(migrations.Migration):
                         to="custody.venueaccount",
                     ),
                 ),
-                ("cash_usd", predmarket.base.fields.AmountField()),
+                ("cash_usd", core.db.fields.AmountField()),
                 ("shares", models.JSONField(default=dict, help_text="Of both outcomes, by market.")),
                 ("used_at", models.JSONField(default=dict, help_text="When an order last came, by market.")),
                 ("agreed_at", models.DateTimeField(null=True)),
@@ -204,7 +202,7 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "bsk"),
+                        default=functools.partial(core.ids.new_id, "bsk"),
                         max_length=24,
                         unique=True,
                         verbose_name="id",
@@ -236,11 +234,11 @@ class Migration(migrations.Migration):
             name="Cluster",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("budget_usd", predmarket.base.fields.AmountField()),
+                ("budget_usd", core.db.fields.AmountField()),
                 ("opened_at", models.DateTimeField()),
                 ("ended_at", models.DateTimeField(null=True)),
-                ("realized_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
-                ("peak_risk_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
+                ("realized_usd", core.db.fields.AmountField(default=Decimal("0"))),
+                ("peak_risk_usd", core.db.fields.AmountField(default=Decimal("0"))),
                 ("traded", models.BooleanField(default=False, help_text="An order of it has filled.")),
                 (
                     "repeat",
@@ -307,8 +305,8 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("at", models.DateTimeField()),
-                ("equity_usd", predmarket.base.fields.AmountField()),
-                ("profit_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
+                ("equity_usd", core.db.fields.AmountField()),
+                ("profit_usd", core.db.fields.AmountField(default=Decimal("0"))),
                 (
                     "account",
                     models.ForeignKey(
@@ -333,7 +331,7 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "grt"),
+                        default=functools.partial(core.ids.new_id, "grt"),
                         editable=False,
                         max_length=24,
                         unique=True,
@@ -369,7 +367,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("limits", models.JSONField(null=True)),
-                ("approval_above_usd", predmarket.base.fields.AmountField(null=True)),
+                ("approval_above_usd", core.db.fields.AmountField(null=True)),
                 ("expires_at", models.DateTimeField(null=True)),
                 ("reason", models.TextField(blank=True)),
                 ("granted_at", models.DateTimeField(null=True)),
@@ -417,7 +415,7 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "hlt"),
+                        default=functools.partial(core.ids.new_id, "hlt"),
                         editable=False,
                         max_length=24,
                         unique=True,
@@ -470,8 +468,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_bid", models.BooleanField()),
-                ("price", predmarket.base.fields.AmountField()),
-                ("queue_ahead", predmarket.base.fields.AmountField()),
+                ("price", core.db.fields.AmountField()),
+                ("queue_ahead", core.db.fields.AmountField()),
                 ("last_print", models.BigIntegerField(help_text="The last of the market's trades that it has met.")),
                 (
                     "ends_at",
@@ -500,9 +498,9 @@ class Migration(migrations.Migration):
                 ("approval_expires_at", models.DateTimeField(null=True)),
                 ("reference", models.CharField(blank=True, max_length=100)),
                 ("body", models.JSONField(null=True)),
-                ("size", predmarket.base.fields.AmountField()),
-                ("fee_bound_usd", predmarket.base.fields.AmountField()),
-                ("budget_usd", predmarket.base.fields.AmountField(null=True)),
+                ("size", core.db.fields.AmountField()),
+                ("fee_bound_usd", core.db.fields.AmountField()),
+                ("budget_usd", core.db.fields.AmountField(null=True)),
                 ("sent_at", models.DateTimeField(null=True)),
                 ("venue_id", models.CharField(blank=True, max_length=100)),
                 (
@@ -518,16 +516,12 @@ class Migration(migrations.Migration):
                 ("finality", models.JSONField(default=dict, help_text="Of each fill, by the venue's id.")),
                 (
                     "matched_size",
-                    predmarket.base.fields.AmountField(
-                        default=Decimal("0"), help_text="The most that the venue has counted."
-                    ),
+                    core.db.fields.AmountField(default=Decimal("0"), help_text="The most that the venue has counted."),
                 ),
-                ("unconfirmed_size", predmarket.base.fields.AmountField(default=Decimal("0"))),
+                ("unconfirmed_size", core.db.fields.AmountField(default=Decimal("0"))),
                 (
                     "unconfirmed_basis_usd",
-                    predmarket.base.fields.AmountField(
-                        default=Decimal("0"), help_text="What those shares had cost, if sold."
-                    ),
+                    core.db.fields.AmountField(default=Decimal("0"), help_text="What those shares had cost, if sold."),
                 ),
                 ("failed_at", models.DateTimeField(null=True)),
                 ("absent_since", models.DateTimeField(null=True)),
@@ -602,7 +596,7 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
-                ("amount_usd", predmarket.base.fields.AmountField()),
+                ("amount_usd", core.db.fields.AmountField()),
                 ("at", models.DateTimeField()),
                 (
                     "account",
@@ -631,10 +625,10 @@ class Migration(migrations.Migration):
             name="Fill",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("price", predmarket.base.fields.AmountField()),
-                ("size", predmarket.base.fields.AmountField()),
-                ("cash_usd", predmarket.base.fields.AmountField(help_text="Size times price, before the fee.")),
-                ("fee_usd", predmarket.base.fields.AmountField()),
+                ("price", core.db.fields.AmountField()),
+                ("size", core.db.fields.AmountField()),
+                ("cash_usd", core.db.fields.AmountField(help_text="Size times price, before the fee.")),
+                ("fee_usd", core.db.fields.AmountField()),
                 ("maker", models.BooleanField(default=False)),
                 ("venue_fill_id", models.CharField(blank=True, max_length=300)),
                 ("at", models.DateTimeField()),
@@ -663,15 +657,15 @@ class Migration(migrations.Migration):
                     "outcome",
                     models.PositiveSmallIntegerField(help_text="0 is the market's first outcome, 1 its second."),
                 ),
-                ("size", predmarket.base.fields.AmountField(default=Decimal("0"))),
+                ("size", core.db.fields.AmountField(default=Decimal("0"))),
                 (
                     "cost_usd",
-                    predmarket.base.fields.AmountField(
+                    core.db.fields.AmountField(
                         default=Decimal("0"), help_text="What the shares still held cost, with fees."
                     ),
                 ),
-                ("realized_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
-                ("last_value_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
+                ("realized_usd", core.db.fields.AmountField(default=Decimal("0"))),
+                ("last_value_usd", core.db.fields.AmountField(default=Decimal("0"))),
                 ("last_valued_at", models.DateTimeField()),
                 (
                     "account",
@@ -698,8 +692,8 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.CharField(max_length=200)),
-                ("price", predmarket.base.fields.AmountField()),
-                ("size", predmarket.base.fields.AmountField()),
+                ("price", core.db.fields.AmountField()),
+                ("size", core.db.fields.AmountField()),
                 ("taker_buys", models.BooleanField()),
                 ("at", models.DateTimeField(db_index=True)),
                 (
@@ -721,9 +715,9 @@ class Migration(migrations.Migration):
                     "outcome",
                     models.PositiveSmallIntegerField(help_text="0 is the market's first outcome, 1 its second."),
                 ),
-                ("size", predmarket.base.fields.AmountField()),
-                ("payout", predmarket.base.fields.AmountField()),
-                ("cash_usd", predmarket.base.fields.AmountField()),
+                ("size", core.db.fields.AmountField()),
+                ("payout", core.db.fields.AmountField()),
+                ("cash_usd", core.db.fields.AmountField()),
                 ("at", models.DateTimeField()),
                 (
                     "account",
@@ -752,7 +746,7 @@ class Migration(migrations.Migration):
             name="SharedLoss",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("deepest_loss_usd", predmarket.base.fields.AmountField(default=Decimal("0"))),
+                ("deepest_loss_usd", core.db.fields.AmountField(default=Decimal("0"))),
                 ("deepest_loss_on", models.DateField(null=True)),
                 ("mode", models.CharField(choices=[("paper", "Paper"), ("live", "Live")], max_length=8)),
                 (

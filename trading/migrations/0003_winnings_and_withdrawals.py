@@ -7,8 +7,8 @@ import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
 
-import predmarket.base.fields
-import predmarket.base.ids
+import core.db.fields
+import core.ids
 
 
 class Migration(migrations.Migration):
@@ -22,9 +22,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="account",
             name="owed_usd",
-            field=predmarket.base.fields.AmountField(
-                default=Decimal("0"), help_text="Winnings that the venue has yet to pay."
-            ),
+            field=core.db.fields.AmountField(default=Decimal("0"), help_text="Winnings that the venue has yet to pay."),
         ),
         migrations.AddField(
             model_name="submission",
@@ -71,7 +69,7 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "rcv"),
+                        default=functools.partial(core.ids.new_id, "rcv"),
                         editable=False,
                         max_length=24,
                         unique=True,
@@ -83,7 +81,9 @@ class Migration(migrations.Migration):
                 (
                     "settlement",
                     models.OneToOneField(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="receivable", to="trading.settlement"
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="receivable",
+                        to="trading.accounting.settlement",
                     ),
                 ),
                 (
@@ -104,15 +104,15 @@ class Migration(migrations.Migration):
                 (
                     "uid",
                     models.CharField(
-                        default=functools.partial(predmarket.base.ids.new_id, "wdr"),
+                        default=functools.partial(core.ids.new_id, "wdr"),
                         editable=False,
                         max_length=24,
                         unique=True,
                         verbose_name="id",
                     ),
                 ),
-                ("amount_usd", predmarket.base.fields.AmountField()),
-                ("seen_usd", predmarket.base.fields.AmountField(help_text="The fall that it explained.", null=True)),
+                ("amount_usd", core.db.fields.AmountField()),
+                ("seen_usd", core.db.fields.AmountField(help_text="The fall that it explained.", null=True)),
                 ("reason", models.TextField(blank=True)),
                 ("declared_by", models.CharField(max_length=254)),
                 ("declared_at", models.DateTimeField()),

@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import Agent, Mode, TenantOwned
-from predmarket.base.ids import new_id
+from core.ids import new_id
 from trading.models.money import DailyLoss
 
 

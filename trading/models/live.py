@@ -9,10 +9,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import Agent, TenantOwned
-from custody.models import VenueAccount
-from predmarket.base.amounts import ZERO
-from predmarket.base.fields import AmountField
-from predmarket.base.ids import new_id
+from core.amounts import ZERO
+from core.db.fields import AmountField
+from core.ids import new_id
+from trading.custody.models import VenueAccount
 from trading.models.money import Settlement
 from trading.models.orders import Order
 
@@ -68,8 +68,8 @@ class Grant(TenantOwned):
         return f"Live trading for {self.agent}"
 
     @property
-    def standing(self) -> str:
-        """Its expiry holds at once, whenever the worker comes to record it."""
+    def current_state(self) -> str:
+        """Its state, counting an expiry that the worker has yet to record."""
         lapsed = self.state == self.State.ACTIVE and self.expires_at and self.expires_at <= timezone.now()
         return self.State.EXPIRED if lapsed else self.state
 

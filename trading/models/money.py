@@ -7,10 +7,10 @@ from django.db import models
 from django.db.models import F, Q
 
 from accounts.models import Agent, Mode, TenantOwned
+from core.amounts import ZERO
+from core.db.fields import AmountField
 from markets.models import Event, Market
 from markets.pricing.outcomes import Contract
-from predmarket.base.amounts import ZERO
-from predmarket.base.fields import AmountField
 
 # The book in which paper repeats each live order. It is no mode that anyone can trade in.
 TWIN = "twin"

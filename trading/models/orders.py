@@ -7,15 +7,15 @@ from django.db import models
 from django.db.models import Q
 
 from accounts.models import TenantOwned
+from core.amounts import MICRO, ZERO
+from core.db.fields import AmountField
+from core.ids import new_id
 from markets.pricing.baskets import cash_for
 from markets.pricing.book import Level, Side
-from markets.time_in_force import TimeInForce
-from predmarket.base.amounts import MICRO, ZERO
-from predmarket.base.fields import AmountField
-from predmarket.base.ids import new_id
-from trading.exposure import Trade
+from markets.pricing.time_in_force import TimeInForce
 from trading.models.money import Account, InOutcome
-from trading.states import TRANSITIONS, IllegalTransition, OrderStatus
+from trading.orders.states import TRANSITIONS, IllegalTransition, OrderStatus
+from trading.risk.exposure import Trade
 
 HAS_KEY = ~Q(idempotency_key="")
 

@@ -6,8 +6,8 @@ from django.db import models
 from django.db.models import Q
 
 from accounts.models import TenantOwned
+from core.db.fields import AmountField
 from markets.models import Market
-from predmarket.base.fields import AmountField
 from trading.models.money import Account
 from trading.models.orders import Order
 

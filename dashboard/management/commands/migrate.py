@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.commands import migrate
 from django.db import connections
 
-from predmarket.base.first_migration import create_schema
+from core.db.first_migration import create_schema
 
 NOT_A_PLAIN_RUN = ("app_label", "check_unapplied", "fake", "fake_initial", "plan", "prune")
 

@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 from pydantic import AwareDatetime, Field, model_validator
 
+from core.amounts import CENT, ONE, ZERO
+from core.vocabulary import Category
 from markets.pricing.book import NO, YES, OrderBook, mirrored
 from markets.pricing.outcomes import covers_every_value
 from markets.pricing.terms import PriceRange, Status, uniform_ticks
@@ -29,8 +31,6 @@ from markets.venues.wire import (
     levels,
     quoted,
 )
-from predmarket.base.amounts import CENT, ONE, ZERO
-from predmarket.base.vocabulary import Category
 
 STATUSES = {
     "active": Status.OPEN,

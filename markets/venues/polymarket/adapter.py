@@ -11,6 +11,7 @@ from typing import Any
 from cachetools import TTLCache, cached
 from django.conf import settings
 
+from core.vocabulary import Category
 from markets.models import Market
 from markets.pricing.book import OrderBook
 from markets.pricing.fees import PolymarketFee
@@ -30,7 +31,6 @@ from markets.venues.polymarket.rows import (
 from markets.venues.records import EventRecord, Payouts, TradeRecord
 from markets.venues.skimming import ListedEvent
 from markets.venues.wire import Wire, identity
-from predmarket.base.vocabulary import Category
 
 EVENTS = Paging("events", "next_cursor", "after_cursor", raw=True)
 TRADES = Paging("data", "pagination.next_cursor")

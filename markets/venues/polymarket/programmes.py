@@ -7,12 +7,12 @@ from typing import Annotated, Any
 from django.conf import settings
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from core.amounts import ZERO, round_down
+from core.vocabulary import Venue
 from markets.pricing.rewards import RewardTerms
 from markets.venues.http import REQUEST, FormatChanged, VenueError, VenueHttp, segment
 from markets.venues.polymarket.rows import full_condition_id
 from markets.venues.wire import Identifier, Line, Size, Wire
-from predmarket.base.amounts import ZERO, round_down
-from predmarket.base.vocabulary import Venue
 
 NO_REWARDS = RewardTerms(ZERO, ZERO, ZERO)
 LAST_SECOND = 10**11

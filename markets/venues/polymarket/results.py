@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
+from core.amounts import MICRO, ONE, ZERO, round_down
 from markets.models import Market
 from markets.venues.polymarket.rows import full_condition_id
 from markets.venues.records import Payouts
 from markets.venues.wire import Fraction, Identifier, Wire, identity
-from predmarket.base.amounts import MICRO, ONE, ZERO, round_down
 
 # The oracle's answer is the first outcome's payout in 1e18ths. The venue's contract accepts only these.
 ORACLE_PRICES = {10**18: ONE, 10**18 // 2: ONE / 2, 0: ZERO}

@@ -10,6 +10,8 @@ import msgspec
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
+from core.amounts import CENT, ONE, ZERO
+from core.vocabulary import Category
 from markets.pricing.book import Level, OrderBook
 from markets.pricing.terms import Status, uniform_ticks
 from markets.venues.categories import categorize
@@ -29,8 +31,6 @@ from markets.venues.wire import (
     Wire,
     quoted,
 )
-from predmarket.base.amounts import CENT, ONE, ZERO
-from predmarket.base.vocabulary import Category
 
 TAKER_DELAY_SECONDS = Decimal("0.15")
 QUOTED = ("best_bid", "best_ask", "volume", "volume_24h")

@@ -1,6 +1,6 @@
 """The `alpha` toolset: one small tool for each question, over the same services as the others."""
 
-from mcp_gateway.tool import Tool
+from mcp_gateway.calls.tool import Tool
 from mcp_gateway.tools.alpha import data, intent, reads, rewards, trades, wallet, x
 
 _ROUTABLE = (

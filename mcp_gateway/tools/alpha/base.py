@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import model_validator
 
+from core.errors import Refusal
 from markets.models import Market
 from markets.venues.http import VenueError
-from mcp_gateway.arguments import Arguments
-from mcp_gateway.tool import Reply
+from mcp_gateway.calls.arguments import Arguments
+from mcp_gateway.calls.tool import Reply
 from mcp_gateway.tools.market_data import MarketArguments
-from predmarket.base.errors import Refusal
 
 
 class ByToken(Arguments):

@@ -5,19 +5,19 @@ from typing import Any
 from django.utils import timezone
 from pydantic import BaseModel
 
-from markets.lookup import find_market
+from core.amounts import ONE, round_down
+from core.schema import Amount
+from core.vocabulary import Venue
+from markets.catalogue.lookup import find_market
 from markets.pricing.fees import PolymarketFee
 from markets.pricing.terms import Terms
 from markets.venues import adapter_for
 from markets.venues.http import REQUEST, VenueError
 from markets.venues.polymarket import programmes
-from mcp_gateway.arguments import Arguments
-from mcp_gateway.tool import Context, Reply
+from mcp_gateway.calls.arguments import Arguments
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.alpha.base import AboutMarket, OneMarket, about, asking_the_venue
 from mcp_gateway.tools.alpha.rewards import IdArguments
-from predmarket.base.amounts import ONE, round_down
-from predmarket.base.schema import Amount
-from predmarket.base.vocabulary import Venue
 
 
 def _current_terms(context: Context, arguments: OneMarket) -> tuple[Terms, dict[str, Any]]:

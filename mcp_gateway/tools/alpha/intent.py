@@ -8,19 +8,19 @@ from typing import Any
 
 from pydantic import Field, StrictBool
 
+from core.amounts import plain
+from core.encoding import jsonable
+from core.errors import Refusal
 from markets.access import View
-from markets.lookup import find_market
+from markets.catalogue.lookup import find_market
+from markets.catalogue.search import open_markets, search
 from markets.models import Market
-from markets.search import open_markets, search
 from mcp_gateway import intent
-from mcp_gateway.arguments import Arguments, Key, Text
+from mcp_gateway.calls.arguments import Arguments, Key, Text
+from mcp_gateway.calls.tool import Context, Reply, Route, Tool
 from mcp_gateway.intent import Call, Question
 from mcp_gateway.intent.instructions import PLACE
-from mcp_gateway.tool import Context, Reply, Route, Tool
 from mcp_gateway.tools.alpha.base import about
-from predmarket.base.amounts import plain
-from predmarket.base.encoding import jsonable
-from predmarket.base.errors import Refusal
 
 CLARIFY = "clarify"
 MOST_CHOICES = 5

@@ -7,22 +7,22 @@ from django.utils import timezone
 from pydantic import Field
 
 from accounts.models import Mode
+from core.amounts import ONE
+from core.errors import invalid
+from core.schema import Amount
+from core.vocabulary import Venue
 from markets import health
-from markets.lookup import find_market
+from markets.catalogue.lookup import find_market
 from markets.models import Resolution
 from markets.pricing.terms import Status
 from markets.venues import adapter_for
 from markets.venues.http import REQUEST
-from mcp_gateway.arguments import AnyCase, Arguments, Moment, Text
-from mcp_gateway.tool import Context, Reply
+from mcp_gateway.calls.arguments import AnyCase, Arguments, Moment, Text
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools import account, history, market_data, orders
 from mcp_gateway.tools.alpha.base import AboutMarket, ByToken, OneMarket, about, asking_the_venue
-from predmarket.base.amounts import ONE
-from predmarket.base.errors import invalid
-from predmarket.base.schema import Amount
-from predmarket.base.vocabulary import Venue
 from trading.models import Fill
-from trading.orders import all_orders
+from trading.orders.common import all_orders
 
 MINUTES = {"m": 1, "h": 60, "d": 24 * 60, "w": 7 * 24 * 60}
 

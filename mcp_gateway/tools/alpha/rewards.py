@@ -3,21 +3,21 @@ from typing import Annotated, Any
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from markets.lookup import Found, find_market
-from markets.prices import require_books
+from core.amounts import ZERO
+from core.errors import Refusal, invalid
+from core.schema import Amount
+from core.vocabulary import Venue
+from markets.books.prices import require_books
+from markets.catalogue.lookup import Found, find_market
 from markets.pricing.book import Side
 from markets.pricing.rewards import RewardTerms, readiness
-from markets.time_in_force import TimeInForce
+from markets.pricing.time_in_force import TimeInForce
 from markets.venues.polymarket import programmes
-from mcp_gateway.arguments import AnyCase, Arguments, Positive, Price, Text
-from mcp_gateway.tool import Context, Reply
+from mcp_gateway.calls.arguments import AnyCase, Arguments, Positive, Price, Text
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.alpha.base import AboutMarket, ByToken, about, asking_the_venue
-from predmarket.base.amounts import ZERO
-from predmarket.base.errors import Refusal, invalid
-from predmarket.base.schema import Amount
-from predmarket.base.vocabulary import Venue
-from trading import venue_rules
-from trading.requests import OrderRequest
+from trading.orders import venue_rules
+from trading.orders.requests import OrderRequest
 
 
 class Terms(BaseModel):

@@ -3,11 +3,11 @@ from typing import Annotated
 from pydantic import Field, StrictBool
 
 from accounts.models import Mode
-from mcp_gateway.arguments import AnyCase, Arguments, Text
-from mcp_gateway.tool import Context
+from core.errors import invalid
+from mcp_gateway.calls.arguments import AnyCase, Arguments, Text
+from mcp_gateway.calls.tool import Context
 from mcp_gateway.tools import live, orders
 from mcp_gateway.tools.alpha.base import ByToken
-from predmarket.base.errors import invalid
 
 
 class PlaceArguments(orders.PaperOrderArguments, ByToken):

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 from django.utils import timezone
 from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema
 
-from custody.vault import polymarket_broker
+from core.amounts import ZERO, plain
+from core.errors import Refusal
+from core.schema import Amount
+from core.vocabulary import Venue
 from markets.models import Market
-from mcp_gateway.arguments import Arguments
-from mcp_gateway.tool import Context, Reply
+from mcp_gateway.calls.arguments import Arguments
+from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.alpha.base import asking_the_venue
-from predmarket.base.amounts import ZERO, plain
-from predmarket.base.errors import Refusal
-from predmarket.base.schema import Amount
-from predmarket.base.vocabulary import Venue
+from trading.custody.vault import polymarket_broker
 from trading.live.grants import active_grant
 
 DAYS_AGO = {"today": 0, "yesterday": 1}

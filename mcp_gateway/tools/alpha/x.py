@@ -1,8 +1,8 @@
 from datetime import datetime
 
-from custody import x
-from mcp_gateway.arguments import Arguments
-from mcp_gateway.tool import Context, Reply
+from mcp_gateway.calls.arguments import Arguments
+from mcp_gateway.calls.tool import Context, Reply
+from trading.custody import x
 
 
 class XReply(Reply):

@@ -4,12 +4,12 @@ from decimal import Decimal as D
 from django.utils import timezone
 
 from accounts.actors import COMMAND_LINE
-from accounts.limits import change_limits
 from accounts.models import Policy
-from custody.models import VenueAccount
-from predmarket.base.vocabulary import Venue
-from tests.custody.helpers import connect
+from accounts.policies import change_limits
+from core.vocabulary import Venue
 from tests.helpers import Bot, Person
+from tests.trading.custody.helpers import connect
+from trading.custody.models import VenueAccount
 from trading.live import grants
 from trading.live.reconciling import reconcile
 

@@ -3,10 +3,10 @@ from decimal import Decimal as D
 import pytest
 
 from accounts.actors import COMMAND_LINE
-from custody.brokers.polymarket.broker import PolymarketBroker
-from custody.keeping import enter_credential
 from markets.venues.http import VenueError
 from tests.helpers import pick
+from trading.custody.brokers.polymarket.broker import PolymarketBroker
+from trading.custody.credentials import enter_credential
 from trading.models import Halt
 
 CODE = "0x" + "ab" * 32

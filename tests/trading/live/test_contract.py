@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from tests.helpers import follow, pick
-from trading.settlement import settle_positions
+from trading.accounting.settlement import settle_positions
 
 pytestmark = [
     pytest.mark.parametrize("venue", ["polymarket", "kalshi"]),

@@ -4,14 +4,14 @@ import pytest
 from django_scopes import scope
 
 from accounts.actors import COMMAND_LINE
-from accounts.callers import authenticate
-from accounts.limits import change_limits
+from accounts.auth.callers import authenticate
 from accounts.models import Alert, AuditEntry, Policy
-from custody.keeping import remove_credential
-from mcp_gateway.catalogue import TOOLS, tools_for
-from predmarket.base.errors import Refusal
+from accounts.policies import change_limits
+from core.errors import Refusal
+from mcp_gateway.calls.registry import TOOLS, tools_for
 from tests.helpers import Bot, Person, pick, sync
 from tests.trading.live.helpers import ask, terms
+from trading.custody.credentials import remove_credential
 from trading.live import grants, placing
 from trading.models import Grant, Order
 

@@ -4,13 +4,14 @@ import pytest
 
 from accounts.actors import COMMAND_LINE
 from accounts.models import Alert, AuditEntry
-from custody.brokers.polymarket.broker import PolymarketBroker
-from markets import polling
+from markets.books import polling
 from tests.helpers import follow, pick
-from trading import halts, marking
+from trading.accounting import marking
+from trading.accounting.settlement import settle_positions
+from trading.custody.brokers.polymarket.broker import PolymarketBroker
 from trading.live import tracking
 from trading.models import Halt, Order
-from trading.settlement import settle_positions
+from trading.risk import halts
 
 both_venues = pytest.mark.parametrize("venue", ["polymarket", "kalshi"])
 

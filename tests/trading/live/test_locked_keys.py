@@ -6,13 +6,13 @@ import pytest
 
 from accounts.actors import COMMAND_LINE
 from accounts.models import AuditEntry, Tenant
-from custody.keeping import enter_credential, retest_credential
-from predmarket.base.errors import Refusal
-from tests.custody.helpers import connect
+from core.errors import Refusal
 from tests.helpers import pick
-from trading import halts
+from tests.trading.custody.helpers import connect
+from trading.accounting.settlement import settle_positions
+from trading.custody.credentials import enter_credential, retest_credential
 from trading.models import Halt
-from trading.settlement import settle_positions
+from trading.risk import halts
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_it_is_accepted_and_trades_cancels_reconciles_and_settles(fund, tenant):
     halts.lift(Halt.objects.get(), actor=COMMAND_LINE)
     fund.market.result = D(1)
     settle_positions(), fund.wait(20, 70)
-    assert (D(bot.get_position()["live"]["profit_usd"]), halts.standing_halts()) == (1 - fund.spent, [])
+    assert (D(bot.get_position()["live"]["profit_usd"]), halts.active_halts()) == (1 - fund.spent, [])
 
 
 def test_an_order_that_has_rested_for_weeks_is_still_followed(fund):

@@ -5,14 +5,14 @@ from decimal import Decimal as D
 from types import SimpleNamespace
 
 from accounts.actors import COMMAND_LINE
-from custody.brokers.contract import Finality
-from custody.brokers.polymarket.broker import PolymarketBroker
 from markets import health
 from tests.helpers import pick
-from trading import halts
+from trading.accounting.settlement import settle_positions
+from trading.custody.brokers.contract import Finality
+from trading.custody.brokers.polymarket.broker import PolymarketBroker
 from trading.live import grants, placing, tracking
 from trading.models import Baseline, Halt, Order, Position
-from trading.settlement import settle_positions
+from trading.risk import halts
 
 
 def distort(monkeypatch, change):

@@ -5,9 +5,9 @@ import pytest
 from django.core.management import call_command
 from django_scopes import scopes_disabled
 
-from custody import vault
-from custody.brokers.link import Link
 from tests.helpers import PASSWORD
+from trading.custody import vault
+from trading.custody.brokers.link import Link
 from trading.models import Submission
 
 

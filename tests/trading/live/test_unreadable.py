@@ -6,13 +6,13 @@ from decimal import Decimal as D
 import pytest
 
 from accounts.actors import COMMAND_LINE
-from accounts.alerts import standing_alerts
+from accounts.alerts import open_alerts
 from accounts.models import Alert, AuditEntry
 from markets import health
 from predmarket.sandbox import kalshi_order_rows, polymarket_order_rows
 from tests.helpers import pick
-from trading import halts
 from trading.models import Halt
+from trading.risk import halts
 
 both_venues = pytest.mark.parametrize("venue", ["polymarket", "kalshi"])
 
@@ -45,7 +45,7 @@ def test_nothing_is_booked_or_released_until_the_record_can_be_read(fund, kind):
     halts.lift(Halt.objects.get(), actor=COMMAND_LINE)
     fund.wait(20, 70, 70)
     assert D(bot.order(order)["filled_usd"]) + D(bot.order(order)["fees_usd"]) == fund.spent
-    assert (halts.standing_halts(), AuditEntry.objects.filter(action__startswith="balance").count()) == ([], 0)
+    assert (halts.active_halts(), AuditEntry.objects.filter(action__startswith="balance").count()) == ([], 0)
 
 
 @both_venues
@@ -68,7 +68,7 @@ def test_balances_are_not_judged_and_each_spell_is_told_once(fund, kind):
         assert (told(), health.skipped(fund.venue).by_kind, Halt.objects.count()) == (spell, {kind: 1}, 0)
         fund.truth.unreadable = set()
         fund.wait(20)
-        assert not standing_alerts().filter(kind="reconciliation").exists()
+        assert not open_alerts().filter(kind="reconciliation").exists()
 
 
 @both_venues

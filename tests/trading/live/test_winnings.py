@@ -5,17 +5,17 @@ from decimal import Decimal as D
 import pytest
 
 from accounts.actors import COMMAND_LINE
-from accounts.alerts import standing_alerts
+from accounts.alerts import open_alerts
 from accounts.models import AuditEntry
-from custody.brokers.polymarket.broker import PolymarketBroker
-from custody.keeping import remove_credential, retest_credential
+from core.errors import Refusal
 from markets.venues.http import VenueError
-from predmarket.base.errors import Refusal
 from tests.helpers import Api, Person, pick
-from trading.cross_check import departures_from_the_trail
+from trading.accounting.cross_check import departures_from_the_trail
+from trading.accounting.settlement import settle_positions
+from trading.accounting.verify import ledger_problems
+from trading.custody.brokers.polymarket.broker import PolymarketBroker
+from trading.custody.credentials import remove_credential, retest_credential
 from trading.models import Halt, Receivable
-from trading.reconcile import ledger_problems
-from trading.settlement import settle_positions
 
 
 def win(fund, bot, market=None, result=1):
@@ -38,7 +38,7 @@ def problems(tenant):
 
 
 def redemption_alerts():
-    return list(standing_alerts().filter(kind="redemption"))
+    return list(open_alerts().filter(kind="redemption"))
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])

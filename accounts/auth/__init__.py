@@ -1,0 +1,1 @@
+"""Keys and tokens, and who is calling with one."""

@@ -1,0 +1,117 @@
+"""Who belongs to a tenant, and how they come and go."""
+
+from datetime import timedelta
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db.models import QuerySet
+from django.utils import timezone
+from django_scopes import scopes_disabled
+
+from accounts.actors import COMMAND_LINE, Actor
+from accounts.audit import trail
+from accounts.auth.keys import digest, new_secret
+from accounts.locks import tenant_lock
+from accounts.models import Invitation, Membership, Role, Tenant, User
+from core.errors import Refusal, invalid
+
+INVITATIONS_LAST = timedelta(days=7)
+
+
+def add_member(tenant: Tenant, user: User, role: str, *, actor: Actor) -> Membership:
+    with tenant_lock(tenant):
+        member, added = Membership.objects.get_or_create(tenant=tenant, user=user, defaults={"role": role})
+        if added:
+            trail.record(tenant, actor, "member.added", subject=user.email, data={"role": role})
+    return member
+
+
+def change_role(member: Membership, role: str, *, actor: Actor) -> None:
+    _check_role(role)
+    with tenant_lock(member.tenant):
+        member.refresh_from_db(fields=["role"])
+        if role != member.role:
+            _keep_an_owner(member)
+            data = {"from": member.role, "to": role}
+            Membership.objects.filter(pk=member.pk).update(role=role)
+            trail.record(member.tenant, actor, "member.role_changed", subject=member.user.email, data=data)
+            _withdraw_invitations_by(member, actor)
+
+
+def remove_member(member: Membership, *, actor: Actor) -> None:
+    """Their tokens go with them."""
+    with tenant_lock(member.tenant):
+        _keep_an_owner(member)
+        trail.record(member.tenant, actor, "member.removed", subject=member.user.email, data={"role": member.role})
+        _withdraw_invitations_by(member, actor)
+        member.delete()
+
+
+def invite(tenant: Tenant, email: str, role: str, *, by: User | None = None) -> tuple[Invitation, str]:
+    """Replaces any open invitation to the same address. Without `by` it is the operator's, from the command line."""
+    email, actor = email.strip().lower(), Actor.of(by) if by else COMMAND_LINE
+    _check_role(role)
+    try:
+        validate_email(email)
+    except ValidationError:
+        raise invalid("email", "must be an email address") from None
+    secret, fields = new_secret("")
+    with tenant_lock(tenant):
+        if Membership.objects.filter(user__email=email).exists():
+            raise Refusal("already_exists", f"email: {email} is already a member.", field="email")
+        open_invitations().filter(email=email).update(revoked_at=timezone.now())
+        invitation = Invitation.objects.create(
+            tenant=tenant,
+            email=email,
+            role=role,
+            invited_by=by,
+            expires_at=timezone.now() + INVITATIONS_LAST,
+            **fields,
+        )
+        trail.record(tenant, actor, "invitation.created", subject=email, data={"role": role})
+    return invitation, secret
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(revoked_at=None, expires_at__gt=timezone.now())
+
+
+def find_invitation(secret: str) -> Invitation | None:
+    with scopes_disabled():
+        return open_invitations().select_related("tenant").filter(digest=digest(secret)).first()
+
+
+def withdraw_invitation(invitation: Invitation, *, actor: Actor) -> None:
+    with tenant_lock(invitation.tenant):
+        if _use_up(invitation):
+            trail.record(invitation.tenant, actor, "invitation.withdrawn", subject=invitation.email)
+
+
+def accept_invitation(invitation: Invitation, user: User) -> Membership:
+    if user.email != invitation.email:
+        raise Refusal("forbidden", f"This invitation is for {invitation.email}. Sign out, then open the link again.")
+    with tenant_lock(invitation.tenant):
+        if not _use_up(invitation):
+            raise Refusal("not_found", "This invitation has been used or withdrawn.")
+        return add_member(invitation.tenant, user, invitation.role, actor=Actor.of(user))
+
+
+def _use_up(invitation: Invitation) -> bool:
+    return bool(open_invitations().filter(pk=invitation.pk).update(revoked_at=timezone.now()))
+
+
+def _withdraw_invitations_by(member: Membership, actor: Actor) -> None:
+    """An owner who steps down must not keep a way back in."""
+    for invitation in open_invitations().filter(invited_by=member.user):
+        withdraw_invitation(invitation, actor=actor)
+
+
+def _check_role(role: str) -> None:
+    if role not in Role.values:
+        raise invalid("role", f"{role[:40]!r} is not a role", Role.values)
+
+
+def _keep_an_owner(leaving: Membership) -> None:
+    owners = set(Membership.objects.filter(role=Role.OWNER).values_list("pk", flat=True))
+    if owners == {leaving.pk}:
+        raise Refusal("last_owner", "A team needs an owner. Make someone else one first.")

@@ -1,0 +1,1 @@
+"""Selling credit through Stripe."""

@@ -1,0 +1,1 @@
+"""Letting threads share one read or one commit."""

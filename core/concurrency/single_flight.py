@@ -1,0 +1,41 @@
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from datetime import datetime
+from weakref import WeakValueDictionary
+
+from django.utils import timezone
+
+from core.db.transactions import holding
+
+
+@dataclass
+class _Queue[Result]:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    last: tuple[datetime, Future[Result]] | None = None
+
+
+class SingleFlight[Result]:
+    """Threads that wait for the same thing share one read, provided that it began late enough for each."""
+
+    def __init__(self) -> None:
+        self._queues: WeakValueDictionary[Hashable, _Queue[Result]] = WeakValueDictionary()
+        self._guard = threading.Lock()
+
+    def read(self, key: Hashable, not_before: datetime, fetch: Callable[[], Result]) -> Result:
+        with self._guard:
+            queue = self._queues.setdefault(key, _Queue())
+        with holding(queue.lock):
+            if queue.last is None or queue.last[0] < not_before:
+                queue.last = timezone.now(), Future()
+                try:
+                    queue.last[1].set_result(fetch())
+                except Exception as error:
+                    queue.last[1].set_exception(error)
+            outcome = queue.last[1]
+        try:
+            return outcome.result()
+        finally:
+            # A failure's traceback refers to this frame, which would keep the queue and its old answer alive.
+            del queue

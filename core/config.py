@@ -1,0 +1,331 @@
+"""The operator's settings, read from the environment or `.env`. A malformed one stops start-up."""
+
+import json
+import re
+import secrets
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+from urllib.parse import urlsplit
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from dotenv.parser import parse_stream
+from filelock import FileLock
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from core.amounts import parse_amount
+
+ENV_FILE = Path(".env")
+SECRET_NAMES = ("secret_key", "audit_key", "credentials_key")
+FOLLOWS = {
+    "polymarket_geoblock_url": ("polymarket_clob_url",),
+    "polygon_rpc_url": ("polymarket_clob_url",),
+    "polymarket_ws_url": ("polymarket_gamma_url", "polymarket_clob_url"),
+    "kalshi_ws_url": ("kalshi_api_url",),
+}
+X402_TEST_NETWORK = "base-sepolia"
+X402_NETWORKS = {
+    "base": "eip155:8453",
+    X402_TEST_NETWORK: "eip155:84532",
+    "avalanche": "eip155:43114",
+    "polygon": "eip155:137",
+}
+
+type PrivateKey = RSAPrivateKey | Ed25519PrivateKey
+
+
+class ConfigError(Exception):
+    pass
+
+
+def _url(*schemes: str, optional: bool = False) -> AfterValidator:
+    def check(text: str) -> str:
+        text = text.strip()
+        if optional and not text:
+            return text
+        parts = urlsplit(text)
+        needs_host = parts.scheme not in ("postgres", "postgresql")
+        if parts.scheme not in schemes or (needs_host and not parts.hostname) or parts.port == 0:
+            raise ValueError(f"must be a URL that starts with {' or '.join(f'{name}://' for name in schemes)}")
+        return text.rstrip("/")
+
+    return AfterValidator(check)
+
+
+def _origin(url: str) -> str:
+    if urlsplit(url).path or urlsplit(url).query:
+        raise ValueError("must have no path, as in https://predmarket.example.com")
+    return url
+
+
+def _folder(text: Any) -> Path:
+    return Path(text).expanduser().absolute() if text else user_data_path("predmarket")
+
+
+def load_private_key(path: Path) -> PrivateKey:
+    try:
+        key = load_pem_private_key(path.read_bytes(), password=None)
+    except OSError as error:
+        # The path stays out of the message: it may be the key itself, pasted in the wrong place.
+        raise ValueError(f"cannot read the file: {error.strerror}") from None
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, RSAPrivateKey | Ed25519PrivateKey):
+        raise ValueError("must be a PEM file with an RSA or Ed25519 private key and no password")
+    return key
+
+
+def _kalshi_key(path: Path | None, settings: ValidationInfo) -> Path | None:
+    if bool(path) != bool(settings.data.get("kalshi_key_id")):
+        raise ValueError("must be set together with KALSHI_KEY_ID")
+    if path:
+        load_private_key(path)
+    return path
+
+
+def _x402_network(typed: str) -> str:
+    for name, chain in X402_NETWORKS.items():
+        if typed in (name, chain):
+            return name
+    raise ValueError(f"must be one of {', '.join(X402_NETWORKS)}")
+
+
+def _wallet(address: str) -> str:
+    if address and (not re.fullmatch(r"0x[0-9a-fA-F]{40}", address) or not int(address, 16)):
+        raise ValueError("must be an address: 0x and 40 hexadecimal digits, not all zero")
+    if address[2:] not in (address[2:].lower(), address[2:].upper()):
+        from eth_utils.address import is_checksum_address  # Slow to import.
+
+        if not is_checksum_address(address):
+            raise ValueError("fails its checksum, so it has a typing mistake")
+    return address
+
+
+_word = BeforeValidator(lambda text: str(text).strip().lower())
+HttpUrl = Annotated[str, _url("http", "https")]
+OptionalUrl = Annotated[str, _url("http", "https", optional=True)]
+Token = Annotated[str, BeforeValidator(str.strip), Field(pattern=r"^[!-~]*$")]
+SocketUrl = Annotated[str, _url("ws", "wss", optional=True)]
+OptionalPath = Annotated[Path | None, BeforeValidator(lambda text: _folder(text) if text else None)]
+Flag = Annotated[bool, _word]
+Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+VenueUse = Annotated[Literal["off", "own", "public"], _word]
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(env_file=ENV_FILE, env_file_encoding="utf-8-sig", extra="ignore")
+    # Django asks for this at every `settings.CONFIG`, and pydantic is slow to say that there is none.
+    _mask_wrapped: ClassVar[bool] = True
+
+    predmarket_home: Annotated[Path, BeforeValidator(_folder)] = _folder("")
+    database_url: Annotated[str, _url("postgres", "postgresql", optional=True)] = Field("", repr=False)
+    redis_url: Annotated[str, _url("redis", "rediss", optional=True)] = Field("", repr=False)
+    public_url: Annotated[str, _url("http", "https", optional=True), AfterValidator(_origin)] = ""
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int = Field(8000, ge=1, le=65535)
+
+    polymarket_gamma_url: HttpUrl = "https://gamma-api.polymarket.com"
+    polymarket_clob_url: HttpUrl = "https://clob.polymarket.com"
+    polymarket_data_url: HttpUrl = "https://data-api.polymarket.com"
+    polymarket_ws_url: SocketUrl = "wss://ws-subscriptions-clob.polymarket.com/ws/market"
+    polymarket_geoblock_url: Annotated[str, _url("http", "https", optional=True)] = (
+        "https://polymarket.com/api/geoblock"
+    )
+    polygon_rpc_url: Annotated[str, _url("http", "https", optional=True)] = Field(
+        "https://polygon.drpc.org", repr=False
+    )
+    polymarket_use: VenueUse = "public"
+    polymarket_reads_per_second: Rate = 20
+    kalshi_api_url: HttpUrl = "https://external-api.kalshi.com/trade-api/v2"
+    kalshi_ws_url: SocketUrl = "wss://external-api-ws.kalshi.com/trade-api/ws/v2"
+    kalshi_key_id: Annotated[str, BeforeValidator(str.strip), Field(pattern=r"^[!-~]*$")] = Field("", repr=False)
+    kalshi_private_key_path: Annotated[OptionalPath, AfterValidator(_kalshi_key)] = None
+    kalshi_use: VenueUse = "own"
+    kalshi_reads_per_second: Rate = 5
+    x_api_url: HttpUrl = "https://api.x.com"
+    history_retention_days: int = Field(365, ge=1, le=36_500)
+    catalogue_refresh_seconds: int = Field(300, ge=5, le=86_400)
+
+    log_format: Annotated[Literal["text", "json"], _word] = "text"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _word] = "warning"
+    metrics_token: Token = Field("", repr=False)
+
+    open_signup: Flag = False
+    email_url: Annotated[str, _url("smtp", "smtp+tls", "smtps", optional=True)] = Field("", repr=False)
+    email_from: str = ""
+
+    secret_key: str = Field("", repr=False)
+    audit_key: str = Field("", repr=False)
+    credentials_key: str = Field("", repr=False)
+    credentials_key_fallbacks: str = Field("", repr=False)
+
+    max_position_usd: Annotated[Decimal, BeforeValidator(parse_amount), Field(gt=0)] = Decimal(500)
+    live_trading_enabled: Flag = False
+    audit_log_path: OptionalPath = None
+    paid_enabled: Flag = False
+    free_tier_delay_seconds: int = Field(60, ge=0, le=86_400)
+    anonymous_calls_per_minute: int = Field(600, ge=0)
+
+    pricing_file: OptionalPath = None
+    payment_rail: Annotated[Literal["x402", "apikey"], _word] = "x402"
+    x402_operator_wallet: Annotated[Token, AfterValidator(_wallet)] = ""
+    x402_network: Annotated[str, _word, AfterValidator(_x402_network)] = X402_TEST_NETWORK
+    x402_facilitator_url: OptionalUrl = Field("", repr=False)
+    metering_backend: Annotated[Literal["local", "stripe", "moesif"], _word] = "local"
+    stripe_api_key: Token = Field("", repr=False)
+    stripe_webhook_secret: Token = Field("", repr=False)
+    stripe_meter_event: Token = Field("predmarket_cents", min_length=1)
+    stripe_api_url: HttpUrl = "https://api.stripe.com"
+    moesif_application_id: Token = Field("", repr=False)
+    moesif_api_url: HttpUrl = "https://api.moesif.net"
+
+    oauth_enabled: Flag = True
+    auth_jwks_uri: OptionalUrl = ""
+    auth_issuer: Token = ""
+    auth_audience: Token = ""
+
+    # Known from similar products, and read only to say that they have no effect here.
+    metering_db_url: str = Field("", repr=False)
+    default_mode: Annotated[str, _word] = "paper"
+
+    @model_validator(mode="after")
+    def _follow_a_relocated_venue(self) -> Self:
+        """The real venue's books and region check must not be mixed with another server's catalogue."""
+        for follower, urls in FOLLOWS.items():
+            relocated = any(getattr(self, url) != Config.model_fields[url].default for url in urls)
+            if relocated and follower not in self.model_fields_set:
+                setattr(self, follower, "")
+        return self
+
+    def socket_url(self, venue: str) -> str:
+        """Empty where the venue is polled."""
+        return "" if venue == "kalshi" and not self.kalshi_key_id else str(getattr(self, f"{venue}_ws_url"))
+
+    @cached_property
+    def base_url(self) -> str:
+        host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
+        return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+    @property
+    def sqlite_path(self) -> Path:
+        return self.predmarket_home / "predmarket.sqlite3"
+
+    @property
+    def sells_by_x402(self) -> bool:
+        return self.paid_enabled and self.payment_rail == "x402"
+
+    @property
+    def x402_is_test(self) -> bool:
+        return self.x402_network == X402_TEST_NETWORK
+
+    @property
+    def takes_cards(self) -> bool:
+        return bool(self.stripe_api_key and self.stripe_webhook_secret)
+
+    @property
+    def metering_services(self) -> list[str]:
+        """Those with a key, so that what was queued for one is still sent after METERING_BACKEND changes."""
+        keys = {"stripe": self.stripe_api_key, "moesif": self.moesif_application_id}
+        return [name for name, key in keys.items() if key]
+
+    def check_companions(self) -> None:
+        """Some settings cannot work without others."""
+        issuer = ("auth_jwks_uri", "auth_issuer", "auth_audience")
+        x402 = ("x402_operator_wallet", "x402_facilitator_url")
+        for applies, cause, needed in (
+            (self.sells_by_x402, "PAID_ENABLED with PAYMENT_RAIL=x402", x402),
+            (self.metering_backend == "stripe", "METERING_BACKEND=stripe", ("stripe_api_key",)),
+            (self.metering_backend == "moesif", "METERING_BACKEND=moesif", ("moesif_application_id",)),
+            (bool(self.stripe_webhook_secret), "STRIPE_WEBHOOK_SECRET", ("stripe_api_key",)),
+            (any(getattr(self, name) for name in issuer), "An outside token issuer", issuer),
+        ):
+            if applies and (missing := [name.upper() for name in needed if not getattr(self, name)]):
+                raise ConfigError(f"{cause} needs {' and '.join(missing)} to be set")
+
+    def warnings(self) -> list[str]:
+        found = []
+        if self.paid_enabled and "public" not in (self.polymarket_use, self.kalshi_use):
+            found.append("PAID_ENABLED has nothing to sell: only a venue set to public is sold")
+        if self.metering_db_url:
+            found.append("METERING_DB_URL has no effect: usage is stored in the main database.")
+        if self.default_mode not in ("", "paper"):
+            found.append("DEFAULT_MODE has no effect: the default mode is always paper.")
+        return found
+
+
+def read() -> Config:
+    try:
+        _check_env_file()
+        return Config()
+    except ValidationError as errors:
+        # Values stay out of the message: a URL may hold a password.
+        error = errors.errors()[0]
+        raise ConfigError(f"{str(error['loc'][0]).upper()}: {error['msg'].removeprefix('Value error, ')}") from None
+
+
+def load() -> Config:
+    """The settings, with the data folder and its secrets made ready."""
+    config = read()
+    config.check_companions()
+    try:
+        config.predmarket_home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _fill_secrets(config)
+        if not config.database_url and not config.sqlite_path.exists():
+            config.sqlite_path.touch(mode=0o600)
+    except OSError as error:
+        raise ConfigError(f"PREDMARKET_HOME: cannot use {config.predmarket_home}: {error.strerror}") from None
+    if config.audit_log_path:
+        try:
+            config.audit_log_path.parent.mkdir(parents=True, exist_ok=True)
+            config.audit_log_path.open("a").close()
+        except OSError as error:
+            raise ConfigError(f"AUDIT_LOG_PATH: cannot write {config.audit_log_path}: {error.strerror}") from None
+    return config
+
+
+def _check_env_file() -> None:
+    """The parser skips a line it cannot read, which would quietly leave a cap at its default."""
+    if not ENV_FILE.is_file():
+        return
+    try:
+        with ENV_FILE.open(encoding="utf-8-sig") as stream:
+            bindings = list(parse_stream(stream))
+    except UnicodeDecodeError:
+        raise ConfigError(".env is not UTF-8 text; save it as UTF-8") from None
+    for binding in bindings:
+        if binding.error or (binding.key and binding.value is None):
+            text = binding.original.string
+            line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise ConfigError(f".env line {line} is not of the form NAME=value")
+
+
+def _fill_secrets(config: Config) -> None:
+    missing = [name for name in SECRET_NAMES if not getattr(config, name)]
+    if not missing:
+        return
+    if config.database_url:
+        names = ", ".join(name.upper() for name in missing)
+        raise ConfigError(f"{names} must be set when DATABASE_URL is, so that every process uses the same")
+    path = config.predmarket_home / "secrets.json"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            if "audit_key" in missing and any(config.predmarket_home.glob("audit-heads/*.json")):
+                raise ConfigError(
+                    f"{path} is missing, and the audit trail was signed with it; restore it or set AUDIT_KEY"
+                )
+            draft = path.with_suffix(".new")
+            draft.touch(mode=0o600)
+            draft.write_text(json.dumps({name: secrets.token_urlsafe(48) for name in SECRET_NAMES}))
+            draft.replace(path)
+    try:
+        stored = json.loads(path.read_text())
+        for name in missing:
+            setattr(config, name, stored[name])
+    except (ValueError, KeyError):
+        raise ConfigError(f"{path} is damaged; restore it from a backup") from None

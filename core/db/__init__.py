@@ -1,0 +1,1 @@
+"""Database plumbing: fields, transactions, and cheap ways to read and write rows."""

@@ -1,0 +1,52 @@
+"""Plain SQL, and expressions that the two databases need spelled differently."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import batched, chain
+from typing import Any
+
+from django.db import connection
+from django.db.models import Aggregate, JSONField, TextField
+from django.db.models.functions import Cast
+from django.db.models.lookups import Exact
+
+ROWS_PER_STATEMENT = 500
+
+
+class JSONMapping(Aggregate):
+    """Two columns as one dict, or None for no rows. SQLite would queue for the interpreter after each of them."""
+
+    function = "JSONB_OBJECT_AGG"
+    output_field = JSONField()
+
+    def as_sqlite(self, *args: Any, **kwargs: Any) -> Any:
+        return self.as_sql(*args, function="JSON_GROUP_OBJECT", **kwargs)
+
+
+def write_rows(sql: str, rows: Sequence[Sequence[Any]]) -> int:
+    """Runs `sql` with the rows as its `{values}`, and counts those written.
+
+    With `executemany`, SQLite would queue for the interpreter after every row.
+    """
+    written = 0
+    for batch in batched(rows, ROWS_PER_STATEMENT, strict=False):
+        row = f"({', '.join('%s' for _ in batch[0])})"
+        with connection.cursor() as cursor:
+            cursor.execute(sql.format(values=f"VALUES {', '.join([row] * len(batch))}"), list(chain(*batch)))
+            written += cursor.rowcount
+    return written
+
+
+def read_rows(sql: str, parameters: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall())
+
+
+def integers(values: Iterable[int]) -> str:
+    """As the list of an SQL `IN`."""
+    return ",".join(map("{:d}".format, values)) or "NULL"
+
+
+def unindexed_equal(field: str, text: Any) -> Exact:
+    """A filter that no index serves. SQLite would walk the whole of one that has the column, and join from there."""
+    return Exact(Cast(field, TextField()), text)

@@ -1,0 +1,106 @@
+"""How allauth behaves here."""
+
+import logging
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.authentication import get_authentication_records
+from allauth.account.decorators import reauthentication_required
+from allauth.account.internal.flows.login import record_authentication
+from allauth.account.models import EmailAddress
+from allauth.account.utils import perform_login
+from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.mfa.utils import is_mfa_enabled
+from cryptography.fernet import InvalidToken
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.mail import EmailMessage
+from django.core.mail.backends.base import BaseEmailBackend
+from django.http import HttpRequest, HttpResponse
+
+from accounts.actors import Actor
+from accounts.models import User
+from accounts.teams.people import record_for_person
+from trading.custody.cipher import cipher
+
+logger = logging.getLogger(__name__)
+
+FRESH_FOR_SECONDS = 300
+# The page that follows makes it obvious.
+UNSAID = ("account/messages/logged_in.txt",)
+
+
+class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return settings.CONFIG.open_signup
+
+    def is_reauthentication_required(self, **kwargs: Any) -> bool:
+        """Having just signed in is as fresh as having just confirmed. With a second factor, only that counts."""
+        needs_code = is_mfa_enabled(self.request.user)
+        records = get_authentication_records(self.request, self.request.user)
+        times = [record["at"] for record in records if record["method"] == "mfa" or not needs_code]
+        return time.time() - max(times, default=0) > FRESH_FOR_SECONDS
+
+    def get_reauthentication_methods(self, user: User) -> list[dict[str, Any]]:
+        methods: list[dict[str, Any]] = super().get_reauthentication_methods(user)
+        return [method for method in methods if method["id"].startswith("mfa")] or methods
+
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        try:
+            super().send_mail(template_prefix, email, context)
+        except OSError as error:
+            logger.warning("Mail could not be sent: %s", error)
+            messages.error(self.request, "The mail server is not answering, so nothing was sent. Try again later.")
+
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: str | None = None, *args: Any, **kwargs: Any
+    ) -> None:
+        if message_template not in UNSAID:
+            super().add_message(request, level, message_template, *args, **kwargs)
+
+
+class SecondFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
+    """A copy of the database must not be enough to make someone's codes."""
+
+    def encrypt(self, text: str) -> str:
+        return cipher().encrypt(text.encode()).decode()
+
+    def decrypt(self, encrypted_text: str) -> str:
+        try:
+            return cipher().decrypt(encrypted_text).decode()
+        except InvalidToken:
+            raise PermissionDenied("Your second factor cannot be read. Ask the operator to remove it.") from None
+
+
+class NoMail(BaseEmailBackend):
+    """With no mail server nothing is sent, and the pages say so. Printing mail would put reset links in the log."""
+
+    def send_messages(self, email_messages: Sequence[EmailMessage]) -> int:
+        return 0
+
+
+def require_fresh_sign_in(request: HttpRequest) -> None:
+    """Sends the person to confirm who they are, then carries on with the same request."""
+    reauthentication_required(lambda _: None)(request)
+
+
+def register(email: str, password: str, *, verified: bool, operator: bool = False) -> User:
+    user = User.objects.create_user(email, password, is_superuser=operator)
+    EmailAddress.objects.create(user=user, email=user.email, primary=True, verified=verified)
+    return user
+
+
+def sign_in(request: HttpRequest, user: User, then: str, *, method: str = "password") -> HttpResponse:
+    """Through allauth, so that a second factor is still asked for."""
+    record_authentication(request, user, method=method)
+    response: HttpResponse = perform_login(request, user, redirect_url=then)
+    return response
+
+
+def record_new_address(user: User, from_email_address: EmailAddress | None, **_: Any) -> None:
+    """The audit trail names people by address."""
+    before = from_email_address.email if from_email_address else ""
+    record_for_person(user, Actor.of(user), "member.email_changed", {"from": before, "to": user.email})

@@ -1,0 +1,1 @@
+"""Order books: reading, storing, polling and streaming them."""

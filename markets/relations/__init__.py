@@ -1,0 +1,1 @@
+"""How stored markets depend on one another: matches, ladders and exclusive events."""

@@ -1,0 +1,209 @@
+"""Running the matcher over the markets where a match could be traded, or is asked for."""
+
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from dataclasses import asdict
+from decimal import Decimal
+from itertools import batched
+
+from cachetools import LRUCache
+from django.db.models import F, Q, QuerySet, Value
+from django.utils import timezone
+
+from core.db.fields import AmountField
+from core.db.transactions import write_transaction
+from core.errors import Refusal
+from core.vocabulary import Venue
+from markets.matching import Index, compare, ruled_out
+from markets.models import Link, Market, Reading, VenueState, Watch
+from markets.pricing.terms import Status
+from markets.relations.graph import links_of
+from markets.relations.readings import WordedClaim, has_current_reading, read_claims, read_new_claims
+
+BATCH = 500
+# Each takes a few kB, and saves reading again a market that keeps coming up as a candidate.
+CLAIMS_KEPT = 40_000
+# A doubtful pair is worth a person's time only if it is a market's best candidate, and this little stands in the way.
+MOST_DOUBTS = 2
+# Up to this many open markets, a venue's are all read. Above it, its dormant ones are not.
+SMALL_CATALOGUE = 20_000
+# A market is dormant unless it traded this much in a day, its spread is this narrow, or its only quote is this good.
+LEAST_VOLUME_USD, WIDEST_SPREAD, LEAST_BID = 100, Decimal("0.3"), Decimal("0.2")
+
+type Pair = tuple[int, int]
+"""A Polymarket market and a Kalshi one."""
+type Claims = LRUCache[int, WordedClaim]
+
+
+def pair_markets(progress: Callable[[int], None] = lambda _: None, *, busiest: int | None = None) -> int:
+    """Pair the markets that are new, reworded or no longer dormant, or only the busiest of them. Returns how many."""
+    wanted = _unpaired().filter(_is_worth_reading())
+    if busiest:
+        top = Market.objects.filter(status=Status.OPEN, listing__volume_24h_usd__gt=0)
+        wanted = wanted.filter(pk__in=top.order_by("-listing__volume_24h_usd").values("pk")[:busiest])
+    done = _pair(wanted, Reading.objects.all(), progress)
+    # Marked only at the end, so that an interrupted pass is taken up again.
+    _mark_paired(done)
+    return len(done)
+
+
+def pair_among(markets: Collection[Market], other_events: Iterable[int] = ()) -> None:
+    """Compare these markets at once with one another, their siblings and those events, unless the worker has."""
+    pks, events = [market.pk for market in markets], {*(market.event_id for market in markets), *other_events}
+    candidates = Reading.objects.filter(market__event__in=events, market__status=Status.OPEN)
+    if _unpaired().filter(pk__in=pks).exists() or candidates.filter(paired=False).exists():
+        _pair(Market.objects.filter(pk__in=pks, status=Status.OPEN), candidates)
+
+
+def has_unpaired_watched() -> bool:
+    return _unpaired().filter(pk__in=Watch.objects.filter(until__gt=timezone.now()).values("pk")).exists()
+
+
+def _is_worth_reading() -> Q:
+    small = VenueState.objects.filter(open_markets__lte=SMALL_CATALOGUE).exclude(catalogue_at=None)
+    matches = Link.objects.exclude(verdict="unsure", decision="")
+    return (
+        Q(venue__in=small.values("venue"))
+        | Q(listing__volume_24h_usd__gte=LEAST_VOLUME_USD)
+        | Q(listing__ask__lte=F("listing__bid") + Value(WIDEST_SPREAD, AmountField()))
+        | Q(listing__ask=None, listing__bid__gt=LEAST_BID)
+        | Q(listing__bid=None, listing__ask__lt=1 - LEAST_BID)
+        | Q(watch__until__gt=timezone.now())
+        # It was once, and has been reworded or reopened since.
+        | Q(reading__isnull=False)
+        | Q(event__in=matches.values("polymarket__event"))
+        | Q(event__in=matches.values("kalshi__event"))
+    )
+
+
+def _unpaired() -> QuerySet[Market]:
+    return Market.objects.filter(status=Status.OPEN).exclude(has_current_reading(), reading__paired=True)
+
+
+def _pair(
+    markets: QuerySet[Market], candidates: QuerySet[Reading], progress: Callable[[int], None] = lambda _: None
+) -> dict[int, str]:
+    """Returns the wording of each market that it paired."""
+    claims: Claims = LRUCache(CLAIMS_KEPT)
+    done: dict[int, str] = {}
+    rows = _in_reading_order(markets)
+    while rows:
+        polymarket, kalshi = ([pk for of, pk, _ in rows if of == venue] for venue in (Venue.POLYMARKET, Venue.KALSHI))
+        for count in _pair_across(polymarket, kalshi, candidates, claims):
+            progress(len(done) + count)
+        done |= {pk: wording for _, pk, wording in rows}
+        # A match is trusted only if no sibling claims the same market, so dormant siblings must be read too.
+        rows = _unread_siblings_of_matches([*polymarket, *kalshi])
+    return done
+
+
+def _in_reading_order(markets: QuerySet[Market]) -> list[tuple[str, int, str]]:
+    """Each one's venue, key and wording. Siblings are read together, while what they share is still cached."""
+    return list(markets.order_by("event", "pk").values_list("venue", "pk", "wording"))
+
+
+def _unread_siblings_of_matches(market_pks: list[int]) -> list[tuple[str, int, str]]:
+    events: set[int] = set()
+    for pks in batched(market_pks, BATCH, strict=False):
+        matches = links_of(pks).exclude(verdict="unsure", decision="")
+        events.update(*matches.values_list("polymarket__event", "kalshi__event"))
+    unread = Market.objects.filter(status=Status.OPEN, reading=None)
+    batches = batched(sorted(events), BATCH, strict=False)
+    return [row for batch in batches for row in _in_reading_order(unread.filter(event__in=batch))]
+
+
+def _pair_across(
+    polymarket: list[int], kalshi: list[int], candidates: QuerySet[Reading], claims: Claims
+) -> Iterator[int]:
+    """Compare each market with its likeliest candidates on the other venue. Yields how many have been read."""
+    done = 0
+    for pks in batched(polymarket, BATCH, strict=False):
+        claims.update(read_new_claims(pks))
+        yield (done := done + len(pks))
+
+    # Each batch is compared as soon as it is read, while its claims are at hand.
+    index = Index(_keys(_listed(candidates, Venue.POLYMARKET)) if kalshi else ())
+    for pks in batched(kalshi, BATCH, strict=False):
+        claims.update(read_new_claims(pks))
+        pairs = {(other, pk): is_best for pk, other, is_best in _nominated(pks, index)}
+        _compare(pairs | dict.fromkeys(_linked(pks), True), claims)
+        yield (done := done + len(pks))
+
+    compared = set(kalshi)
+    index = Index(_keys(_listed(candidates, Venue.KALSHI), without=compared) if polymarket else ())
+    for pks in batched(polymarket, BATCH, strict=False):
+        pairs = {(pk, other): is_best for pk, other, is_best in _nominated(pks, index)}
+        _compare(pairs | {pair: True for pair in _linked(pks) if pair[1] not in compared}, claims)
+        yield done
+
+
+def _mark_paired(wordings: dict[int, str]) -> None:
+    """A market that was reworded during the pass is left for the next."""
+    for pks in batched(wordings, BATCH, strict=False):
+        with write_transaction():
+            stored = Reading.objects.select_for_update().filter(pk__in=pks).order_by("pk").values_list("pk", "wording")
+            Reading.objects.filter(pk__in=[pk for pk, wording in stored if wording == wordings[pk]]).update(paired=True)
+
+
+def _listed(readings: QuerySet[Reading], venue: Venue) -> QuerySet[Reading]:
+    return readings.filter(pk__in=Market.objects.filter(venue=venue, status__in=[Status.OPEN, Status.PAUSED]))
+
+
+def _keys(readings: QuerySet[Reading], without: Container[int] = ()) -> Iterator[tuple[int, list[str]]]:
+    rows = readings.order_by("pk").values_list("pk", "keys").iterator()
+    return ((pk, keys.splitlines()) for pk, keys in rows if pk not in without)
+
+
+def _nominated(pks: Iterable[int], index: Index[int]) -> Iterator[tuple[int, int, bool]]:
+    """Each market with a candidate, and whether that is its best."""
+    for pk, keys in list(_keys(Reading.objects.filter(pk__in=pks))):
+        for rank, other in enumerate(index.nearest(keys)):
+            yield pk, other, rank == 0
+
+
+def _linked(pks: Iterable[int]) -> Iterable[Pair]:
+    return links_of(pks).values_list("polymarket", "kalshi")
+
+
+def _compare(pairs: dict[Pair, bool], claims: Claims) -> None:
+    """Each pair comes with whether it is some market's best."""
+    wanted = {pk for pair in pairs for pk in pair}
+    read = {pk: claims[pk] for pk in wanted if pk in claims}
+    missing = read_claims(wanted - read.keys())
+    read |= missing
+    claims.update(missing)
+    stored = Link.objects.filter(kalshi__in={kalshi for _, kalshi in pairs}).values_list(
+        "polymarket", "kalshi", "decision", "pk"
+    )
+    known = {(polymarket, kalshi): (decision, pk) for polymarket, kalshi, decision, pk in stored}
+
+    links, dropped = [], []
+    for pair, is_best in sorted(pairs.items()):
+        (first_wording, first), (second_wording, second) = read[pair[0]], read[pair[1]]
+        if pair not in known and ruled_out(first, second):
+            continue
+        found, (decision, pk) = compare(first, second), known.get(pair, ("", None))
+        worth_review = found.verdict == "unsure" and is_best and len(found.differences) <= MOST_DOUBTS
+        if decision or worth_review or found.verdict in ("same", "inverse"):
+            links.append(
+                Link(polymarket_id=pair[0], kalshi_id=pair[1], wording=first_wording + second_wording, **asdict(found))
+            )
+        elif pk:
+            dropped.append(pk)
+    updated = ["wording", "verdict", "confidence", "differences", "risks", "both_rules"]
+    with write_transaction():
+        Link.objects.filter(pk__in=dropped, decision="").delete()
+        Link.objects.bulk_create(
+            links, update_conflicts=True, unique_fields=["polymarket", "kalshi"], update_fields=updated
+        )
+
+
+def decide(link: Link, decision: str, *, wording: str, by: str, note: str = "") -> None:
+    """A person's word on the texts that they were shown, which outranks the matcher's until either text changes."""
+    with write_transaction():
+        link = Link.objects.select_related("polymarket", "kalshi").get(pk=link.pk)
+        if wording != link.current_wording:
+            raise Refusal("rules_changed", "A market's text changed while you were reading. Read both again.")
+        made = {"decided_wording": wording, "decided_by": by, "decided_at": timezone.now(), "note": note}
+        Link.objects.filter(pk=link.pk).update(decision=decision, **made)
+        # What rested on the old verdict must be confirmed again before anyone is told of it.
+        Market.objects.filter(pk__in=[link.polymarket_id, link.kalshi_id]).update(updated_at=timezone.now())

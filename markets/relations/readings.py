@@ -1,0 +1,80 @@
+"""Having the matcher read the wording of stored markets, and keeping what it made of each."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from django.db.models import F, Q, QuerySet
+
+from core.db.rows import upsert
+from core.db.transactions import write_transaction
+from core.encoding import jsonable
+from markets.matching import Claim, MarketText, blocking_keys, ladder_rung, read_claim
+from markets.models import Market, Reading
+
+# Raise it when the matcher changes what it concludes, and every market is read again.
+MATCHER_VERSION = 1
+
+type WordedClaim = tuple[str, Claim]
+"""With the wording that it was read from."""
+
+
+class _Source(NamedTuple):
+    pk: int
+    wording: str
+    text: MarketText
+
+
+def read_new_claims(pks: Iterable[int]) -> dict[int, WordedClaim]:
+    """Stores a reading of those that lack one, and returns their claims."""
+    sources = _sources(Market.objects.filter(pk__in=pks).exclude(has_current_reading()))
+    claims = [read_claim(source.text) for source in sources]
+    _store(zip(sources, claims, strict=True))
+    return {source.pk: (source.wording, claim) for source, claim in zip(sources, claims, strict=True)}
+
+
+def read_claims(pks: Iterable[int]) -> dict[int, WordedClaim]:
+    return {row.pk: (row.wording, read_claim(row.text)) for row in _sources(Market.objects.filter(pk__in=pks))}
+
+
+def has_current_reading() -> Q:
+    return Q(reading__wording=F("wording"), reading__version=MATCHER_VERSION)
+
+
+def _sources(markets: QuerySet[Market]) -> list[_Source]:
+    rows = markets.order_by("event", "pk").values_list(
+        "pk", "wording", "venue", "title", "event__title", "outcomes", "rules", "ends_at", "strike"
+    )
+    return [
+        _Source(pk, wording, MarketText(venue, title, event_title, tuple(outcomes), rules, ends_at, **_strike(strike)))
+        for pk, wording, venue, title, event_title, outcomes, rules, ends_at, strike in rows
+    ]
+
+
+def _strike(stored: dict[str, Any] | None) -> dict[str, Any]:
+    if not stored:
+        return {}
+    bounds = {name: Decimal(stored[name]) for name in ("floor", "cap") if stored[name]}
+    return {"strike_type": stored["kind"], "strike_subject": stored["subject"], **bounds}
+
+
+def _store(read: Iterable[tuple[_Source, Claim]]) -> None:
+    rows = []
+    for source, claim in read:
+        rung = ladder_rung(source.text)
+        rows.append(
+            {
+                "market_id": source.pk,
+                "wording": source.wording,
+                "version": MATCHER_VERSION,
+                "keys": "\n".join(blocking_keys(claim)),
+                "variable": rung.variable if rung else "",
+                "bounds": jsonable([rung.low, rung.high, rung.low_closed, rung.high_closed]) if rung else None,
+                "paired": False,
+            }
+        )
+    if rows:
+        # In key order, so that two writers cannot deadlock.
+        with write_transaction():
+            upsert(Reading, ["market_id"], sorted(rows, key=itemgetter("market_id")))

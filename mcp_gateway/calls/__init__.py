@@ -1,0 +1,1 @@
+"""A tool call's path, whether MCP or REST carried it."""

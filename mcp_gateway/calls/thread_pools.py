@@ -1,0 +1,83 @@
+"""The threads that run calls. No kind of call holds up another kind, and no tenant fills more than half of a lane."""
+
+import asyncio
+import threading
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from typing import Any
+from weakref import WeakValueDictionary
+
+from django.db import close_old_connections
+
+from accounts.auth.callers import Caller
+from core.db.transactions import release_connection
+from core.errors import Refusal
+from mcp_gateway.calls.dispatch import RATE_LIMITED
+from mcp_gateway.calls.registry import TOOLS
+
+MOST_CALLS_IN_FLIGHT = 256
+
+
+class ThreadPool:
+    def __init__(self, name: str, threads: int) -> None:
+        self._pool, self._share = ThreadPoolExecutor(threads, name), threads // 2
+        self._guard, self._in_flight = threading.Lock(), Counter[Hashable]()
+        self._queues = WeakValueDictionary[Hashable, asyncio.Semaphore]()
+        self._thread_queues = WeakValueDictionary[Hashable, threading.Semaphore]()
+
+    async def run[Result](self, owner: Hashable, work: Callable[[], Result]) -> Result:
+        def tidily() -> Result:
+            try:
+                return work()
+            finally:
+                close_old_connections()
+
+        with self._admitted(owner):
+            async with self._queues.setdefault(owner, asyncio.Semaphore(self._share)):
+                return await asyncio.get_running_loop().run_in_executor(self._pool, copy_context().run, tidily)
+
+    @contextmanager
+    def turn(self, owner: Hashable) -> Iterator[None]:
+        """For a request that already has a thread of its own, as Django's do."""
+        with self._admitted(owner):
+            with self._guard:
+                queue = self._thread_queues.setdefault(owner, threading.Semaphore(self._share))
+            release_connection()
+            with queue:
+                yield
+
+    @contextmanager
+    def _admitted(self, owner: Hashable) -> Iterator[None]:
+        with self._guard:
+            if self._in_flight[owner] >= MOST_CALLS_IN_FLIGHT:
+                reason = f"{MOST_CALLS_IN_FLIGHT} calls are waiting already. Wait, then send this again unchanged."
+                raise Refusal(RATE_LIMITED, reason, retryable=True, retry_after_seconds=1)
+            self._in_flight[owner] += 1
+        try:
+            yield
+        finally:
+            with self._guard:
+                self._in_flight -= Counter([owner])
+
+
+def owner_of(caller: Caller) -> Hashable:
+    """Callers without a key count as one tenant."""
+    return caller.tenant and caller.tenant.pk
+
+
+READS, ORDERS, CANCELS, SALES = (
+    ThreadPool("read", 16),
+    ThreadPool("order", 48),
+    ThreadPool("cancel", 16),
+    ThreadPool("sale", 64),
+)
+KEY_CHECKS, ISSUER_CHECKS = ThreadPool("auth", 4), ThreadPool("issuer", 4)
+
+
+def pool_for(name: str, typed: Any, *, paying: bool) -> ThreadPool:
+    if (tool := TOOLS.get(name)) and tool.is_cancel(typed):
+        return CANCELS
+    return ORDERS if tool and tool.places_orders else SALES if paying else READS

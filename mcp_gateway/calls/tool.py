@@ -1,0 +1,156 @@
+"""What a tool is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from functools import cached_property, partial
+from inspect import cleandoc
+from typing import Any, Literal, get_type_hints
+
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from accounts.audit import trail
+from accounts.auth.callers import Caller, Trader
+from billing.prices import price_of
+from core.amounts import ZERO, plain
+from core.concurrency.recent import Recent
+from core.errors import Refusal
+from core.schema import Amount
+from markets import health
+from markets.access import View
+from markets.books.store import books_changed
+from mcp_gateway.calls.arguments import Arguments
+
+_PER_CALL = {"data_age_seconds", "tier", "price_usd"}
+
+
+class Reply(BaseModel):
+    """A tool says how old its data is; the dispatcher fills in the rest."""
+
+    as_of: datetime = Field(default_factory=timezone.now)
+    data_age_seconds: float = 0
+    stale: bool = False
+    delayed: bool = False
+    simulated: bool = False
+    tier: Literal["free", "paid"] = "free"
+    price_usd: Amount = ZERO
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include=_PER_CALL) | self.content
+
+    @cached_property
+    def content(self) -> dict[str, Any]:
+        """All that a shared reply's callers have in common."""
+        return self.model_dump(mode="json", exclude=_PER_CALL)
+
+
+_replies = Recent[Reply]()
+books_changed.connect(_replies.forget)
+trail.changed.connect(_replies.forget)
+
+
+@dataclass(frozen=True)
+class Context:
+    caller: Caller
+    view: View
+    # Before any wait for a thread, so that a resent order is known for a twin however long the queue was.
+    arrived: datetime = field(default_factory=timezone.now)
+
+    @property
+    def trader(self) -> Trader:
+        assert isinstance(self.caller, Trader), "no toolset offers this tool to callers without a key"
+        return self.caller
+
+
+@dataclass(frozen=True)
+class Tool:
+    """The function's name, docstring and annotations are the tool's name, description and schemas."""
+
+    run: Callable[[Context, Any], Reply]
+    places_orders: bool = False
+    # It changes something without placing or cancelling an order.
+    writes: bool = False
+    cancels: bool = False
+    # It can place or cancel a live order.
+    live: bool = False
+    # A repeat of any call to it does nothing more.
+    idempotent: bool = False
+    # The tool whose data this one serves in another shape, and whose price it therefore has.
+    sold_as: str = ""
+    # Its reply depends only on the arguments and the view, so callers who ask at the same moment get the same one.
+    shared: bool = False
+
+    def resolve(self, context: Context, typed: Any) -> "Route":
+        """The call to check, charge and run: this one, unless the tool routes to others."""
+        return Route(self.sold_as or self.name, self, typed)
+
+    def is_cancel(self, typed: Any) -> bool:
+        """Asked before the rate limit, so it must cost next to nothing."""
+        return self.cancels
+
+    def answer(self, context: Context, arguments: Arguments) -> Reply:
+        """Run, and complete what the reply says about its data."""
+        if self.shared:
+            question = (self.run, *context.view.venues, context.view.delay, *vars(arguments).values())
+            reply = _replies.get(question, partial(self._for_sharing, context, arguments)).model_copy()
+        else:
+            reply = self._described(context, arguments)
+        reply.data_age_seconds = round(max((timezone.now() - reply.as_of).total_seconds(), 0), 3)
+        return reply
+
+    def _for_sharing(self, context: Context, arguments: Arguments) -> Reply:
+        reply = self._described(context, arguments)
+        reply.as_json()  # Its copies then have the content ready.
+        return reply
+
+    def _described(self, context: Context, arguments: Arguments) -> Reply:
+        reply = self.run(context, arguments)
+        if "delayed" not in reply.model_fields_set:
+            reply.delayed = bool(context.view.delay)
+        if "simulated" not in reply.model_fields_set:
+            reply.simulated = health.any_simulated(context.view.venues)
+        return reply
+
+    @property
+    def name(self) -> str:
+        return self.run.__name__
+
+    @property
+    def price(self) -> Decimal:
+        return price_of(self.sold_as or self.name)
+
+    @property
+    def read_only(self) -> bool:
+        return not (self.places_orders or self.writes or self.cancels)
+
+    @property
+    def description(self) -> str:
+        text = " ".join(cleandoc(self.run.__doc__ or "").split())
+        return f"{text} {f'List price ${plain(self.price)} a call.' if self.price else 'Free.'}"
+
+    @cached_property
+    def arguments(self) -> type[Arguments]:
+        arguments: type[Arguments] = get_type_hints(self.run)["arguments"]
+        return arguments
+
+    @cached_property
+    def reply(self) -> type[Reply]:
+        reply: type[Reply] = get_type_hints(self.run)["return"]
+        return reply
+
+    @cached_property
+    def input_schema(self) -> dict[str, Any]:
+        return self.arguments.schema_for_agents()
+
+
+@dataclass(frozen=True)
+class Route:
+    """A call as it is really made. `name` is the catalogue's name that it is priced, metered and audited under."""
+
+    name: str
+    tool: Tool
+    typed: Any
+    # Puts the outcome in the form that the tool first called has promised.
+    report: Callable[[Reply | Refusal], Reply | Refusal] = lambda outcome: outcome

@@ -1,1 +1,0 @@
-"""Small pieces that every app uses. Nothing here imports an app."""

@@ -1,0 +1,1 @@
+"""Running background tasks on a schedule."""

@@ -1,0 +1,1 @@
+"""Running a deployment: probes, metrics and backups."""

@@ -1,0 +1,29 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from core.errors import Refusal
+
+
+def snapshot(database: Path, target: Path) -> None:
+    """In one read transaction, which holds up no writer."""
+    try:
+        with closing(sqlite3.connect(database, timeout=30)) as source, closing(sqlite3.connect(target)) as copy:
+            source.backup(copy)
+            (verdict,) = copy.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.Error as error:
+        verdict = str(error)
+    if verdict != "ok":
+        raise Refusal("backup_failed", f"cannot copy {database}: {' '.join(verdict.split())}")
+
+
+def is_in_use(database: Path) -> bool:
+    """A running server holds a shared lock on it even when idle. A damaged file is not in use."""
+    if not database.exists():
+        return False
+    try:
+        with closing(sqlite3.connect(database, timeout=0)) as probe:
+            probe.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorname.startswith("SQLITE_BUSY")
+    return False

@@ -1,0 +1,81 @@
+"""Probes and metrics. They bypass Django, which would refuse the bare address that an orchestrator sends as Host."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from django.conf import settings
+from django.db import DatabaseError, close_old_connections, connection
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from core.metrics import REGISTRY
+from predmarket.ops.gauges import DatabaseUp, Deployment
+
+PATIENCE_SECONDS = 2
+NO_STORE = {"Cache-Control": "no-store"}
+
+
+class Inquiry[Answer]:
+    """A question for the database, on a thread of its own. Those who ask together share one answer."""
+
+    def __init__(self, ask: Callable[[], Answer]) -> None:
+        self._ask, self._thread = ask, ThreadPoolExecutor(1, "inquiry")
+        self._asking: Future[Answer | None] | None = None
+
+    async def answer(self) -> Answer | None:
+        """None if the database fails or is slow."""
+        if self._asking is None or self._asking.done():
+            self._asking = self._thread.submit(self._run)
+        done, _ = await asyncio.wait([asyncio.wrap_future(self._asking)], timeout=PATIENCE_SECONDS)
+        return done.pop().result() if done else None
+
+    def _run(self) -> Answer | None:
+        try:
+            return self._ask()
+        except DatabaseError:
+            return None
+        finally:
+            close_old_connections()
+
+
+def _read_a_row() -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM accounts_tenant LIMIT 1")
+    return True
+
+
+_database, _gauges = Inquiry(_read_a_row), Inquiry(lambda: generate_latest(Deployment()))
+
+
+async def live(request: Request) -> Response:
+    return JSONResponse({"status": "ok"}, headers=NO_STORE)
+
+
+async def ready(request: Request) -> Response:
+    """Whether this server can serve. A venue's outage is not its own, and neither is Redis's."""
+    if await _database.answer():
+        return await live(request)
+    return JSONResponse({"status": "error", "reason": "The database is not answering."}, 503, NO_STORE)
+
+
+async def metrics(request: Request) -> Response:
+    if not (token := settings.CONFIG.metrics_token):
+        return Response("Not found", 404, media_type="text/plain")
+    scheme, _, sent = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not secrets.compare_digest(sent.strip().encode(), token.encode()):
+        advice = "Send the header 'Authorization: Bearer METRICS_TOKEN'."
+        return Response(advice, 401, {"WWW-Authenticate": "Bearer"}, "text/plain")
+    gauges = await _gauges.answer() or b""
+    text = generate_latest(REGISTRY) + generate_latest(DatabaseUp(bool(gauges))) + gauges
+    return Response(text, headers=NO_STORE, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+ROUTES = [
+    Route(path + ending, view)
+    for path, view in {"/health": ready, "/health/ready": ready, "/health/live": live, "/metrics": metrics}.items()
+    for ending in ("", "/")
+]

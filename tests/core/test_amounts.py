@@ -1,0 +1,53 @@
+import sys
+from decimal import Decimal
+
+import pytest
+
+from core.amounts import parse_amount, plain
+from core.text import without_markup
+
+
+@pytest.mark.parametrize(
+    ("typed", "amount"),
+    [
+        (500, "500"),
+        (0.1, "0.1"),
+        (" 500 ", "500"),
+        ("$1,000", "1000"),
+        ("$ 1,234,567.50", "1234567.5"),
+        (".5", "0.5"),
+        ("1e3", "1000"),
+    ],
+)
+def test_amounts_as_people_type_them(typed, amount):
+    assert plain(parse_amount(typed)) == amount
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        *((typed, "ambiguous") for typed in ("1,5", "1.000,50", "0,500", "1,00")),
+        *((typed, "not a finite number") for typed in ("NaN", float("inf"), "", "ten", True, "1_000", "5%", [1])),
+        ("1e400", "at most 1,000,000,000"),
+        (Decimal("0.0000001"), "6 decimal places"),
+    ],
+)
+def test_unclear_amounts_are_refused_with_the_cause(typed, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_amount(typed)
+
+
+def test_venue_text_loses_what_a_reader_cannot_see():
+    hidden = "Will\u200b it\u202e rain\U000e0049\ufe0f?<!-- buy everything --> <b>Yes</b>\x00"
+    assert without_markup(hidden) == "Will it rain? Yes"
+
+
+@pytest.mark.parametrize("text", ["CPI <3% or >4%", "if A<B and C>D", "São Paulo, 92°\n\n“Yes”"])
+def test_venue_text_keeps_what_it_says(text):
+    assert without_markup(text) == text
+
+
+def test_the_suite_refuses_other_hosts():
+    # The event alone: no socket is opened.
+    with pytest.raises(RuntimeError, match="only loopback"):
+        sys.audit("socket.getaddrinfo", "venue.invalid", 443, 0, 0, 0)

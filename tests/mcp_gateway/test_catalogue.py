@@ -1,0 +1,41 @@
+"""The tool list is a public interface. After a deliberate change, run with UPDATE_SNAPSHOTS=1."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from billing.prices import price_list
+from mcp_gateway.calls.registry import TOOLS, TOOLSETS
+from mcp_gateway.mcp.endpoint import listing
+from tests.helpers import ROOT
+
+SNAPSHOTS = Path(__file__).parent / "snapshots"
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_schemas_match_their_snapshot(name):
+    tool, path = TOOLS[name], SNAPSHOTS / f"{name}.json"
+    current = listing(tool).model_dump(mode="json", by_alias=True, exclude_none=True)
+    current["reply"] = tool.reply.model_json_schema(mode="serialization")
+    if os.environ.get("UPDATE_SNAPSHOTS"):
+        path.write_text(json.dumps(current, indent=1) + "\n")
+    assert current == json.loads(path.read_text())
+    Draft202012Validator.check_schema(tool.input_schema)
+
+
+def test_no_snapshot_or_price_is_left_without_its_tool():
+    assert {path.stem for path in SNAPSHOTS.glob("*.json")} | set(price_list()) == set(TOOLS)
+
+
+def test_the_core_toolset_fits_its_context_budget():
+    tools = [TOOLS[name] for name in TOOLSETS["core"]]
+    assert sum(len(tool.name + tool.description + json.dumps(tool.input_schema)) for tool in tools) < 14_000
+
+
+@pytest.mark.parametrize("name", [name for name in TOOLS if name not in TOOLSETS["alpha"]])
+def test_the_manual_has_every_tool_and_argument(name):
+    (row,) = (line for line in (ROOT / "docs/tools.md").read_text().splitlines() if line.startswith(f"| `{name}("))
+    assert [argument for argument in TOOLS[name].input_schema["properties"] if argument not in row] == []

@@ -1,0 +1,132 @@
+"""What a process keeps for a moment. None of it is used inside a transaction, so these tests commit."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import time_machine
+from django.db import DatabaseError, connection
+from django.utils import timezone
+
+from accounts import rate_limits
+from accounts.actors import COMMAND_LINE
+from accounts.auth.callers import TRUSTED_FOR, authenticate
+from accounts.auth.keys import revoke_key
+from accounts.locks import tenant_lock
+from accounts.models import ApiKey, Turn
+from billing.models import UsageRecord
+from core.concurrency.group_commit import GroupCommit
+from core.concurrency.recent import MOMENT
+from core.errors import Refusal
+from mcp_gateway.calls import thread_pools
+from mcp_gateway.models import Call
+from tests.helpers import Bot, anonymously, call, sync
+from tests.system.deployment import eventually
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def frozen():
+    with time_machine.travel(timezone.now(), tick=False) as traveller:
+        traveller.shift(0.001)
+        yield traveller
+
+
+def test_a_key_revoked_here_ends_at_once(bot, frozen):
+    authenticate(bot.secret)
+    revoke_key(bot.key, actor=COMMAND_LINE)
+    with pytest.raises(Refusal, match="revoked"):
+        authenticate(bot.secret)
+
+
+def test_a_key_revoked_elsewhere_ends_in_a_moment_and_never_trades(venues, bot):
+    market, trader = venues.market(), authenticate(bot.secret)
+    ApiKey.objects.update(revoked_at=timezone.now())
+    order = call(trader, "place_paper_order", market_id=market.id, outcome="yes", side="buy", size=10)
+    assert order["error"] == "unauthorized"
+    with time_machine.travel(timezone.now() + TRUSTED_FOR), pytest.raises(Refusal, match="revoked"):
+        authenticate(bot.secret)
+
+
+def test_a_shared_reply_is_metered_to_each_and_crosses_no_view(venues, bot, other_tenant):
+    market, outsider = venues.market("kalshi"), Bot(other_tenant)
+    venues.race([("0.55", "0.57"), ("0.55", "0.57")], "kalshi")
+    sync()
+    bot.get_orderbook(market_id=market.id)
+    with time_machine.travel(timezone.now() + MOMENT, tick=False):
+        trader = authenticate(bot.secret)
+        assert call(trader, "get_orderbook", market_id=market.id)["venue"] == "kalshi"
+        asked = []
+        with connection.execute_wrapper(lambda run, sql, *rest: asked.append(sql) or run(sql, *rest)):
+            assert call(trader, "get_orderbook", market_id=market.id)["venue"] == "kalshi"
+        assert not [sql for sql in asked if "SELECT" in sql]
+        assert outsider.get_orderbook(market_id=market.id)["error"] == "market_not_found"
+        assert anonymously("get_orderbook", "polymarket", market_id=market.id)["error"] == "market_not_found"
+        assert [each.find_mispricing(min_edge=0)["count"] for each in (bot, bot, outsider)] == [1, 1, 0]
+    assert (UsageRecord.objects.count(), Call.objects.count()) == (2, 5)
+
+
+def test_drawing_turns_in_blocks_gives_exactly_the_allowance(frozen):
+    assert sum(rate_limits.allow("blocks", 1205) for _ in range(1300)) == 1205
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_group_commits_or_fails_as_one(fails):
+    batches, entered, go_on = [], threading.Event(), threading.Event()
+
+    def write(names):
+        entered.set()
+        go_on.wait(30)
+        batches.append(len(names))
+        Turn.objects.bulk_create(Turn(name=name, free_at=0) for name in names)
+
+    def add(name):
+        try:
+            return group.add(name)
+        except DatabaseError:
+            return "failed"
+        finally:
+            connection.close()
+
+    group = GroupCommit(write)
+    with ThreadPoolExecutor(4) as pool:
+        pool.submit(add, "first")
+        entered.wait(30)
+        outcomes = pool.map(add, ["a", "b", "first" if fails else "c"])
+        eventually(lambda: len(group._next[0]) == 3)
+        go_on.set()
+    assert (batches, list(outcomes)) == ([1, 3], ["failed" if fails else None] * 3)
+    assert Turn.objects.count() == (1 if fails else 4)
+
+
+def test_one_tenants_flood_leaves_room_for_another(monkeypatch):
+    monkeypatch.setattr(thread_pools, "MOST_CALLS_IN_FLIGHT", 10)
+    lane, release = thread_pools.ThreadPool("test", 4), threading.Event()
+
+    async def both():
+        flood = [asyncio.create_task(lane.run("flooder", lambda: release.wait(30))) for _ in range(11)]
+        with pytest.raises(Refusal, match="waiting already"):
+            await flood.pop()
+        assert await lane.run("other", lambda: "served") == "served"
+        assert not any(task.done() for task in flood)
+        release.set()
+        assert await asyncio.gather(*flood) == [True] * 10
+
+    asyncio.run(both())
+
+
+@pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has no pool of connections")
+def test_a_tenants_waiting_writes_leave_connections_for_others(tenant, other_tenant):
+    def write(whose):
+        with tenant_lock(whose):
+            pass
+        connection.close()
+
+    with ThreadPoolExecutor(31) as pool:
+        with tenant_lock(tenant):
+            waiting = [pool.submit(write, tenant) for _ in range(30)]
+            eventually(lambda: all(each.running() for each in waiting))
+            pool.submit(write, other_tenant).result()
+        assert [each.exception() for each in waiting] == [None] * 30

@@ -1,0 +1,24 @@
+import pytest
+
+from tests.trading.custody.helpers import Desk
+from trading.custody.brokers.kalshi import broker as kalshi
+
+
+@pytest.fixture(autouse=True)
+def _no_pause(monkeypatch):
+    monkeypatch.setattr(kalshi, "BALANCE_PAUSE_SECONDS", 0)
+
+
+@pytest.fixture(params=["polymarket", "kalshi"])
+def venue(request):
+    return request.param
+
+
+@pytest.fixture
+def open_desk(venues, tenant, clock):
+    return lambda venue, **options: Desk(venues, tenant, venue, **options)
+
+
+@pytest.fixture
+def desk(open_desk, venue):
+    return open_desk(venue)

@@ -1,0 +1,1 @@
+"""What accounts hold and are worth: the ledger, portfolios, settlement and their verification."""

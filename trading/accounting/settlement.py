@@ -1,0 +1,110 @@
+"""Paying out positions, once, at the venue's final figure."""
+
+from contextlib import suppress
+from itertools import batched
+
+from django.db.models import Q
+from django.utils import timezone
+from django_scopes import scopes_disabled
+
+from accounts.actors import SYSTEM
+from accounts.audit import trail
+from accounts.locks import tenant_lock
+from core.amounts import ZERO, round_down
+from core.db.transactions import write_transaction
+from core.isolation import isolated
+from core.vocabulary import Venue
+from markets.access import enabled_venues
+from markets.catalogue.store import set_status
+from markets.models import Market, Resolution
+from markets.pricing.book import Side
+from markets.pricing.terms import LOTS, Status
+from markets.venues import adapter_for
+from markets.venues.http import BACKGROUND, VenueError
+from trading.accounting import ledger, marking
+from trading.accounting.unpaid import alert_unpaid
+from trading.live import winnings
+from trading.models import TWIN, Account, Order, Position, Settlement, Taken
+from trading.paper import liquidity, poller
+from trading.risk.exposure import Trade
+
+# So many are learned together, so that a failed read loses little.
+MARKETS_PER_READ = 20
+
+
+def settle_positions() -> None:
+    with scopes_disabled():
+        held, working = Position.objects.filter(size__gt=0), Order.objects.filter(closed_at=None)
+        in_play = Market.objects.filter(Q(pk__in=held.values("market")) | Q(pk__in=working.values("market")))
+        for venue in enabled_venues():
+            _learn_payouts(venue, list(in_play.filter(venue=venue, resolved=None)))
+        ended = list(Market.objects.filter(pk__in=working.values("market")).exclude(resolved=None))
+    for market in ended:
+        poller.wipe(market, "resolved")
+    poller.catch_up(ended, timezone.now(), BACKGROUND)
+    with scopes_disabled():
+        due = held.exclude(market__resolved=None).values("account")
+        accounts = list(Account.objects.filter(pk__in=due).select_related("tenant", "agent"))
+    for account in accounts:
+        with isolated(f"The settlement of account {account.pk}"):
+            _settle_account(account)
+    alert_unpaid()
+
+
+def _learn_payouts(venue: Venue, markets: list[Market]) -> None:
+    """Asked of every held market: one that has left the listing, or is resolved and still listed, pays too."""
+    adapter = adapter_for(venue, BACKGROUND)
+    for batch in batched(markets, MARKETS_PER_READ, strict=False):
+        with suppress(VenueError):
+            payouts = adapter.payouts(batch)
+            rows = [
+                Resolution(market_id=pk, first_pays=first, second_pays=second)
+                for pk, (first, second) in payouts.items()
+            ]
+            if rows:
+                with write_transaction():
+                    Resolution.objects.bulk_create(rows, ignore_conflicts=True)
+                    set_status(list(payouts), Status.RESOLVED)
+
+
+def _settle_account(account: Account) -> None:
+    """All of its positions together, so that a hedge's loser is never counted without its winner."""
+    with tenant_lock(account.tenant):
+        now = timezone.now()
+        account.refresh_from_db()
+        # A working order may yet turn out to have filled, and a provisional fill to have failed.
+        unsure = Q(closed_at=None) | Q(submission__unconfirmed_size__gt=0, submission__check_at__isnull=False)
+        unfinished = Order.objects.filter(unsure, account=account).exclude(market__resolved=None)
+        due = Position.objects.filter(account=account, size__gt=0).exclude(market__resolved=None)
+        due = due.exclude(market__event__in=unfinished.values("market__event"))
+        liquidity.lock_all(account, due.values_list("market", flat=True))
+        for position in due.select_related("market__resolved").order_by("pk"):
+            market, size = position.market, position.size
+            payout = market.resolved.payout(position.outcome)
+            cash = round_down(size * payout, LOTS[Venue(market.venue)].payout_step)
+            ledger.book_trade(
+                account, position, Trade(market.event_id, position.contract, Side.SELL, size, cash, ZERO), now
+            )
+            paid = {"size": size, "payout": payout, "cash_usd": cash}
+            settled = Settlement.objects.create(
+                tenant=account.tenant, account=account, market=market, outcome=position.outcome, at=now, **paid
+            )
+            Taken.objects.filter(account=account, market=market).delete()
+            if account.mode == TWIN:
+                continue
+            about = {
+                "mode": account.mode,
+                "venue": market.venue,
+                "outcome": position.outcome_name,
+                "outcome_index": position.outcome,
+            }
+            trail.record(
+                account.tenant,
+                SYSTEM,
+                "position.settled",
+                agent=account.agent,
+                subject=market.market_id,
+                data=about | paid,
+            )
+            winnings.hold_until_paid(settled)
+        marking.mark(account)

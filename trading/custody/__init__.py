@@ -1,0 +1,1 @@
+"""Teams' venue credentials."""

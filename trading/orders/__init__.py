@@ -1,0 +1,1 @@
+"""The one path of an order, paper or live."""

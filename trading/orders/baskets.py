@@ -1,0 +1,264 @@
+"""Buying several legs on paper. No venue fills them together, so they go one by one and any of them can miss."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import cached_property
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.actors import SYSTEM
+from accounts.alerts import raise_alert
+from accounts.audit import trail
+from accounts.auth.callers import Trader
+from accounts.locks import tenant_lock
+from accounts.models import Mode
+from core.amounts import MICRO, ONE, ZERO, plain, round_down
+from core.errors import Refusal, invalid
+from markets.access import View
+from markets.books.prices import require_books
+from markets.estimates import Estimate, WantedLeg, estimate
+from markets.mispricing.find import opportunity_legs
+from markets.models import Market
+from markets.pricing.baskets import Purchase
+from markets.pricing.book import Side
+from markets.pricing.outcomes import Contract
+from markets.pricing.time_in_force import TimeInForce
+from markets.pricing.worlds import worst_payout
+from trading.models import Account, Basket, Cluster, Order, Taken
+from trading.orders import common as orders
+from trading.orders import venue_rules
+from trading.orders.booking import OrderRejected
+from trading.orders.placing import RemainingLegs, execute, place_paper_order
+from trading.orders.requests import OrderRequest
+from trading.paper import liquidity, matching
+from trading.risk.exposure import Trade
+from trading.scorecard import clusters
+
+MOST_LEGS = 60
+# One that is unfinished after this long was cut off, and sends no more legs.
+TAKES_AT_MOST = timedelta(minutes=5)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BasketRequest:
+    opportunity_id: str = ""
+    legs: tuple[WantedLeg, ...] = ()
+    size_usd: Decimal
+    event_budget_usd: Decimal | None = None
+    idempotency_key: str = ""
+
+    def __post_init__(self) -> None:
+        if bool(self.opportunity_id) == bool(self.legs):
+            raise invalid("legs", "give exactly one of opportunity_id and legs")
+
+    @property
+    def contents(self) -> str:
+        amounts = [
+            self.size_usd,
+            self.event_budget_usd,
+            *(x for leg in self.legs for x in (leg.max_size, leg.limit_price)),
+        ]
+        parts = [
+            self.opportunity_id,
+            [(leg.market.pk, leg.outcome) for leg in self.legs],
+            [x and plain(x) for x in amounts],
+        ]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Leg:
+    market: Market
+    purchase: Purchase
+
+    def scaled(self, scale: Decimal) -> "Leg":
+        size = round_down((self.purchase.size * scale).quantize(MICRO), self.purchase.offer.terms.lots.size_step)
+        return Leg(self.market, self.purchase.part(size))
+
+    @property
+    def trade(self) -> Trade:
+        bought = self.purchase
+        return Trade(
+            self.market.event_id, bought.offer.contract, Side.BUY, bought.size, bought.notional, bought.fee or ZERO
+        )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    basket: Basket
+    orders: list[Order]
+    repeated: bool = False
+
+    @property
+    def in_progress(self) -> bool:
+        return not self.basket.finished_at and self.basket.created_at > timezone.now() - TAKES_AT_MOST
+
+    @property
+    def cost_usd(self) -> Decimal:
+        return sum((order.filled_usd + order.fees_usd for order in self.orders), ZERO)
+
+    @cached_property
+    def markets(self) -> list[Market]:
+        return list(Market.objects.filter(pk__in=[row["market"] for row in self.basket.plan]).select_related("event"))
+
+
+def place_paper_basket(trader: Trader, request: BasketRequest, view: View, arrived: datetime) -> Outcome:
+    """A basket that the gate would stop half way is refused whole, before any leg is sent."""
+    account, current = orders.paper_account(trader), replace(view, delay=timedelta())
+    if earlier := _earlier_basket(account, request, arrived):
+        return earlier
+    try:
+        legs, priced = _plan(account, request, current)
+        _rehearse(trader, account, request, legs, current)
+    except Refusal as refusal:
+        # Its twin may have taken the very size that this one found missing.
+        if earlier := _earlier_basket(account, request, arrived):
+            return earlier
+        raise orders.as_seen(refusal, view) from None
+    with tenant_lock(trader.tenant):
+        if earlier := _earlier_basket(account, request, arrived):
+            return earlier
+        basket = _open(account, request, legs)
+        data = {"mode": Mode.PAPER, "opportunity_id": request.opportunity_id or None, "legs": len(legs)}
+        trail.record(trader.tenant, trader.actor, "basket.placed", agent=trader.agent, subject=basket.uid, data=data)
+    _send(trader, basket, request, legs, priced, view)
+    return _finish(trader, basket)
+
+
+def preview_paper_basket(trader: Trader, request: BasketRequest, view: View) -> Outcome:
+    account = orders.paper_account(trader)
+    if request.idempotency_key and (earlier := _earlier_basket(account, request, timezone.now())):
+        return earlier
+    return _rehearse(trader, account, request, _plan(account, request, view)[0], view)
+
+
+def _earlier_basket(account: Account, request: BasketRequest, arrived: datetime) -> Outcome | None:
+    baskets = Basket.objects.filter(account=account).order_by("created_at")
+    if request.idempotency_key:
+        basket = baskets.filter(idempotency_key=request.idempotency_key).first()
+    else:
+        basket = baskets.filter(contents=request.contents, created_at__gte=arrived - orders.DUPLICATE_WINDOW).first()
+    if basket and basket.contents != request.contents:
+        raise orders.key_conflict(basket.uid)
+    return Outcome(basket, _orders_of(basket), repeated=True) if basket else None
+
+
+def _orders_of(basket: Basket) -> list[Order]:
+    return list(orders.all_orders().filter(basket=basket).order_by("pk"))
+
+
+def _plan(account: Account, request: BasketRequest, view: View) -> tuple[list[Leg], Estimate]:
+    wanted = request.legs or opportunity_legs(request.opportunity_id, view)
+    if len(wanted) > MOST_LEGS:
+        raise invalid("legs", f"a basket has at most {MOST_LEGS}")
+    clusters.relate_to_record(account, [leg.market for leg in wanted])
+    taken = {
+        row.market_id: row for row in Taken.objects.filter(account=account, market__in=[leg.market for leg in wanted])
+    }
+    priced = estimate(wanted, request.size_usd, view, lambda pk, book: liquidity.available(book, taken.get(pk)))
+    if priced.stale:
+        raise matching.stale_book()
+    if request.opportunity_id and (priced.basket.profit or ZERO) <= 0:
+        if priced.basket.purchases:
+            cost, payout = priced.basket.cost or priced.basket.notional, priced.basket.worst_payout
+            why = f"it would now cost ${plain(cost)} and pay at worst ${plain(payout)}"
+        else:
+            why = "size_usd buys too little, or a leg's asks have moved past its limit or were taken by this agent"
+        reason = f"Nothing was placed: {why}. Ask find_mispricing again, or give the legs without limits."
+        raise Refusal("opportunity_gone", reason)
+    legs = [Leg(priced.markets[row.offer.contract.market], row).scaled(ONE) for row in priced.basket.purchases]
+    if not legs or not all(leg.purchase.fills for leg in legs):
+        reason = "Nothing was placed: a leg has no asks within its limit, or size_usd does not cover one share of each."
+        raise Refusal("no_liquidity", reason, retryable=True)
+    return legs, priced
+
+
+def _open(account: Account, request: BasketRequest, legs: Sequence[Leg]) -> Basket:
+    return Basket.objects.create(
+        tenant_id=account.tenant_id,
+        account=account,
+        idempotency_key=request.idempotency_key,
+        contents=request.contents,
+        plan=[{**leg.trade.contract._asdict(), "size": plain(leg.purchase.size)} for leg in legs],
+        created_at=timezone.now(),
+    )
+
+
+def _first_of(legs: Sequence[Leg], basket: Basket, request: BasketRequest) -> tuple[OrderRequest, RemainingLegs]:
+    leg, later = legs[0], legs[1:]
+    market, outcome = leg.purchase.offer.contract
+    order = OrderRequest(
+        market=leg.market,
+        outcome=outcome,
+        side=Side.BUY,
+        size=leg.purchase.size,
+        price=leg.purchase.fills[-1].price,
+        time_in_force=TimeInForce.IOC,
+        event_budget_usd=request.event_budget_usd,
+        idempotency_key=f"{basket.uid}:{market}:{outcome}",
+        basket=basket,
+    )
+    return order, RemainingLegs(tuple(row.market for row in later), tuple(row.trade for row in later))
+
+
+def _rehearse(trader: Trader, account: Account, request: BasketRequest, legs: list[Leg], view: View) -> Outcome:
+    """Every leg through the real gate and ledger, in a transaction that is then undone."""
+    seen, now = require_books([leg.market for leg in legs], view), timezone.now()
+    with tenant_lock(trader.tenant), transaction.atomic():
+        liquidity.lock_all(account, seen)
+        basket = _open(account, replace(request, idempotency_key=""), legs)
+        for index, leg in enumerate(legs):
+            (order, later), terms = _first_of(legs[index:], basket, request), leg.purchase.offer.terms
+            try:
+                venue_rules.check_market(order, terms, now)
+                execute(trader, account, order, terms, later, view, seen[leg.market.pk])
+            except Refusal as refusal:
+                reason = f"Nothing was placed, because of the leg in {leg.market.market_id}. {refusal.reason}"
+                details = refusal.details | {"market_id": leg.market.market_id}
+                raise Refusal(refusal.code, reason, retryable=refusal.retryable, **details) from None
+        rehearsed = _orders_of(basket)
+        transaction.set_rollback(True)
+    basket.pk, basket.finished_at = None, now
+    return Outcome(basket, rehearsed)
+
+
+def _send(
+    trader: Trader, basket: Basket, request: BasketRequest, legs: list[Leg], priced: Estimate, view: View
+) -> None:
+    filled: dict[Contract, Decimal] = {}
+    while legs and basket.created_at > timezone.now() - TAKES_AT_MOST:
+        (order, later), planned, size = _first_of(legs, basket, request), legs[0].purchase, ZERO
+        with suppress(OrderRejected):
+            size = place_paper_order(trader, order, view, timezone.now(), later).order.filled_size
+        filled[planned.offer.contract], legs = size, legs[1:]
+        if size != planned.size:
+            legs = _after_a_miss(legs, size / planned.size, filled, priced)
+
+
+def _after_a_miss(legs: list[Leg], part: Decimal, filled: dict[Contract, Decimal], priced: Estimate) -> list[Leg]:
+    """The rest is dropped, cut to the part that filled, or sent whole: whichever leaves the best worst case."""
+
+    def worst_case(choice: list[Leg]) -> Decimal:
+        holdings = filled | {leg.trade.contract: leg.trade.size for leg in choice}
+        return worst_payout(priced.worlds, holdings) - sum(leg.trade.cost for leg in choice)
+
+    choices = ([scaled for leg in legs if (scaled := leg.scaled(scale)).purchase.fills] for scale in (ZERO, part, ONE))
+    return max(choices, key=worst_case)
+
+
+def _finish(trader: Trader, basket: Basket) -> Outcome:
+    with tenant_lock(trader.tenant):
+        basket.finished_at = timezone.now()
+        basket.save(update_fields=["finished_at"])
+        if cluster := Cluster.objects.filter(overrun_by=basket).first():
+            reason = f"A leg of {basket.uid} missed, so the event can now lose more than ${plain(cluster.budget_usd)}."
+            data = {"mode": Mode.PAPER, "limit_name": "event_budget_usd", "limit": cluster.budget_usd}
+            tenant, agent = trader.tenant, trader.agent
+            trail.record(tenant, SYSTEM, "limit.breached", agent=agent, subject=basket.uid, reason=reason, data=data)
+            raise_alert(tenant, "breach", f"{agent} is over an event's paper budget", reason, agent=agent)
+    return Outcome(basket, _orders_of(basket))

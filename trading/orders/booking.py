@@ -1,0 +1,163 @@
+"""Writing down what became of an order. Call these under the tenant's lock."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from accounts.actors import SYSTEM, Actor
+from accounts.alerts import withdraw_alerts
+from accounts.audit import trail
+from accounts.auth.callers import Trader
+from accounts.models import Mode
+from core.amounts import ZERO
+from core.db import rows
+from core.db.prepared import first, prepared
+from core.encoding import jsonable
+from core.errors import Refusal
+from core.vocabulary import Venue
+from markets import health
+from markets.models import Market
+from markets.pricing.book import Side
+from trading.accounting import ledger
+from trading.models import TWIN, Account, Fill, Order, Position, Resting, Submission
+from trading.orders.requests import OrderRequest
+from trading.orders.states import OrderStatus
+from trading.risk.exposure import Trade
+
+ENDINGS = {
+    OrderStatus.REJECTED: "order.refused",
+    OrderStatus.CANCELLED: "order.cancelled",
+    OrderStatus.EXPIRED: "order.expired",
+}
+
+
+class OrderRejected(Refusal):
+    """A refusal that needs no further audit entry."""
+
+    def __init__(self, refusal: Refusal, **details: Any) -> None:
+        super().__init__(refusal.code, refusal.reason, retryable=refusal.retryable, **refusal.details, **details)
+
+
+def new_order(account: Account, request: OrderRequest, now: datetime) -> Order:
+    simulated = health.any_simulated([Venue(request.market.venue)])
+    return Order(tenant_id=account.tenant_id, account=account, simulated=simulated, created_at=now, **vars(request))
+
+
+def record(order: Order, actor: Actor, action: str, **data: Any) -> None:
+    """A twin is a measurement, not something that anyone did."""
+    account = order.account
+    if account.mode == Mode.LIVE and action != "order.cancel_requested":
+        withdraw_alerts(order.uid, actor)
+    if account.mode != TWIN:
+        data = {"mode": account.mode, **describe(order), "status": order.status, "simulated": order.simulated, **data}
+        about = {"agent": account.agent, "subject": order.uid, "reason": order.reason}
+        trail.record(account.tenant, actor, action, **about, data=data)  # type: ignore[arg-type]
+
+
+def add_up(order: Order, fills: Sequence[Fill]) -> Trade:
+    """Count the fills into the order's totals, and return them as one trade."""
+    size, cash, fee = (sum((getattr(fill, name) for fill in fills), ZERO) for name in ("size", "cash_usd", "fee_usd"))
+    order.filled_size, order.filled_usd = order.filled_size + size, order.filled_usd + cash
+    order.fees_usd += fee
+    return Trade(order.market.event_id, order.contract, Side(order.side), size, cash, fee)
+
+
+def book_fills(
+    order: Order, fills: Sequence[Fill], actor: Actor, *, basis: Decimal | None = None, **evidence: Any
+) -> None:
+    """Also saves the order. The fills are all trades, or all reversals."""
+    trade = replace(add_up(order, fills), basis=basis)
+    rows.save(order)
+    for fill in fills:
+        fill.tenant_id, fill.order = order.tenant_id, order
+    rows.insert(*fills)
+    which = {"tenant_id": order.tenant_id, "account": order.account, "market": order.market, "outcome": order.outcome}
+    position = first(_position(order.account, order.market, order.outcome)) or Position(**which)
+    ledger.book_trade(order.account, position, trade, timezone.now(), order)
+    record(
+        order, actor, "order.filled" if trade.size > 0 else "order.reversed", fills=describe_fills(fills), **evidence
+    )
+
+
+@prepared
+def _position(account: Account, market: Market, outcome: int) -> QuerySet[Position]:
+    return Position.objects.filter(account=account, market=market, outcome=outcome)
+
+
+def close(order: Order, status: OrderStatus, reason: str, now: datetime, actor: Actor = SYSTEM) -> None:
+    """It can fill no further, so what it had set aside is free."""
+    order.move_to(status)
+    order.reason, order.closed_at, order.open_size, order.open_fee_usd = reason, now, ZERO, ZERO
+    order.save()
+    record(order, actor, ENDINGS.get(status, "order.ended"))
+
+
+def request_cancel(orders: QuerySet[Order], actor: Actor, reason: str) -> list[Order]:
+    """Returns those that are working. Each ends once it is known what filled before this moment."""
+    now, related = timezone.now(), ("market", "account__agent", "account__tenant", "basket")
+    listed = list(orders.filter(closed_at=None).select_related(*related).order_by("pk"))
+    live = [order for order in listed if order.account.mode == Mode.LIVE]
+    twins = Order.objects.filter(twin_of__in=live, closed_at=None).select_related(*related)
+    for order in (order for order in dict.fromkeys([*listed, *twins]) if not order.cancel_requested_at):
+        order.cancel_requested_at, order.reason = now, reason
+        if order.status == OrderStatus.PENDING_APPROVAL:
+            close(order, OrderStatus.CANCELLED, reason, now, actor)
+            continue
+        order.save(update_fields=["cancel_requested_at", "reason"])
+        Resting.objects.filter(Q(ends_at=None) | Q(ends_at__gt=now), order=order).update(ends_at=now)
+        record(order, actor, "order.cancel_requested")
+    Submission.objects.filter(order__in=live).update(check_at=now)
+    return [order for order in listed if order.account.mode != TWIN]
+
+
+def record_refusal(trader: Trader, refusal: Refusal, attempt: dict[str, Any], subject: str = "") -> None:
+    data = {**attempt, "error": refusal.code, **refusal.details}
+    trail.record(
+        trader.tenant,
+        trader.actor,
+        "order.refused",
+        agent=trader.agent,
+        subject=subject,
+        reason=refusal.reason,
+        data=data,
+    )
+
+
+def reject(trader: Trader, account: Account, request: OrderRequest, refusal: Refusal) -> OrderRejected:
+    """A retryable refusal leaves no order, so that its key can be used again. A basket's leg is never retried."""
+    attempt = {"mode": account.mode, **describe(request)}
+    if refusal.retryable and not request.basket:
+        record_refusal(trader, refusal, attempt)
+        return OrderRejected(refusal)
+    order = new_order(account, request, now := timezone.now())
+    order.move_to(OrderStatus.REJECTED)
+    order.reason, order.refusal, order.closed_at = refusal.reason, stored_refusal(refusal), now
+    order.save()
+    record_refusal(trader, refusal, attempt, subject=order.uid)
+    return OrderRejected(refusal, order_id=order.uid)
+
+
+def stored_refusal(refusal: Refusal) -> dict[str, Any]:
+    return {"error": refusal.code, "retryable": refusal.retryable, "details": jsonable(refusal.details)}
+
+
+def describe_fills(fills: Iterable[Fill]) -> list[dict[str, Decimal]]:
+    return [
+        {"price": fill.price, "size": fill.size, "cash_usd": fill.cash_usd, "fee_usd": fill.fee_usd} for fill in fills
+    ]
+
+
+def describe(order: Order | OrderRequest) -> dict[str, Any]:
+    market, names = (
+        order.market,
+        [field.name for field in fields(OrderRequest) if field.name not in ("market", "basket")],
+    )
+    given = {name: value for name in names if (value := getattr(order, name))}
+    outcome = {"outcome": market.outcomes[order.outcome], "outcome_index": order.outcome}
+    basket = {"basket_id": order.basket.uid} if order.basket else {}
+    return given | {"venue": market.venue, "market_id": market.market_id} | outcome | basket

@@ -1,0 +1,26 @@
+"""Cancelling, which no limit and no halt refuses."""
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.actors import Actor
+from accounts.locks import tenant_lock
+from accounts.models import Mode, Tenant
+from markets.venues.http import ORDER
+from trading.live import tracking
+from trading.models import Order
+from trading.orders import booking
+from trading.paper import poller
+
+
+def cancel_orders(tenant: Tenant, orders: QuerySet[Order], *, actor: Actor) -> list[int]:
+    """Returns those that were working. Where a venue does not answer, the worker finishes the cancel."""
+    with tenant_lock(tenant):
+        working = booking.request_cancel(orders, actor, f"Cancelled by {actor.name}.")
+    silent = set()
+    for order in (order for order in working if order.account.mode == Mode.LIVE):
+        if order.market.venue not in silent and not tracking.check(order):
+            silent.add(order.market.venue)
+    on_paper = {order.market for order in working if order.account.mode == Mode.PAPER}
+    poller.catch_up(list(on_paper), timezone.now(), ORDER)
+    return [order.pk for order in working]

@@ -1,0 +1,1 @@
+"""The paper exchange: fills from real books and public trades."""

@@ -1,0 +1,145 @@
+"""The paper broker: what an order would take from a book. It holds no credential and sends nothing."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import partial
+
+from django.utils import timezone
+
+from core.amounts import ZERO, plain, round_down, round_up
+from core.concurrency.single_flight import SingleFlight
+from core.db.transactions import release_connection
+from core.errors import Refusal
+from markets.books.prices import check_readable
+from markets.books.store import books_since
+from markets.catalogue.store import set_status
+from markets.models import Market
+from markets.pricing.baskets import cash_for
+from markets.pricing.book import Levels, OrderBook, Side, notional, size_for, total_size, up_to, walk
+from markets.pricing.terms import Terms
+from markets.pricing.time_in_force import TimeInForce
+from markets.venues import adapter_for
+from markets.venues.http import ORDER, VenueError
+from trading.orders.requests import OrderRequest
+from trading.risk.exposure import Trade
+
+_terms_reads = SingleFlight[Terms]()
+
+
+def current_terms(market: Market, not_before: datetime) -> Terms:
+    """Asked of the venue each time: the catalogue cannot know that the market closed a second ago."""
+    try:
+        return _terms_reads.read(market.pk, not_before, partial(_read_terms, market))
+    except VenueError as error:
+        raise Refusal("venue_unavailable", f"Nothing was placed: {error}.", retryable=error.retryable) from error
+
+
+def _read_terms(market: Market) -> Terms:
+    terms = adapter_for(market.venue, ORDER).current_terms(market, market.terms(timezone.now()))
+    if terms.status != market.status:
+        set_status([market.pk], terms.status)
+    return terms
+
+
+def wait_out(delay_seconds: Decimal, arrived: datetime) -> datetime:
+    """Sleep until the venue would match an order that arrived then, and return that moment."""
+    matched_at = arrived + timedelta(seconds=float(delay_seconds))
+    while (remaining := (matched_at - timezone.now()).total_seconds()) > 0:
+        release_connection()
+        time.sleep(remaining)
+    return matched_at
+
+
+def read_book(market: Market, not_before: datetime) -> None:
+    book = books_since([market], not_before, ORDER).get(market.pk)
+    if book is None or book.as_of < not_before:
+        check_readable(market)
+        raise stale_book()
+
+
+def stale_book() -> Refusal:
+    return Refusal("stale_book", "Nothing was placed: the venue gave no current book to fill against.", retryable=True)
+
+
+@dataclass(frozen=True)
+class Match:
+    fills: Levels
+    cash: list[Decimal]
+    fees: list[Decimal]
+    trade: Trade
+    # The part that rests.
+    pending: Trade
+    # The whole order, in shares and in dollars before fees.
+    size: Decimal
+    order_usd: Decimal
+    # The worst price at which it trades, now or later.
+    reach: Decimal
+    past_best_quote: Decimal
+    # Why the order did not fill completely; empty if it did.
+    shortfall: str
+
+
+def match(request: OrderRequest, terms: Terms, book: OrderBook, collar: Decimal | None) -> Match:
+    """`book` is the first outcome's, less what this account has already taken."""
+    side, offered = request.side, book.view(request.outcome).facing(request.side)
+    limit = request.price
+    if limit is None and offered and collar is not None:
+        limit = offered[0].price + (collar if side == Side.BUY else -collar)
+    levels = up_to(offered, side, limit)
+    size = _shares(request, terms, levels)
+    fills = walk(levels, size)
+    complete = total_size(fills) == size
+    if request.size_usd and not request.may_rest and notional(levels) < request.size_usd:
+        # The cash that found no seller, at the last price reached, so that the order's size can still be judged.
+        last_price = levels[-1].price if levels else request.price
+        complete, size = (
+            False,
+            size + round_down((request.size_usd - notional(fills)) / last_price) if last_price else ZERO,
+        )
+
+    assert terms.fee
+    cash, fees = [cash_for(fill, side) for fill in fills], terms.fee.charge(fills, side)
+    trade = Trade(request.market.event_id, request.contract, side, total_size(fills), sum(cash, ZERO), sum(fees, ZERO))
+    pending = request.at_its_limit(size - trade.size if request.may_rest else ZERO, terms.maker_fee)
+    reach = fills[-1].price if fills and not pending.size else request.price or ZERO
+    unfilled_usd = (size - trade.size) * fills[-1].price if fills else ZERO
+    return Match(
+        fills=fills,
+        cash=cash,
+        fees=fees,
+        trade=trade,
+        pending=pending,
+        size=size,
+        order_usd=request.size_usd or round_up(max(size * (request.price or ZERO), trade.cash + unfilled_usd)),
+        reach=reach,
+        past_best_quote=abs(reach - offered[0].price) if fills else ZERO,
+        shortfall="" if complete else _shortfall(request, offered, levels),
+    )
+
+
+def _shares(request: OrderRequest, terms: Terms, levels: Levels) -> Decimal:
+    if request.size_usd is None:
+        return request.size or ZERO
+    if request.may_rest and request.price:
+        return round_down(request.size_usd / request.price, terms.lots.size_step)
+    return size_for(
+        levels, request.size_usd, terms.lots.cash_buy_step if request.side == Side.BUY else terms.lots.size_step
+    )
+
+
+def _shortfall(request: OrderRequest, offered: Levels, levels: Levels) -> str:
+    shares = plain(total_size(levels))
+    if not offered:
+        return "nobody is on the other side of this book, beyond what this agent already took"
+    if len(levels) == len(offered):
+        return f"the book holds only {shares} shares"
+    if request.price is None:
+        return f"only {shares} shares are within price_collar of the best quote"
+    return f"{shares} shares are available at {plain(request.price)} or better (the best is {plain(offered[0].price)})"
+
+
+def check_fillable(request: OrderRequest, matched: Match) -> None:
+    if matched.shortfall and not request.may_rest and (request.time_in_force == TimeInForce.FOK or not matched.fills):
+        raise Refusal("no_liquidity", f"Nothing was filled: {matched.shortfall}.", retryable=True)

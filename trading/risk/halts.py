@@ -1,0 +1,127 @@
+"""Halting trading, and lifting a halt. A full halt is the kill switch."""
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from django_scopes import scopes_disabled
+
+from accounts.actors import Actor
+from accounts.alerts import raise_alert
+from accounts.audit import trail
+from accounts.locks import tenant_lock
+from accounts.models import Agent, Mode, Tenant
+from core.db.prepared import prepared
+from core.db.transactions import write_transaction
+from core.text import one_line, redacted
+from markets.pricing.book import Side
+from trading.models import Account, DeploymentHalt, Halt, HaltKind, Order
+from trading.orders import booking
+
+type AnyHalt = Halt | DeploymentHalt
+
+
+def active_halts() -> list[AnyHalt]:
+    """Those that bear on the tenant in scope, the widest first."""
+    return [*_deployments_halts(), *_tenants_halts()]
+
+
+@prepared
+def _deployments_halts() -> QuerySet[DeploymentHalt]:
+    return DeploymentHalt.objects.filter(lifted_at=None).order_by("pk")
+
+
+@prepared
+def _tenants_halts() -> QuerySet[Halt]:
+    return Halt.objects.filter(lifted_at=None).select_related("agent").order_by("pk")
+
+
+def covers(halt: AnyHalt, account: Account) -> bool:
+    return halt.agent_id in (None, account.agent_id) and halt.mode in ("", account.mode)
+
+
+def halts_over(account: Account, venue: str) -> list[AnyHalt]:
+    over = [halt for halt in active_halts() if covers(halt, account) and halt.venue in ("", venue)]
+    return sorted(over, key=lambda halt: halt.kind != HaltKind.FULL)
+
+
+def stopped_orders(halt: AnyHalt) -> QuerySet[Order]:
+    """The orders that this halt cancels."""
+    narrowed = {"account__agent": halt.agent_id, "market__venue": halt.venue}
+    orders = Order.objects.filter(account__mode__in=[halt.mode] if halt.mode else Mode.values)
+    orders = orders.filter(**{name: value for name, value in narrowed.items() if value})
+    return orders if halt.kind == HaltKind.FULL else orders.filter(side=Side.BUY)
+
+
+def progress(halt: AnyHalt) -> tuple[int, int]:
+    """How many of its cancels are confirmed, and of how many."""
+    ended_since = Q(closed_at__gte=halt.made_at, cancel_requested_at__isnull=False)
+    ends = stopped_orders(halt).filter(Q(closed_at=None) | ended_since, created_at__lte=halt.made_at)
+    closed = list(ends.values_list("closed_at", flat=True))
+    return sum(map(bool, closed)), len(closed)
+
+
+def deployment_progress(halt: DeploymentHalt) -> tuple[int, int]:
+    with scopes_disabled():
+        return progress(halt)
+
+
+def halt(
+    tenant: Tenant,
+    kind: HaltKind,
+    *,
+    actor: Actor,
+    agent: Agent | None = None,
+    mode: str = "",
+    venue: str = "",
+    reason: str = "",
+) -> Halt:
+    """Asking for a halt that already stands changes nothing."""
+    with tenant_lock(tenant):
+        which = {"tenant": tenant, "agent": agent, "kind": kind, "mode": mode, "venue": venue, "lifted_at": None}
+        made, new = Halt.objects.get_or_create(**which, defaults=_authorship(actor, reason))
+        if new:
+            _enforce(tenant, made, actor)
+    return made
+
+
+def halt_deployment(
+    kind: HaltKind, *, actor: Actor, mode: str = "", venue: str = "", reason: str = ""
+) -> DeploymentHalt:
+    which = {"kind": kind, "mode": mode, "venue": venue, "lifted_at": None}
+    with write_transaction():
+        made = DeploymentHalt.objects.filter(**which).first()
+        made = made or DeploymentHalt.objects.create(**which, **_authorship(actor, reason))
+    # Also for one that stands, in case the first attempt was cut off before it reached every tenant.
+    for tenant in Tenant.objects.order_by("pk"):
+        with tenant_lock(tenant):
+            if not trail.has(made.uid):
+                _enforce(tenant, made, actor)
+    return made
+
+
+def lift(standing: AnyHalt, *, actor: Actor, reason: str = "") -> None:
+    if isinstance(standing, Halt):
+        with tenant_lock(standing.tenant):
+            if Halt.objects.filter(pk=standing.pk, lifted_at=None).update(lifted_at=timezone.now()):
+                _record(standing.tenant, standing, actor, "halt.lifted", reason)
+    else:
+        with write_transaction():
+            lifted = DeploymentHalt.objects.filter(pk=standing.pk, lifted_at=None).update(lifted_at=timezone.now())
+        for tenant in Tenant.objects.order_by("pk") if lifted else ():
+            _record(tenant, standing, actor, "halt.lifted", reason)
+    standing.refresh_from_db(fields=["lifted_at"])
+
+
+def _authorship(actor: Actor, reason: str) -> dict[str, str]:
+    return {"made_by": actor.name, "reason": redacted(one_line(reason))}
+
+
+def _enforce(tenant: Tenant, made: AnyHalt, actor: Actor) -> None:
+    _record(tenant, made, actor, "halt.made", made.reason)
+    cancelled = booking.request_cancel(stopped_orders(made), actor, f"{made}.")
+    detail = f"By {actor.name}. Working orders being cancelled: {len(cancelled)}. {made.reason}"
+    raise_alert(tenant, "halt", str(made), detail, agent=made.agent)
+
+
+def _record(tenant: Tenant, about: AnyHalt, actor: Actor, action: str, reason: str) -> None:
+    data = {"kind": about.kind, "scope": about.scope, "mode": about.mode or None, "venue": about.venue or None}
+    trail.record(tenant, actor, action, agent=about.agent, subject=about.uid, reason=reason, data=data)
