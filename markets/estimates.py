@@ -7,8 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from functools import partial
 
-from django.utils import timezone
-
+from core import clock
 from core.amounts import CENT
 from core.errors import Refusal, invalid
 from markets.access import View
@@ -80,7 +79,7 @@ def _price(legs: Sequence[WantedLeg], cash: Decimal, view: View, left: Left) -> 
     for market in markets.values():
         if market.status != Status.OPEN:
             raise Refusal("market_closed", f"{market.market_id} is {market.status} and cannot be traded.")
-    seen, now = require_books(list(markets.values()), view), timezone.now()
+    seen, now = require_books(list(markets.values()), view), clock.now()
     offers = []
     for leg in legs:
         book = left(leg.market.pk, seen[leg.market.pk].levels).view(leg.outcome)

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from cachetools import TTLCache
 from django.conf import settings
 from django.db.models import Count, Q, QuerySet
-from django.utils import timezone
 
+from core import clock
 from core.db.prepared import first, prepared
 from core.db.retention import forget
 from core.db.rows import upsert
@@ -45,20 +45,20 @@ def update(venue: Venue, **fields: Any) -> None:
 
 def note_answer(venue: Venue, *, simulated: bool) -> None:
     if time.monotonic() - _answer_noted.get(venue, -NOTE_EVERY_SECONDS) >= NOTE_EVERY_SECONDS:
-        update(venue, answered_at=timezone.now(), simulated=simulated)
+        update(venue, answered_at=clock.now(), simulated=simulated)
         _answer_noted[venue] = time.monotonic()
 
 
 def note_failure(venue: Venue, problem: str) -> None:
     if not is_down(state_of(venue)):
         logger.warning("%s is unavailable: %s. %s", venue, problem, RUN_CHECK)
-    update(venue, failed_at=timezone.now(), failure=problem)
+    update(venue, failed_at=clock.now(), failure=problem)
     _answer_noted.pop(venue, None)
 
 
 def note_skipped(venue: Venue, kind: str, problems: Mapping[str, str]) -> None:
     """Count records that could not be read, each with its problem by its id. Every tenant may see the problems."""
-    now = timezone.now()
+    now = clock.now()
     cleaned = {one_line(record_id)[:200]: one_line(problem)[:160] for record_id, problem in problems.items()}
     rows = [
         {"venue": venue, "kind": kind, "record_id": record_id, "problem": problem, "seen_at": now}
@@ -74,13 +74,13 @@ def note_skipped(venue: Venue, kind: str, problems: Mapping[str, str]) -> None:
 def forget_skipped(venue: Venue, *, listed_before: datetime) -> None:
     """Forget the catalogue's records that a whole pass did not meet again, and any other that is an hour old."""
     unlisted = Q(kind__in=CATALOGUE_KINDS, seen_at__lt=listed_before)
-    old = ~Q(kind__in=CATALOGUE_KINDS) & Q(seen_at__lt=timezone.now() - SKIPS_KEPT_FOR)
+    old = ~Q(kind__in=CATALOGUE_KINDS) & Q(seen_at__lt=clock.now() - SKIPS_KEPT_FOR)
     forget(SkippedRecord.objects.filter(unlisted | old, venue=venue))
 
 
 def lately_skipped(kind: str, market: Market) -> SkippedRecord | None:
     """This market's book or result, if it has just proved unreadable."""
-    recent = SkippedRecord.objects.filter(seen_at__gt=timezone.now() - FAILING_FOR)
+    recent = SkippedRecord.objects.filter(seen_at__gt=clock.now() - FAILING_FOR)
     return recent.filter(venue=market.venue, kind=kind, record_id=market.market_id).first()
 
 

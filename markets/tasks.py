@@ -1,9 +1,9 @@
 """Background work. No task runs twice at once, even where one calls another: see `predmarket.jobs.sole_task`."""
 
 from celery import shared_task
-from django.utils import timezone
 
 from accounts import rate_limits
+from core import clock
 from core.db.retention import forget
 from core.tasks import task_when
 from core.vocabulary import Venue
@@ -53,6 +53,6 @@ def thin_price_history() -> None:
 
 @shared_task
 def forget_old_data() -> None:
-    forget(Episode.objects.filter(ended_at__lt=horizon(timezone.now())))
+    forget(Episode.objects.filter(ended_at__lt=horizon(clock.now())))
     forget_old_books()
     rate_limits.forget_idle()

@@ -4,10 +4,10 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
-from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.models import Alert
+from core import clock
 from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
 from trading.models import Baseline, Grant, Order, Position, Receivable, Resting, Submission, Tape
@@ -15,12 +15,12 @@ from trading.models import Baseline, Grant, Order, Position, Receivable, Resting
 
 def live_orders(venue: str) -> bool:
     with scopes_disabled():
-        return bool(_submission(venue, timezone.now()))
+        return bool(_submission(venue, clock.now()))
 
 
 def live_balances(venue: str) -> bool:
     with scopes_disabled():
-        return bool(_baseline(venue) or _receivable(timezone.now()))
+        return bool(_baseline(venue) or _receivable(clock.now()))
 
 
 def resting_orders(venue: str) -> bool:
@@ -40,7 +40,7 @@ def settlements() -> bool:
 
 def lapsed_grants() -> bool:
     with scopes_disabled():
-        return bool(_lapsed_grant(timezone.now()))
+        return bool(_lapsed_grant(clock.now()))
 
 
 def _any(rows: QuerySet[Any]) -> QuerySet[Any, Any]:

@@ -1,7 +1,5 @@
 from collections.abc import Mapping
 
-from django.utils import timezone
-
 from accounts.actors import Actor
 from accounts.agents import create_agent, end_agent
 from accounts.audit import trail
@@ -10,6 +8,7 @@ from accounts.locks import tenant_lock
 from accounts.models import Agent, Membership, Mode, Tenant, Toolset, User
 from accounts.policies import parse_limits, presets
 from accounts.teams.roles import Power, require
+from core import clock
 from core.amounts import parse_typed_dollars
 from core.errors import invalid
 from trading.accounting import ledger
@@ -45,7 +44,7 @@ def enrol_agent(
             tenant, name, toolset=toolset, limits=chosen.limits | parse_limits(limits or {}), actor=actor, person=person
         )
         account = Account.objects.create(tenant=tenant, agent=agent, mode=Mode.PAPER)
-        ledger.fund(account, cash_usd, timezone.now())
+        ledger.fund(account, cash_usd, clock.now())
         trail.record(tenant, actor, "account.funded", agent=agent, data={"mode": Mode.PAPER, "cash_usd": cash_usd})
     return agent
 

@@ -8,7 +8,6 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import Signal
-from django.utils import timezone
 
 from accounts.actors import Actor
 from accounts.audit import heads
@@ -16,6 +15,7 @@ from accounts.audit.chain import sign, signed_content
 from accounts.audit.export import json_line
 from accounts.locks import tenant_lock
 from accounts.models import Agent, AuditEntry, Tenant
+from core import clock
 from core.db import rows
 from core.db.prepared import first, prepared
 from core.encoding import jsonable
@@ -41,7 +41,7 @@ def record(
         entry = AuditEntry(
             tenant=tenant,
             seq=seq + 1,
-            at=timezone.now(),
+            at=clock.now(),
             actor_kind=actor.kind,
             actor=redacted(actor.name),
             action=action,

@@ -5,8 +5,8 @@ from functools import partial
 
 from cachetools import TTLCache
 from django.db import connection, transaction
-from django.utils import timezone
 
+from core import clock
 from core.concurrency.single_flight import SingleFlight
 
 # How long a change made by another process can go unseen. An order never relies on what is kept here.
@@ -19,7 +19,7 @@ class Recent[Result]:
     def __init__(self, kept_for: timedelta = MOMENT) -> None:
         self._kept_for = kept_for
         self._kept: MutableMapping[Hashable, tuple[datetime, Result]] = TTLCache(4096, kept_for.total_seconds())
-        self._reads, self._guard, self._changed_at = SingleFlight[Result](), threading.Lock(), timezone.now()
+        self._reads, self._guard, self._changed_at = SingleFlight[Result](), threading.Lock(), clock.now()
 
     def get(self, key: Hashable, fetch: Callable[[], Result]) -> Result:
         if connection.in_atomic_block:
@@ -35,14 +35,14 @@ class Recent[Result]:
 
     def forget(self, **_: object) -> None:
         """Once the current transaction commits."""
-        transaction.on_commit(lambda: setattr(self, "_changed_at", timezone.now()))
+        transaction.on_commit(lambda: setattr(self, "_changed_at", clock.now()))
 
     def _oldest(self) -> datetime:
-        now = timezone.now()
+        now = clock.now()
         return min(max(now - self._kept_for, self._changed_at), now)
 
     def _keep(self, key: Hashable, fetch: Callable[[], Result]) -> Result:
-        began, result = timezone.now(), fetch()
+        began, result = clock.now(), fetch()
         with self._guard:
             self._kept[key] = began, result
         return result

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from weakref import WeakValueDictionary
 
-from django.utils import timezone
-
+from core import clock
 from core.db.transactions import holding
 
 
@@ -28,7 +27,7 @@ class SingleFlight[Result]:
             queue = self._queues.setdefault(key, _Queue())
         with holding(queue.lock):
             if queue.last is None or queue.last[0] < not_before:
-                queue.last = timezone.now(), Future()
+                queue.last = clock.now(), Future()
                 try:
                     queue.last[1].set_result(fetch())
                 except Exception as error:

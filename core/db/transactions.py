@@ -10,14 +10,14 @@ from django.db import connection, transaction
 _sqlite_writers = threading.RLock()
 
 
-def writers_turn() -> AbstractContextManager[object]:
+def sqlite_write_lock() -> AbstractContextManager[object]:
     """Take SQLite's write lock, without a transaction."""
     return _sqlite_writers if connection.vendor == "sqlite" and not connection.in_atomic_block else nullcontext()
 
 
 @contextmanager
 def write_transaction() -> Iterator[None]:
-    with writers_turn(), transaction.atomic():
+    with sqlite_write_lock(), transaction.atomic():
         yield
 
 

@@ -5,9 +5,9 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
-from django.utils import timezone
 
 from accounts.models import Membership
+from core import clock
 from core.errors import invalid
 from dashboard.admin.office import Decided, site
 from dashboard.admin.oversight import BY_TENANT
@@ -70,7 +70,7 @@ class LiveOrderAdmin(Decided):
 
     def about(self, submission: Submission, officer: Membership) -> dict[str, Any]:
         order, view = submission.order, view_for(submission.tenant)
-        portfolio = load_portfolio(order.account, view, timezone.now(), also=[order.market])
+        portfolio = load_portfolio(order.account, view, clock.now(), also=[order.market])
         book = seen_books([order.market], view, refresh=False).get(order.market_id)
         facing = book.levels.view(order.outcome).facing(Side(order.side)) if book else ()
         return {

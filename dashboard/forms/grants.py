@@ -2,10 +2,10 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
-from django.utils import timezone
 
 from accounts.models import Mode, Policy
 from accounts.policies import LIMITS, limits_of
+from core import clock
 from core.db.fields import AmountFormField
 from core.vocabulary import Venue
 from dashboard.forms.agents import CHECKLISTS, limit_fields, shown_limits
@@ -59,7 +59,7 @@ class GrantForm(DecisionForm):
         limits = {name: typed[name] for name in grants.CAPS}
         if len(limits["allowed_categories"]) == len(CHECKLISTS["allowed_categories"]):
             limits["allowed_categories"] = None
-        expires_at = timezone.now() + timedelta(days=typed["days"])
+        expires_at = clock.now() + timedelta(days=typed["days"])
         return grants.Terms(
             limits=limits, approval_above_usd=typed["approval_above_usd"], expires_at=expires_at, reason=typed["reason"]
         )

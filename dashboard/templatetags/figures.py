@@ -6,11 +6,11 @@ from decimal import Decimal
 from typing import Any
 
 from django import template
-from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from accounts.models import AuditEntry
+from core import clock
 from core.amounts import CENT, plain
 from core.encoding import timestamp
 
@@ -70,7 +70,7 @@ def percent(fraction: Decimal | None, places: int = 1) -> str:
 def ago(moment: datetime | None) -> SafeString | str:
     if moment is None:
         return NOTHING
-    seconds = (timezone.now() - moment).total_seconds()
+    seconds = (clock.now() - moment).total_seconds()
     units = ((86_400, "d"), (3600, "h"), (60, "min"), (1, "s"))
     text = next((f"{seconds // length:.0f} {unit} ago" for length, unit in units if seconds >= length), "just now")
     return format_html(

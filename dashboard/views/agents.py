@@ -1,12 +1,12 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 
 from accounts.auth.keys import issue_key
 from accounts.locks import tenant_lock
 from accounts.models import Agent, ApiKey, Mode, Policy
 from accounts.teams.roles import Power
+from core import clock
 from core.errors import invalid
 from dashboard.charts.geometry import equity_chart
 from dashboard.forms.agents import AgentForm
@@ -42,7 +42,7 @@ def create(visit: Visit) -> HttpResponse:
 
 @page()
 def detail(visit: Visit, uid: str, mode: str = Mode.PAPER) -> HttpResponse:
-    agent, now = get_object_or_404(Agent, uid=uid), timezone.now()
+    agent, now = get_object_or_404(Agent, uid=uid), clock.now()
     account = get_object_or_404(Account, agent=agent, mode=mode)
     portfolio = load_portfolio(account, visit.view, now)
     ceiling = agent_ceiling(portfolio, Policy.objects.get(agent=agent, mode=mode))

@@ -6,9 +6,9 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils import timezone
 
 from accounts.teams.roles import Power
+from core import clock
 from core.errors import Refusal
 from core.ids import new_id
 from core.vocabulary import Venue
@@ -39,7 +39,7 @@ def search(visit: Visit) -> HttpResponse:
     form = MarketFilters(visit.request.GET, visit.view.venues)
     found = visit.call("search_markets", **form.cleaned_data, limit=RESULTS) if form.is_valid() else None
     return visit.render(
-        "markets", live=True, form=form, found=found, trouble=health.trouble(visit.view.venues, timezone.now()).note
+        "markets", live=True, form=form, found=found, trouble=health.trouble(visit.view.venues, clock.now()).note
     )
 
 
@@ -61,7 +61,7 @@ def _over_time(visit: Visit, market: Market) -> dict[str, Any]:
         )
         series.append(Series(f"{twin.outcomes[outcome]} on {twin.venue.title()}", twin, outcome))
         watch([twin.pk])
-    now = timezone.now()
+    now = clock.now()
     return {
         "history": price_chart(series, visit.view, now - CHARTED, now),
         "link": link,

@@ -1,8 +1,8 @@
 from datetime import timedelta
 
 from django.http import HttpResponse
-from django.utils import timezone
 
+from core import clock
 from dashboard.charts.geometry import Step, waterfall
 from dashboard.pages import Visit, page
 from markets import health
@@ -24,7 +24,7 @@ def _breakdown(report: Opportunity | NearMiss) -> list[Step]:
 
 @page()
 def opportunities(visit: Visit) -> HttpResponse:
-    now = timezone.now()
+    now = clock.now()
     # Findings are made of current prices, which the delayed view must not show.
     venues = [] if visit.view.delay else visit.view.venues
     if venues:

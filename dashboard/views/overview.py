@@ -3,9 +3,9 @@ from decimal import Decimal
 
 from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpResponse
-from django.utils import timezone
 
 from accounts.models import Agent, Mode, Policy
+from core import clock
 from core.amounts import ZERO
 from dashboard.forms.agents import AgentForm
 from dashboard.pages import Visit, page
@@ -57,7 +57,7 @@ class Book:
 
 @page()
 def overview(visit: Visit) -> HttpResponse:
-    now = timezone.now()
+    now = clock.now()
     # Retiring sells nothing, so what a retired agent holds is still at risk.
     in_play = Q(agent__retired_at=None) | Q(pk__in=Position.objects.filter(size__gt=0).values("account"))
     portfolios = load_portfolios(accounts().filter(in_play).order_by("agent__name"), visit.view, now)

@@ -3,12 +3,12 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 
 from accounts import alerts
 from accounts.models import Alert, Mode, Policy
 from accounts.policies import LIMITS, change_limits
 from accounts.teams.roles import Power
+from core import clock
 from dashboard.forms.agents import LimitsForm, changed_limits
 from dashboard.forms.base import ReasonForm
 from dashboard.forms.halts import HaltForm
@@ -28,7 +28,7 @@ def limit_rows(ceiling: Ceiling) -> list[tuple[str, object, object]]:
 
 @page()
 def show(visit: Visit) -> HttpResponse:
-    now = timezone.now()
+    now = clock.now()
     portfolios = load_portfolios(accounts(), visit.view, now)
     ceilings = [
         tenant_ceiling(policy, [row for row in portfolios if row.account.mode == policy.mode], now)

@@ -1,8 +1,8 @@
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 
 from accounts.models import Mode
+from core import clock
 from dashboard.pages import Visit, page
 from trading.models import Account
 from trading.scorecard.report import ranking, scorecard
@@ -10,11 +10,11 @@ from trading.scorecard.report import ranking, scorecard
 
 @page()
 def standings(visit: Visit) -> HttpResponse:
-    return visit.render("scorecards", live=True, standings=ranking(visit.tenant, visit.view, timezone.now()))
+    return visit.render("scorecards", live=True, standings=ranking(visit.tenant, visit.view, clock.now()))
 
 
 @page()
 def detail(visit: Visit, uid: str) -> HttpResponse:
     account = get_object_or_404(Account.objects.select_related("agent", "tenant"), agent__uid=uid, mode=Mode.PAPER)
-    card = scorecard(account, visit.view, timezone.now())
+    card = scorecard(account, visit.view, clock.now())
     return visit.render("scorecard", live=True, agent=account.agent, card=card)

@@ -5,8 +5,8 @@ from math import ceil
 
 from django.conf import settings
 from django.db.models import F, Q, QuerySet
-from django.utils import timezone
 
+from core import clock
 from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
 from core.vocabulary import Venue
@@ -39,7 +39,7 @@ def poll_watched(venue: Venue, *, everything: bool = False) -> None:
 
 
 def unread_watched(venue: str) -> list[Market]:
-    now = timezone.now()
+    now = clock.now()
     return _unread_watched(venue, now, now - (STREAMED_WITHIN if settings.CONFIG.socket_url(venue) else POLLED_WITHIN))
 
 
@@ -50,7 +50,7 @@ def _unread_watched(venue: str, now: datetime, not_before: datetime) -> QuerySet
 
 
 def poll_busy(venue: Venue) -> None:
-    not_before = timezone.now() - BUSY_EVERY / 2
+    not_before = clock.now() - BUSY_EVERY / 2
     busiest = [listing.market for listing in _busiest(venue)]
     read_lately = set(_read_since([market.pk for market in busiest], not_before))
     read_books([market for market in busiest if market.pk not in read_lately], BACKGROUND)

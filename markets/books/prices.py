@@ -7,8 +7,8 @@ from decimal import Decimal
 from math import ceil
 
 from django.db.models import Case, OuterRef, QuerySet, Subquery, When
-from django.utils import timezone
 
+from core import clock
 from core.concurrency.recent import MOMENT
 from core.db.prepared import prepared
 from core.errors import Refusal
@@ -40,7 +40,7 @@ class SeenQuote:
 
 def seen_books(markets: Sequence[Market], view: View, *, refresh: bool = True) -> dict[int, SeenBook]:
     """The books that this view may show. A market that has none is left out."""
-    now, pks = timezone.now(), [market.pk for market in markets]
+    now, pks = clock.now(), [market.pk for market in markets]
     if refresh:
         watch(pks)
     # A reply can be shared for a moment, and must be fresh to its last reader.
@@ -77,7 +77,7 @@ def check_readable(market: Market) -> None:
 
 
 def pending(view: View, first_seen: datetime | None = None) -> Refusal:
-    waited = timezone.now() - first_seen if first_seen else timedelta()
+    waited = clock.now() - first_seen if first_seen else timedelta()
     delay, seconds = ceil(view.delay.total_seconds()), max(ceil((view.delay - waited).total_seconds()), 1)
     reason = f"This caller sees prices {delay} s late, and none is that old yet. Ask again in {seconds} s."
     return Refusal("delayed_data_pending", reason, retryable=True, retry_after_seconds=seconds)
@@ -104,7 +104,7 @@ def _confirmed_at(market_pks: list[int]) -> QuerySet[Market, tuple[int, datetime
 
 def seen_quotes(markets: Sequence[Market], view: View) -> dict[int, SeenQuote]:
     """Best bid and ask without asking the venue: from the book or the listing, whichever is newer."""
-    cutoff = view.cutoff(timezone.now())
+    cutoff = view.cutoff(clock.now())
     stored = seen_books(markets, view, refresh=False)
     listed_at = dict(_confirmed_at([market.pk for market in markets]))
     quotes = {}

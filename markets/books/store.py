@@ -14,8 +14,8 @@ from django.db.models import QuerySet, TextField
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 from django.dispatch import Signal
-from django.utils import timezone
 
+from core import clock
 from core.amounts import plain
 from core.concurrency.single_flight import SingleFlight
 from core.db.prepared import LONGEST_LIST, prepared
@@ -92,7 +92,7 @@ def read_books(markets: Sequence[Market], urgency: Urgency, not_before: datetime
         wanted = [market for market in markets if market.venue == venue]
         key = (urgency, *(market.pk for market in wanted))
         try:
-            _reads.read(key, not_before or timezone.now(), partial(fetch_books, wanted, urgency))
+            _reads.read(key, not_before or clock.now(), partial(fetch_books, wanted, urgency))
         except VenueError:
             answered = False
     return answered
@@ -112,7 +112,7 @@ def fetch_books(markets: Sequence[Market], urgency: Urgency) -> None:
     venue = Venue(markets[0].venue)
     adapter = adapter_for(venue, urgency)
     for batch in batched(markets, adapter.batch_size, strict=False):
-        asked_at = timezone.now()
+        asked_at = clock.now()
         try:
             store_books(adapter.books(batch), asked_at)
         except FormatChanged:
@@ -133,7 +133,7 @@ def store_sightings(sightings: dict[int, Sighting]) -> dict[int, datetime]:
         for pk, (book, as_of) in sightings.items()
     }
     with write_transaction():
-        stored, now = _lock(sightings), timezone.now()
+        stored, now = _lock(sightings), clock.now()
         if missing := sorted(sightings.keys() - stored.keys()):
             Book.objects.bulk_create((_first(pk, sightings[pk], now) for pk in missing), ignore_conflicts=True)
             stored |= _lock(missing)
@@ -204,7 +204,7 @@ def _written(level: Level) -> str:
 
 
 def watch(market_pks: Iterable[int]) -> None:
-    now, pks = timezone.now(), set(market_pks)
+    now, pks = clock.now(), set(market_pks)
     for batch in batched(sorted(pks), 500, strict=False):
         due = set(batch) - set(_watched(batch, now + WATCH_FOR / 2))
         if rows := [Watch(market_id=pk, until=now + WATCH_FOR) for pk in sorted(due)]:
@@ -220,7 +220,7 @@ def _watched(pks: Sequence[int], until: datetime) -> QuerySet[Watch, int]:
 
 
 def forget_old_books() -> None:
-    now = timezone.now()
+    now = clock.now()
     needed_for = timedelta(seconds=settings.CONFIG.free_tier_delay_seconds + 60)
     forget(PastBook.objects.filter(replaced_at__lt=now - needed_for))
     forget(Watch.objects.filter(until__lt=now))

@@ -6,8 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import batched, count
 
-from django.utils import timezone
-
+from core import clock
 from core.db.transactions import write_transaction
 from core.vocabulary import Venue
 from markets import health
@@ -31,7 +30,7 @@ LISTED = (Status.OPEN, Status.PAUSED)
 
 def sync_catalogue(venue: Venue, progress: Callable[[int], None] = lambda _: None) -> int:
     """Make a whole pass, and close the markets that the venue no longer lists. Returns how many it does list."""
-    started, adapter = timezone.now(), adapter_for(venue, BACKGROUND)
+    started, adapter = clock.now(), adapter_for(venue, BACKGROUND)
     seen: dict[str, int] = {}
     listed = 0
     try:
@@ -56,7 +55,7 @@ def sync_catalogue(venue: Venue, progress: Callable[[int], None] = lambda _: Non
 
 def read_busiest_first(venues: Sequence[Venue]) -> None:
     """Store the most traded markets of these venues, none of which has been read before."""
-    started, adapters = timezone.now(), {venue: adapter_for(venue, BACKGROUND) for venue in venues}
+    started, adapters = clock.now(), {venue: adapter_for(venue, BACKGROUND) for venue in venues}
     failed: set[Venue] = set()
 
     def ranked(venue: Venue) -> Iterator[tuple[Venue, ListedEvent]]:
@@ -78,7 +77,7 @@ def read_busiest_first(venues: Sequence[Venue]) -> None:
 
 def make_quick_pass(venue: Venue) -> None:
     """Make a quick pass: the most traded events, the new ones, and those that somebody holds or has asked for."""
-    started, adapter = timezone.now(), adapter_for(venue, BACKGROUND)
+    started, adapter = clock.now(), adapter_for(venue, BACKGROUND)
     since = (health.state_of(venue).refreshed_at or started) - OVERLAP
     busiest = (event for _, event in _until_busiest_are_in((venue, event) for event in adapter.busiest() or ()))
     seen = _store_pages(venue, adapter, batched(busiest, EVENTS_PER_PAGE, strict=False))
@@ -144,7 +143,7 @@ def _busiest_events(venue: Venue) -> set[str]:
 
 
 def _watched_events(venue: Venue) -> set[str]:
-    watched = Market.objects.filter(venue=venue, watch__until__gt=timezone.now()).exclude(status=Status.RESOLVED)
+    watched = Market.objects.filter(venue=venue, watch__until__gt=clock.now()).exclude(status=Status.RESOLVED)
     return set(watched.values_list("event__event_id", flat=True))
 
 

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 
 from django.core.cache import cache
 from django.db.models import Max
-from django.utils import timezone
 
 from accounts import rate_limits
+from core import clock
 from core.vocabulary import Venue
 from markets import health
 from markets.access import enabled_venues
@@ -42,7 +42,7 @@ def make_due_passes(venue: Venue) -> None:
     def quick_pass_if_due(_: int = 0) -> None:
         nonlocal last_began
         if _has_elapsed(health.quick_pass_interval(), last_began):
-            last_began = timezone.now()
+            last_began = clock.now()
             with suppress(VenueError):
                 make_quick_pass(venue)
 
@@ -51,7 +51,7 @@ def make_due_passes(venue: Venue) -> None:
     elif state.open_markets > health.MARKETS_PER_INTERVAL:
         quick_pass_if_due()
     if _whole_pass_is_due(state):
-        last_began = timezone.now()
+        last_began = clock.now()
         with suppress(VenueError):
             sync_catalogue(venue, quick_pass_if_due)
 
@@ -62,18 +62,18 @@ def _whole_pass_is_due(state: VenueState) -> bool:
 
 def _has_elapsed(interval: timedelta, since: datetime | None) -> bool:
     """Also if the clock has been set back."""
-    return not since or not timedelta() <= timezone.now() - since < interval
+    return not since or not timedelta() <= clock.now() - since < interval
 
 
 def relating_is_due() -> bool:
     """After a catalogue pass, a person's decision, or a first call for a dormant market."""
     related_up_to, rested_at = cache.get("related", (None, None))
-    return _news() != related_up_to or (timezone.now() >= rested_at and has_unpaired_watched())
+    return _news() != related_up_to or (clock.now() >= rested_at and has_unpaired_watched())
 
 
 def relate(scan: Callable[[], None]) -> None:
     """Pair and group markets, and `scan` the groups: first the most traded, because the rest may take minutes."""
-    news, started = _news(), timezone.now()
+    news, started = _news(), clock.now()
     states = map(health.state_of, enabled_venues())
     loading = any(not (state.catalogue_at or state.catalogue_failure) for state in states)
     if pair_markets(busiest=BUSIEST_MARKETS) >= BUSIEST_MARKETS / 2 and not loading:
@@ -83,7 +83,7 @@ def relate(scan: Callable[[], None]) -> None:
         pair_markets()
     regroup()
     # Callers can wake one market after another, and each time the index is loaded anew.
-    finished = timezone.now()
+    finished = clock.now()
     cache.set("related", (news, finished + REST_PER_WORK * (finished - started)), timeout=None)
     scan()
 

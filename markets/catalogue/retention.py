@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import Any
 
 from django.db.models import PROTECT, Exists, Model, OuterRef, Q, QuerySet
-from django.utils import timezone
 
+from core import clock
 from core.db.retention import batches
 from core.db.transactions import write_transaction
 from markets.history.thinning import horizon
@@ -20,7 +20,7 @@ def forget_ended_events(keep_markets: Collection[int]) -> None:
     decided = Link.objects.exclude(decision="")
     needed = Market.objects.filter(
         Q(status__in=[Status.OPEN, Status.PAUSED])
-        | Q(updated_at__gte=horizon(timezone.now()))
+        | Q(updated_at__gte=horizon(clock.now()))
         | Exists(decided.filter(polymarket=OuterRef("pk")))
         | Exists(decided.filter(kalshi=OuterRef("pk")))
         | Q(pk__in=keep_markets)

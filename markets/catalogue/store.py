@@ -8,8 +8,8 @@ from itertools import batched
 from typing import Any, NamedTuple
 
 from django.db import connection, models
-from django.utils import timezone
 
+from core import clock
 from core.db.rows import upsert
 from core.db.sql import integers, read_rows, write_rows
 from core.db.transactions import write_transaction
@@ -80,7 +80,7 @@ def set_status(market_pks: Sequence[int], status: Status) -> None:
             # Without their digests the rows are rewritten when the venue next lists them.
             events = Event.objects.filter(pk__in=Market.objects.filter(pk__in=pks).values("event"))
             Event.objects.filter(pk__in=_lock(events)).update(listed_digest="")
-            Market.objects.filter(pk__in=pks).update(status=status, digest="", updated_at=timezone.now())
+            Market.objects.filter(pk__in=pks).update(status=status, digest="", updated_at=clock.now())
             # If it reopens, it must be tried against whatever was listed meanwhile.
             Reading.objects.filter(pk__in=pks).update(paired=False)
 
@@ -90,7 +90,7 @@ def store_events(venue: Venue, records: Sequence[EventRecord], sources: Mapping[
 
     An event and its markets are written together, so that `exhaustive` never describes half a list.
     """
-    now = timezone.now()
+    now = clock.now()
     events = {record.event_id: record for record in records}
     members = {market.market_id: (event, market) for event in records for market in event.markets}
     with write_transaction():

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice, pairwise
 
-from django.utils import timezone
-
+from core import clock
 from markets.checks.outcomes import Failed, Untested, counted, most
 from markets.checks.recording import current_log
 from markets.checks.subject import SAMPLE_SIZE, Subject, open_markets, parsed, unsaved_market
@@ -43,7 +42,7 @@ def paging(subject: Subject) -> str:
 
 def newest(subject: Subject) -> str:
     subject.events()
-    if not (events := parsed(next(subject.patient_adapter.newest(timezone.now() - DAY)))):
+    if not (events := parsed(next(subject.patient_adapter.newest(clock.now() - DAY)))):
         raise Untested("the venue lists no event as new")
     ids = [int(event.event_id) for event in events if event.event_id.isdecimal()]
     if ids and most(sum(first < second for first, second in pairwise(ids)), len(ids) - 1):
@@ -62,7 +61,7 @@ def by_id(subject: Subject) -> str:
 
 
 def fees(subject: Subject) -> str:
-    now, events = timezone.now(), subject.events()
+    now, events = clock.now(), subject.events()
     markets = [unsaved_market(subject.venue, "", market) for event in events for market in open_markets(event)]
     unknown = [market for market in markets if market.fee(now) is None]
     told = f"the fee is known for {len(markets) - len(unknown):,} of {counted(len(markets), 'open market')}"

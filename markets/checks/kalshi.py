@@ -1,8 +1,8 @@
 """The checks that only Kalshi needs."""
 
 from django.conf import settings
-from django.utils import timezone
 
+from core import clock
 from core.vocabulary import Category
 from markets.checks import catalogue, market_data
 from markets.checks.outcomes import Untested, counted
@@ -51,7 +51,7 @@ def archive(subject: Subject) -> str:
         raise Untested(f"{markets[0].market_id} is archived, but the live routes still serve it")
     # The live route is tried first.
     with expecting_not_found():
-        bars = market_data.count_bars(subject, markets[0], markets[0].closes_at or timezone.now(), "hour")
+        bars = market_data.count_bars(subject, markets[0], markets[0].closes_at or clock.now(), "hour")
     return f"read the payout of {markets[0].market_id}, and {counted(bars, 'hour bar')}"
 
 

@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from decimal import Decimal
 
-from django.utils import timezone
-
+from core import clock
 from core.amounts import plain
 from core.vocabulary import Venue
 from markets.checks.outcomes import Failed, Untested, counted, most
@@ -47,7 +46,7 @@ def books(subject: Subject) -> str:
 
 
 def terms(subject: Subject) -> str:
-    markets, now = subject.trading(3), timezone.now()
+    markets, now = subject.trading(3), clock.now()
     read = {market: subject.adapter.current_terms(market, market.terms(now)) for market in markets}
     statuses = [row.status for row in read.values()]
     if Status.OPEN not in statuses:
@@ -78,8 +77,8 @@ def trades(subject: Subject) -> str:
     markets = sorted(subject.trading(10), key=lambda market: -market.listing.volume_24h_usd)[:4]
     for window in TRADE_WINDOWS:
         for market in markets:
-            if records := subject.adapter.trades(market, timezone.now() - window):
-                if (latest := max(record.at for record in records)) > timezone.now() + HOUR:
+            if records := subject.adapter.trades(market, clock.now() - window):
+                if (latest := max(record.at for record in records)) > clock.now() + HOUR:
                     raise Failed(f"a trade of {market.market_id} is dated {latest:%Y-%m-%d %H:%M}, in the future")
                 return f"read {counted(len(records), 'trade')} of {market.market_id}"
     raise Untested(f"no trade was read from {counted(len(markets), 'market')} in {TRADE_WINDOWS[-1] // HOUR} hours")
@@ -88,7 +87,7 @@ def trades(subject: Subject) -> str:
 def history(subject: Subject) -> str:
     # The most traded over their lives, which are the likeliest to be days old.
     markets = sorted(subject.trading(10), key=lambda market: -market.listing.volume_usd)[:2]
-    now = timezone.now()
+    now = clock.now()
     counts = {
         bar: next(filter(None, (count_bars(subject, market, now, bar) for market in markets)), 0)
         for bar in HISTORY_RANGES

@@ -3,8 +3,8 @@
 from itertools import islice
 
 from django.conf import settings
-from django.utils import timezone
 
+from core import clock
 from core.vocabulary import Category
 from markets.checks import catalogue, market_data
 from markets.checks.outcomes import Failed, Untested, counted
@@ -82,13 +82,13 @@ def results(subject: Subject) -> str:
         for row in rows[-RESULTS_PER_VERSION:]:
             if listed := http.skips.parse(ClosedMarket, row, "id"):
                 markets.append(market := unsaved_market(subject.venue, "", listed.record(Category.OTHER)))
-                if listed.closed_time and timezone.now() - listed.closed_time < RESULT_DUE_AFTER:
+                if listed.closed_time and clock.now() - listed.closed_time < RESULT_DUE_AFTER:
                     just_closed.append(market)
     return market_data.payouts(subject, markets, just_closed)
 
 
 def rewards(subject: Subject) -> str:
-    today = timezone.now().date()
+    today = clock.now().date()
     rewarded = [row for row in programmes.richest_rewards(5, subject.http) if row.terms(today).daily_usd]
     if not rewarded:
         raise Untested("the venue lists no market with liquidity rewards")
@@ -97,8 +97,8 @@ def rewards(subject: Subject) -> str:
     return f"read the rewards of {counted(len(rewarded), 'market')}"
 
 
-def clock(subject: Subject) -> str:
-    skew = abs((programmes.server_time(subject.http) - timezone.now()).total_seconds())
+def clock_skew(subject: Subject) -> str:
+    skew = abs((programmes.server_time(subject.http) - clock.now()).total_seconds())
     told = f"this machine's clock is {skew:.0f} s from the venue's"
     if skew > LARGEST_CLOCK_SKEW_SECONDS:
         raise Failed(f"{told}, so signed requests may be refused")

@@ -9,9 +9,9 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from django.conf import settings
-from django.utils import timezone
 from django.utils.text import slugify
 
+from core import clock
 from core.config import Config
 from core.text import one_line
 from markets.checks.outcomes import Outcome
@@ -32,7 +32,7 @@ def save(outcome: Outcome, folder: Path) -> Path:
         asdict(row) | {"reply": _without_secrets(row.reply), "error": _without_secrets(row.error)}
         for row in outcome.exchanges
     ]
-    about = {"predmarket": version("predmarket"), "at": timezone.now().isoformat(timespec="seconds")}
+    about = {"predmarket": version("predmarket"), "at": clock.now().isoformat(timespec="seconds")}
     contents = about | {"venue": outcome.venue, "check": outcome.name, "detail": detail_of(outcome)}
     path = folder / f"{outcome.venue}-{slugify(outcome.name)}.json"
     path.write_text(json.dumps(contents | {"requests": exchanges}, indent=2))

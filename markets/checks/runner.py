@@ -36,7 +36,7 @@ CHECKS = {
         Check("history", market_data.history, SAMPLED),
         Check("results", polymarket.results),
         Check("rewards", polymarket.rewards),
-        Check("clock", polymarket.clock),
+        Check("clock", polymarket.clock_skew),
         Check("socket", sockets.socket, SAMPLED),
     ),
     Venue.KALSHI: (

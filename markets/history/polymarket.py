@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from django.conf import settings
-from django.utils import timezone
 from pydantic import Field
 
+from core import clock
 from core.amounts import round_down
 from markets.history.points import DAY, EPOCH, HOUR, MINUTE, Point, Span, floor
 from markets.models import Market
@@ -45,7 +45,7 @@ class PolymarketHistory:
         if bar == DAY:
             return self._whole_life
         query = {"start": int(span.start.timestamp()), "end": int(span.end.timestamp())}
-        if span.start > timezone.now() - BUCKETS_REACH[bar]:
+        if span.start > clock.now() - BUCKETS_REACH[bar]:
             query["bucket_seconds"] = bar.seconds
         return self._read(**query)
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import QuerySet
-from django.utils import timezone
 
+from core import clock
 from core.db.retention import forget
 from core.db.transactions import write_transaction
 from markets.history.models import FetchedWindow, PricePoint
@@ -37,7 +37,7 @@ def horizon(now: datetime) -> datetime:
 
 def thin_history() -> None:
     """A thinned point moves to the next tier, so no pass looks at it again until it is due there."""
-    now = timezone.now()
+    now = clock.now()
     expired: list[QuerySet[Any]] = [
         *(tier.older_than(horizon(now)) for tier in TIERS),
         # With a day's grace, or a window that the horizon cuts would be dropped as soon as it was fetched.

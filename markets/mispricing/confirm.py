@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
-from django.utils import timezone
-
+from core import clock
 from core.amounts import CENT, ZERO
 from markets.books.store import watch
 from markets.catalogue.passes import refresh_events
@@ -23,7 +22,7 @@ def confirm(subject: Subject, urgency: Urgency) -> None:
     """Nothing is stored as an opportunity until the venues have confirmed its events, and then its books."""
     try:
         refresh_events(members_of([subject]).get(subject, []), urgency)
-        not_before = required = timezone.now()
+        not_before = required = clock.now()
     except VenueError:
         # Read nothing more and trust nothing stored, which leaves a near miss that says so.
         not_before, required = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
@@ -35,7 +34,7 @@ def keep(verdicts: Mapping[Subject, Verdict], cases: Mapping[Subject, Case]) -> 
     """Store the verdicts, and watch the markets of those that pay or nearly do."""
     store(verdicts)
     stale = [key for key, found in verdicts.items() if isinstance(found, NearMiss) and found.miss == Miss.STALE_BOOK]
-    screenings.set_due(stale, timezone.now() + RETRY_AFTER)
+    screenings.set_due(stale, clock.now() + RETRY_AFTER)
     for subject, verdict in verdicts.items():
         if verdict:
             pks = [market.pk for market in cases[subject].members if market.status == Status.OPEN]

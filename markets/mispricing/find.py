@@ -7,8 +7,8 @@ from decimal import Decimal
 from functools import partial
 
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
+from core import clock
 from core.concurrency.recent import MOMENT
 from core.concurrency.single_flight import SingleFlight
 from core.db.prepared import first, prepared
@@ -79,11 +79,11 @@ def report_of(row: Mispricing) -> Opportunity | NearMiss:
 def find_mispricing(rows: QuerySet[Mispricing], min_edge: Decimal, limit: int) -> Findings:
     """The most profitable first. None rests on a book that is over five seconds old a moment after this began."""
     note_demand()
-    not_before, deadline = timezone.now() - FRESH_FOR + MOMENT, timezone.now() + FRESH_FOR
+    not_before, deadline = clock.now() - FRESH_FOR + MOMENT, clock.now() + FRESH_FOR
     standing = list(rows.filter(miss="").order_by("-profit_usd"))
     opportunities: list[Opportunity] = []
     too_small: list[NearMiss] = []
-    while standing and len(opportunities) < limit and timezone.now() < deadline:
+    while standing and len(opportunities) < limit and clock.now() < deadline:
         match current_report(standing.pop(0), min_edge, not_before):
             case Opportunity() as opportunity:
                 opportunities.append(opportunity)
@@ -115,7 +115,7 @@ def near_misses(rows: QuerySet[Mispricing]) -> list[NearMiss]:
 def current_report(row: Mispricing, min_edge: Decimal, not_before: datetime) -> Opportunity | NearMiss | None:
     subject = subject_of(row)
     changed_at = (_event_changed_at if subject.kind == DUTCH_BOOK else _group_changed_at)(subject.pk)
-    not_before = max(not_before, first(changed_at) or timezone.now())
+    not_before = max(not_before, first(changed_at) or clock.now())
     if row.as_of < not_before:
         _confirmations.read(subject, not_before, partial(confirm, subject, REQUEST))
         confirmed = Mispricing.objects.filter(pk=row.pk, miss="", as_of__gte=not_before).first()

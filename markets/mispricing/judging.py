@@ -7,8 +7,8 @@ from itertools import batched
 from math import inf
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
+from core import clock
 from core.amounts import ZERO
 from core.db.prepared import prepared
 from markets.access import enabled_venues
@@ -33,7 +33,7 @@ def rescan(market_pks: Collection[int]) -> None:
     confirmed = standing(Mispricing.Kind.values, labels)
     gaps = [subject for subject, found in screen(touched - confirmed.keys()).items() if found and found.gap > 0]
     for batch in batched([*gaps, *(touched & confirmed.keys())], SUBJECTS_PER_BATCH, strict=False):
-        not_before = timezone.now() - BOOKS_SERVE_FOR
+        not_before = clock.now() - BOOKS_SERVE_FOR
         judge(batch, load_cases(list(batch), not_before, BACKGROUND), not_before, confirmed)
 
 
@@ -57,7 +57,7 @@ def judge(
         else:
             verdicts[subject] = verdict
     keep(verdicts, cases)
-    recent = timezone.now() - CONFIRMED_FOR
+    recent = clock.now() - CONFIRMED_FOR
     ready = [subject for subject in promising if confirmed.get(subject, recent) <= recent]
     waiting = set(promising)
     for subject in until(deadline, ready):

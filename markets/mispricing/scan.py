@@ -9,8 +9,8 @@ from math import inf
 from typing import Self
 
 from django.db.models import Exists, OuterRef, QuerySet
-from django.utils import timezone
 
+from core import clock
 from core.db import rows
 from core.db.prepared import LONGEST_LIST, first, prepared
 from core.db.transactions import write_transaction
@@ -42,7 +42,7 @@ def scan_events(venue: Venue, *, thorough: bool = False) -> None:
     scan = _Pass.begin([DUTCH_BOOK], [str(venue)], thorough)
     scan.screen(Subject(DUTCH_BOOK, pk) for pk in _changed_events(venue, scan))
     scan.finish()
-    health.update(venue, scanned_at=timezone.now())
+    health.update(venue, scanned_at=clock.now())
 
 
 def events_need_scanning(venue: str) -> bool:
@@ -99,7 +99,7 @@ class _Pass:
 
     @classmethod
     def begin(cls, kinds: list[str], labels: list[str], thorough: bool = False) -> Self:
-        since, now = first(_screened_to(cls._name(kinds, labels))), timezone.now()
+        since, now = first(_screened_to(cls._name(kinds, labels))), clock.now()
         # If the clock was set back, timestamps no longer tell what is new.
         return cls(kinds, labels, thorough, now, since if since and since <= now else None)
 
@@ -168,7 +168,7 @@ class _Pass:
             self._judge_batch(batch, confirmed, deadline)
 
     def _judge_batch(self, batch: Sequence[Subject], confirmed: dict[Subject, datetime], deadline: float) -> None:
-        not_before = self.began if self.thorough else timezone.now() - BOOKS_SERVE_FOR
+        not_before = self.began if self.thorough else clock.now() - BOOKS_SERVE_FOR
         failed = not read_books(unread_members(batch, not_before), BACKGROUND)
         # Most gaps in listings are not in the books. Any change after this has another digest, and falls due again.
         screens = {subject: found for subject, found in screen(batch).items() if found}
@@ -176,7 +176,7 @@ class _Pass:
         judged = {*gaps, *screenings.findings(batch)}
         subjects = [subject for subject in batch if subject in judged]
         waiting = judge(subjects, load_cases(gaps, None, BACKGROUND), not_before, confirmed, deadline)
-        misses, now = screenings.findings(subjects), timezone.now()
+        misses, now = screenings.findings(subjects), clock.now()
         due_at = {}
         for subject, found in screens.items():
             if subject in waiting:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
+from core import clock
 from core.amounts import ZERO
 from core.db.transactions import write_transaction
 from markets.mispricing.reports import NearMiss, Opportunity, Verdict
@@ -36,7 +36,7 @@ def store(verdicts: Mapping[Subject, Verdict]) -> None:
             if isinstance(verdict, Opportunity):
                 _note_sighting(subject, verdict)
         over = [subject for subject, verdict in verdicts.items() if not isinstance(verdict, Opportunity)]
-        Episode.objects.filter(about(over), ended_at=None).update(ended_at=timezone.now())
+        Episode.objects.filter(about(over), ended_at=None).update(ended_at=clock.now())
         Mispricing.objects.filter(about(subject for subject in over if not verdicts[subject])).delete()
         Mispricing.objects.bulk_create(
             (_row(subject, verdict) for subject, verdict in sorted(verdicts.items()) if verdict),

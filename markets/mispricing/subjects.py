@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from django.db.models import F, Q, QuerySet
-from django.utils import timezone
 
+from core import clock
 from core.db.prepared import prepared
 from markets.books.store import BOOK_KEYS, books_since, stored_books
 from markets.mispricing.board import Board
@@ -116,9 +116,9 @@ def load_cases(subjects: list[Subject], not_before: datetime | None, urgency: Ur
     for subject, group in members.items():
         by_pk = {market.pk: market for market in group}
         if subject.kind == DUTCH_BOOK:
-            board, relation = Board(subject.kind, by_pk, books, timezone.now()), relations[subject.pk]
+            board, relation = Board(subject.kind, by_pk, books, clock.now()), relations[subject.pk]
             cases[subject] = Case(board, partial(judge_event, board, relation), relation.worst_payout)
         else:
-            board, worlds = Board(subject.kind, by_pk, books, timezone.now(), web.links_among(group)), web.worlds(group)
+            board, worlds = Board(subject.kind, by_pk, books, clock.now(), web.links_among(group)), web.worlds(group)
             cases[subject] = Case(board, partial(judge_group, board, worlds), partial(worst_payout, worlds))
     return cases

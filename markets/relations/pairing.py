@@ -7,8 +7,8 @@ from itertools import batched
 
 from cachetools import LRUCache
 from django.db.models import F, Q, QuerySet, Value
-from django.utils import timezone
 
+from core import clock
 from core.db.fields import AmountField
 from core.db.transactions import write_transaction
 from core.errors import Refusal
@@ -55,7 +55,7 @@ def pair_among(markets: Collection[Market], other_events: Iterable[int] = ()) ->
 
 
 def has_unpaired_watched() -> bool:
-    return _unpaired().filter(pk__in=Watch.objects.filter(until__gt=timezone.now()).values("pk")).exists()
+    return _unpaired().filter(pk__in=Watch.objects.filter(until__gt=clock.now()).values("pk")).exists()
 
 
 def _is_worth_reading() -> Q:
@@ -67,7 +67,7 @@ def _is_worth_reading() -> Q:
         | Q(listing__ask__lte=F("listing__bid") + Value(WIDEST_SPREAD, AmountField()))
         | Q(listing__ask=None, listing__bid__gt=LEAST_BID)
         | Q(listing__bid=None, listing__ask__lt=1 - LEAST_BID)
-        | Q(watch__until__gt=timezone.now())
+        | Q(watch__until__gt=clock.now())
         # It was once, and has been reworded or reopened since.
         | Q(reading__isnull=False)
         | Q(event__in=matches.values("polymarket__event"))
@@ -203,7 +203,7 @@ def decide(link: Link, decision: str, *, wording: str, by: str, note: str = "") 
         link = Link.objects.select_related("polymarket", "kalshi").get(pk=link.pk)
         if wording != link.current_wording:
             raise Refusal("rules_changed", "A market's text changed while you were reading. Read both again.")
-        made = {"decided_wording": wording, "decided_by": by, "decided_at": timezone.now(), "note": note}
+        made = {"decided_wording": wording, "decided_by": by, "decided_at": clock.now(), "note": note}
         Link.objects.filter(pk=link.pk).update(decision=decision, **made)
         # What rested on the old verdict must be confirmed again before anyone is told of it.
-        Market.objects.filter(pk__in=[link.polymarket_id, link.kalshi_id]).update(updated_at=timezone.now())
+        Market.objects.filter(pk__in=[link.polymarket_id, link.kalshi_id]).update(updated_at=clock.now())

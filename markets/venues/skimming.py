@@ -12,11 +12,11 @@ from decimal import Decimal
 from functools import cache
 from typing import Any, TypedDict
 
-from django.utils import timezone
 from msgspec import DecodeError, Raw, Struct, defstruct, field
 from msgspec.json import Decoder, encode
 from pydantic import BaseModel
 
+from core import clock
 from core.amounts import LARGEST
 from markets.venues.records import EventRecord
 from markets.venues.wire import LARGEST_VOLUME
@@ -41,7 +41,7 @@ class ListedEvent:
     # Of all that is stored of it and its markets, but for their quotes.
     digest: str = ""
     quotes: tuple[QuoteRow, ...] = ()
-    read_at: datetime = dataclasses.field(default_factory=timezone.now)
+    read_at: datetime = dataclasses.field(default_factory=clock.now)
 
     @property
     def volumes_24h_usd(self) -> list[int]:

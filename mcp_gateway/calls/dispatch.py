@@ -7,7 +7,6 @@ from datetime import datetime
 from math import ceil
 from typing import Any
 
-from django.utils import timezone
 from django_scopes import scope
 
 from accounts import rate_limits
@@ -15,7 +14,7 @@ from accounts.auth.callers import Caller, Trader
 from accounts.models import Mode
 from billing.prices import price_list, price_of
 from billing.x402.exchange import Tender
-from core import metrics
+from core import clock, metrics
 from core.amounts import ZERO
 from core.concurrency.group_commit import GroupCommit
 from core.db import rows
@@ -49,7 +48,7 @@ def dispatch(
     tender: Tender | None = None,
 ) -> Reply | Refusal:
     """A `stand_in` serves the named tool's data in another shape, under the same policy, limits and price."""
-    context = Context(caller, view_for(caller.tenant), arrived or timezone.now())
+    context = Context(caller, view_for(caller.tenant), arrived or clock.now())
     with scope(tenant=caller.tenant) if caller.tenant else nullcontext():
         try:
             outcome = _attempt(context, name, typed, stand_in, tender or Tender())
@@ -58,7 +57,7 @@ def dispatch(
         if isinstance(caller, Trader):
             _log(caller, name, transport, context.arrived, outcome)
     series = metrics.calls(name if name in TOOLS else "other", outcome.code if isinstance(outcome, Refusal) else "ok")
-    series.observe((timezone.now() - context.arrived).total_seconds())
+    series.observe((clock.now() - context.arrived).total_seconds())
     return outcome
 
 
@@ -161,7 +160,7 @@ def _log(trader: Trader, name: str, transport: str, started: datetime, outcome: 
         tool=redacted(one_line(name))[:64],
         transport=transport,
         at=started,
-        duration_ms=max(round((timezone.now() - started).total_seconds() * 1000), 0),
+        duration_ms=max(round((clock.now() - started).total_seconds() * 1000), 0),
         price_usd=ZERO if isinstance(outcome, Refusal) else outcome.price_usd,
         error=refusal.code if refusal else "",
         reason=redacted(one_line(refusal.reason)) if refusal else "",

@@ -8,12 +8,12 @@ from functools import cached_property, partial
 from inspect import cleandoc
 from typing import Any, Literal, get_type_hints
 
-from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from accounts.audit import trail
 from accounts.auth.callers import Caller, Trader
 from billing.prices import price_of
+from core import clock
 from core.amounts import ZERO, plain
 from core.concurrency.recent import Recent
 from core.errors import Refusal
@@ -29,7 +29,7 @@ _PER_CALL = {"data_age_seconds", "tier", "price_usd"}
 class Reply(BaseModel):
     """A tool says how old its data is; the dispatcher fills in the rest."""
 
-    as_of: datetime = Field(default_factory=timezone.now)
+    as_of: datetime = Field(default_factory=clock.now)
     data_age_seconds: float = 0
     stale: bool = False
     delayed: bool = False
@@ -56,7 +56,7 @@ class Context:
     caller: Caller
     view: View
     # Before any wait for a thread, so that a resent order is known for a twin however long the queue was.
-    arrived: datetime = field(default_factory=timezone.now)
+    arrived: datetime = field(default_factory=clock.now)
 
     @property
     def trader(self) -> Trader:
@@ -97,7 +97,7 @@ class Tool:
             reply = _replies.get(question, partial(self._for_sharing, context, arguments)).model_copy()
         else:
             reply = self._described(context, arguments)
-        reply.data_age_seconds = round(max((timezone.now() - reply.as_of).total_seconds(), 0), 3)
+        reply.data_age_seconds = round(max((clock.now() - reply.as_of).total_seconds(), 0), 3)
         return reply
 
     def _for_sharing(self, context: Context, arguments: Arguments) -> Reply:

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from typing import Any
 
 from django.conf import settings
-from django.utils import timezone
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -21,6 +20,7 @@ from accounts.auth.callers import Caller, anonymous, authenticate, bearer_secret
 from accounts.models import Toolset
 from accounts.oauth.issuer import is_jwt
 from billing.x402.exchange import RECEIPT_META, PaymentRequired
+from core import clock
 from core.errors import Refusal, invalid
 from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch, error_body
 from mcp_gateway.calls.registry import ANONYMOUS_TOOLSETS, TOOLS, tools_for
@@ -61,7 +61,7 @@ async def _call_tool(context: ServerRequestContext[Any], call: types.CallToolReq
     till: X402Transport = context.request.scope["till"]
     till.accept(context.meta)
     caller, typed = _caller(context), call.arguments or {}
-    work = partial(dispatch, caller, call.name, typed, transport="mcp", arrived=timezone.now(), tender=till.tender)
+    work = partial(dispatch, caller, call.name, typed, transport="mcp", arrived=clock.now(), tender=till.tender)
     try:
         outcome = await pool_for(call.name, typed, paying=bool(till.tender.payment)).run(owner_of(caller), work)
     except Refusal as refusal:

@@ -9,7 +9,6 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponseBase
-from django.utils import timezone
 from django_scopes import scope
 from pydantic import BaseModel, ConfigDict
 from rest_framework.exceptions import APIException
@@ -25,6 +24,7 @@ from accounts.teams.roles import Power, may, require
 from billing.plans import is_charged
 from billing.prices import price_of
 from billing.x402.exchange import Tender
+from core import clock
 from core.errors import Refusal, invalid
 from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch, error_body, fault, limit_rate
 from mcp_gateway.calls.registry import ANONYMOUS_TOOLSETS, as_caller
@@ -122,7 +122,7 @@ class Endpoint(APIView):
         if self.request.method == "HEAD" and price_of(tool):
             raise Refusal("method_not_allowed", "This call has a price, and HEAD would pay it for no result.")
         caller, tender = self.caller(tool), Tender.in_headers(self.request.headers)
-        arrived, stand_in = timezone.now(), Tool(run) if run else None
+        arrived, stand_in = clock.now(), Tool(run) if run else None
         with pool_for(tool, typed, paying=bool(tender.payment)).turn(owner_of(caller)):
             outcome = dispatch(caller, tool, typed, transport="rest", arrived=arrived, stand_in=stand_in, tender=tender)
         if not isinstance(outcome, Refusal):

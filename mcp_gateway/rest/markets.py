@@ -1,11 +1,11 @@
 from datetime import datetime
 
 from django.db.models import Case, When
-from django.utils import timezone
 from pydantic import BaseModel, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from core import clock
 from core.amounts import ZERO
 from core.schema import Amount
 from markets import health
@@ -40,7 +40,7 @@ class Markets(Endpoint):
         return self.call("search_markets", self.query(), self._page)
 
     def _page(self, context: Context, arguments: MarketFilters) -> MarketPage:
-        venues, now = context.view.narrowed(arguments.venue), timezone.now()
+        venues, now = context.view.narrowed(arguments.venue), clock.now()
         markets, order = open_markets(venues, arguments.category), "pk"
         if arguments.query:
             pks = [market.pk for market in search(arguments.query, venues, arguments.category, DEEPEST_MATCH).markets]
@@ -89,7 +89,7 @@ class NearMissPage(Reply, Page[NearMiss]):
 
 
 def _oldest(findings: list[Opportunity] | list[NearMiss]) -> datetime:
-    return min((finding.as_of for finding in findings), default=timezone.now())
+    return min((finding.as_of for finding in findings), default=clock.now())
 
 
 class Opportunities(Endpoint):
@@ -102,11 +102,11 @@ class Opportunities(Endpoint):
         rows = find.stored_mispricings(context.view.venues, category=arguments.category).filter(miss="")
         page, links = paginate(self.request, rows, arguments.limit)
         note_demand()
-        not_before = timezone.now() - find.FRESH_FOR
+        not_before = clock.now() - find.FRESH_FOR
         reports = (find.current_report(row, arguments.min_edge, not_before) for row in page)
         results = [report for report in reports if isinstance(report, Opportunity)]
         find.note_overlaps(results)
-        stale = not results and health.trouble(context.view.venues, timezone.now()).stale
+        stale = not results and health.trouble(context.view.venues, clock.now()).stale
         return OpportunityPage(results=results, **links, as_of=_oldest(results), stale=stale)
 
 
@@ -120,7 +120,7 @@ class NearMisses(Endpoint):
         rows = find.stored_mispricings(context.view.venues, category=arguments.category).exclude(miss="")
         page, links = paginate(self.request, rows, arguments.limit)
         results = [report for row in page if isinstance(report := find.report_of(row), NearMiss)]
-        stale = health.trouble(context.view.venues, timezone.now()).stale
+        stale = health.trouble(context.view.venues, clock.now()).stale
         return NearMissPage(results=results, **links, as_of=_oldest(results), stale=stale)
 
 

@@ -1,11 +1,11 @@
 """Scorecards. An agent sees its own; a person sees every agent's, and their ranking."""
 
-from django.utils import timezone
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import Mode
 from accounts.teams.roles import Power
+from core import clock
 from mcp_gateway.calls.arguments import Arguments
 from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.rest.base import not_found
@@ -29,7 +29,7 @@ class AgentScorecard(Holdings):
         account = self.accounts(self.kwargs["agent_id"]).filter(mode=Mode.PAPER).select_related("tenant").first()
         if account is None:
             raise not_found("such agent")
-        return FullScorecard(**dict(scorecard(account, context.view, timezone.now())))
+        return FullScorecard(**dict(scorecard(account, context.view, clock.now())))
 
 
 class RankingReply(Reply, Page[Standing]):
@@ -44,7 +44,7 @@ class Ranking(Holdings):
         return self.read("get_scorecard", self._ranking)
 
     def _ranking(self, context: Context, arguments: Arguments) -> RankingReply:
-        results = ranking(self.person(Power.VIEW).tenant, context.view, timezone.now())
+        results = ranking(self.person(Power.VIEW).tenant, context.view, clock.now())
         return RankingReply(
             results=results,
             next=None,

@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
-from django.utils import timezone
 from pydantic import BaseModel
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -14,6 +13,7 @@ from accounts.actors import Actor
 from accounts.auth.callers import Trader
 from accounts.models import Membership, Mode
 from accounts.teams.roles import Power
+from core import clock
 from core.schema import Amount
 from markets.access import view_for
 from markets.books.prices import pending
@@ -129,7 +129,7 @@ class Positions(Holdings):
         return self.read("get_position", self._page)
 
     def _page(self, context: Context, arguments: PositionFilters) -> PositionPage:
-        held, now = Position.objects.filter(account__in=self.accounts(arguments.agent_id), size__gt=0), timezone.now()
+        held, now = Position.objects.filter(account__in=self.accounts(arguments.agent_id), size__gt=0), clock.now()
         page, links = paginate(self.request, held, arguments.limit)
         portfolios = load_portfolios(Account.objects.filter(pk__in={row.account_id for row in page}), context.view, now)
         if any(portfolio.pending for portfolio in portfolios):
@@ -189,7 +189,5 @@ class Equity(Holdings):
         if not (own := self.accounts(self.kwargs["agent_id"])).exists():
             raise not_found("such agent")
         points = EquityPoint.objects.filter(account__in=own.filter(mode=arguments.mode))
-        page, links = paginate(
-            self.request, points.filter(at__lte=timezone.now() - context.view.delay), arguments.limit
-        )
+        page, links = paginate(self.request, points.filter(at__lte=clock.now() - context.view.delay), arguments.limit)
         return EquityPage(results=[EquityReport.model_validate(row, from_attributes=True) for row in page], **links)

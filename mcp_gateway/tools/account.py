@@ -3,12 +3,12 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Self
 
-from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from accounts.models import Mode
 from accounts.policies import limits_of
 from billing.metering import spent_today
+from core import clock
 from core.amounts import ZERO
 from core.schema import Amount
 from markets.access import View
@@ -187,7 +187,7 @@ def get_position(context: Context, arguments: PositionArguments) -> PositionRepl
     """Your cash, equity and positions, paper and live apart, valued at what the bids would pay after fees; your
     limits with the room left; and any halt. With market_id: that market's positions, and the room in it and its
     event."""
-    view, now = context.view, timezone.now()
+    view, now = context.view, clock.now()
     market = find_market(arguments.market_id, view, arguments.venue).market if arguments.market_id else None
     parts: dict[str, Any] = {}
     valued: list[Valued] = []

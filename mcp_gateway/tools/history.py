@@ -1,9 +1,9 @@
 from datetime import datetime
 
 from django.conf import settings
-from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from core import clock
 from core.errors import Refusal, invalid
 from core.schema import Amount
 from markets.access import View
@@ -44,7 +44,7 @@ class HistoryReply(Reply):
 def get_market_history(context: Context, arguments: HistoryArguments) -> HistoryReply:
     """The first outcome's past prices, oldest first; each holds until the next. Times are ISO or Unix seconds.
     A shorter range gives finer points. spread is null where unknown."""
-    now, asked = timezone.now(), Span(arguments.from_ts, arguments.to_ts)
+    now, asked = clock.now(), Span(arguments.from_ts, arguments.to_ts)
     span = _servable(asked, context.view, now)
     market = find_market(arguments.market_id, context.view, arguments.venue).market
     history = history_of(market, span, context.view, now)

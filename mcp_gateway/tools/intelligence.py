@@ -1,8 +1,8 @@
 from typing import Annotated
 
-from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from core import clock
 from core.amounts import ZERO, round_up
 from core.schema import Amount
 from markets import health
@@ -50,7 +50,7 @@ def find_mispricing(context: Context, arguments: MispricingArguments) -> Mispric
     after depth and fees, most profitable first, each at its best size whatever your limits. One leg alone is a plain
     bet: scale the basket with estimate_execution and buy it with place_paper_basket. Real ones are rare;
     near_misses says why other gaps failed. Moves no money."""
-    venues, now = context.view.venues, timezone.now()
+    venues, now = context.view.venues, clock.now()
     rows = find.stored_mispricings(venues, arguments.kind, arguments.category)
     found = find.find_mispricing(rows, arguments.min_edge, arguments.limit)
     trouble = health.trouble(venues, now)

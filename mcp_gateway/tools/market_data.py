@@ -2,9 +2,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, Self
 
-from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from core import clock
 from core.amounts import CENT, ONE, round_down
 from core.schema import Amount
 from markets import health
@@ -75,7 +75,7 @@ class SearchReply(Reply):
 def search_markets(context: Context, arguments: SearchArguments) -> SearchReply:
     """Find open markets by keywords, best match first; with no query, the most active. Start here to get a market_id.
     yes_price is the first outcome's midpoint and may be minutes old: use get_orderbook before trading."""
-    venues, now = context.view.narrowed(arguments.venue), timezone.now()
+    venues, now = context.view.narrowed(arguments.venue), clock.now()
     results = search(arguments.query, venues, arguments.category, arguments.limit)
     markets = summaries(results.markets, context.view)
     dates = [market.price_as_of for market in markets if market.price_as_of]
@@ -109,7 +109,7 @@ class VenuesReply(Reply):
 
 def list_venues(context: Context, arguments: Arguments) -> VenuesReply:
     """Each venue's status, number of open markets and age of data. Use it when replies are stale or empty."""
-    now, reports = timezone.now(), []
+    now, reports = clock.now(), []
     in_house = bool(context.caller.tenant and context.caller.tenant.in_house)
     for venue in context.view.venues:
         checked = health.check(venue, now)
@@ -175,7 +175,7 @@ def evaluate_market(context: Context, arguments: MarketArguments) -> MarketReply
     """One market in full: prices, spread, depth, fees, outcomes, rules and close. Read the rules before trading."""
     market = find_market(arguments.market_id, context.view, arguments.venue).market
     seen = require_books([market], context.view)[market.pk]
-    book, terms = seen.levels, market.terms(timezone.now())
+    book, terms = seen.levels, market.terms(clock.now())
     bid, ask, fee = book.best_bid, book.best_ask, terms.fee
     exponent = f"^{fee.exponent}" if isinstance(fee, PolymarketFee) and fee.exponent != 1 else ""
     detail = MarketDetail.of(

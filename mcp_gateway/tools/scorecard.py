@@ -1,6 +1,6 @@
-from django.utils import timezone
 from pydantic import Field
 
+from core import clock
 from markets.books.prices import FRESH_FOR
 from mcp_gateway.calls.arguments import Arguments
 from mcp_gateway.calls.tool import Context, Reply
@@ -21,11 +21,11 @@ class ScorecardReply(Reply, Summary):
 def get_scorecard(context: Context, arguments: Arguments) -> ScorecardReply:
     """Your paper record, whether it can be told from luck, and what proof of skill is still missing. Also your
     live grant, and how live results compare with paper."""
-    account, now = paper_account(context.trader), timezone.now()
+    account, now = paper_account(context.trader), clock.now()
     refresh_held_books(account, now - FRESH_FOR)
     grant = active_grant(account.agent) or Grant.objects.filter(agent=account.agent).order_by("-pk").first()
     return ScorecardReply(
-        **dict(scorecard(account, context.view, timezone.now())),
+        **dict(scorecard(account, context.view, clock.now())),
         grant=grant and GrantReport.of(grant),
         live=compare_with_twin(account.agent, context.view),
     )

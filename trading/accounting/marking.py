@@ -5,7 +5,6 @@ from decimal import Decimal
 
 from django.db.models import Max, QuerySet
 from django.db.models.functions import Trunc
-from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.actors import SYSTEM
@@ -13,6 +12,7 @@ from accounts.alerts import raise_alert
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Policy, Tenant
+from core import clock
 from core.amounts import plain
 from core.db import rows
 from core.db.prepared import first, prepared
@@ -44,7 +44,7 @@ def mark_accounts() -> None:
         tenants = list(Tenant.objects.filter(pk__in=Position.objects.filter(size__gt=0).values("tenant")))
     for tenant in tenants:
         with isolated(tenant.slug), tenant_lock(tenant):
-            now, policies = timezone.now(), {(row.agent_id, row.mode): row for row in Policy.objects.all()}
+            now, policies = clock.now(), {(row.agent_id, row.mode): row for row in Policy.objects.all()}
             portfolios = load_portfolios(Account.objects.all(), CURRENT, now)
             for portfolio in (row for row in portfolios if row.valued):
                 _record_marks(portfolio)
@@ -58,7 +58,7 @@ def mark_accounts() -> None:
 
 def mark(account: Account, view: View = CURRENT) -> Portfolio:
     """After anything has changed in it. Call under the tenant's lock."""
-    portfolio = load_portfolio(account, view, timezone.now())
+    portfolio = load_portfolio(account, view, clock.now())
     _record_marks(portfolio)
     clusters.review(portfolio)
     for ceiling in ceilings_over(portfolio, view) if account.mode != TWIN else ():
@@ -111,7 +111,7 @@ def _announce(policy: Policy, loss: str) -> None:
 
 def thin_equity_history() -> None:
     """The day's last point survives, which the daily loss is measured from."""
-    now = timezone.now()
+    now = clock.now()
     with scopes_disabled():
         for account in list(Account.objects.values_list("pk", flat=True)):
             for period, age in THIN_FROM.items():

@@ -4,12 +4,12 @@ from contextlib import suppress
 from itertools import batched
 
 from django.db.models import Q
-from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.actors import SYSTEM
 from accounts.audit import trail
 from accounts.locks import tenant_lock
+from core import clock
 from core.amounts import ZERO, round_down
 from core.db.transactions import write_transaction
 from core.isolation import isolated
@@ -41,7 +41,7 @@ def settle_positions() -> None:
         ended = list(Market.objects.filter(pk__in=working.values("market")).exclude(resolved=None))
     for market in ended:
         poller.wipe(market, "resolved")
-    poller.catch_up(ended, timezone.now(), BACKGROUND)
+    poller.catch_up(ended, clock.now(), BACKGROUND)
     with scopes_disabled():
         due = held.exclude(market__resolved=None).values("account")
         accounts = list(Account.objects.filter(pk__in=due).select_related("tenant", "agent"))
@@ -70,7 +70,7 @@ def _learn_payouts(venue: Venue, markets: list[Market]) -> None:
 def _settle_account(account: Account) -> None:
     """All of its positions together, so that a hedge's loser is never counted without its winner."""
     with tenant_lock(account.tenant):
-        now = timezone.now()
+        now = clock.now()
         account.refresh_from_db()
         # A working order may yet turn out to have filled, and a provisional fill to have failed.
         unsure = Q(closed_at=None) | Q(submission__unconfirmed_size__gt=0, submission__check_at__isnull=False)

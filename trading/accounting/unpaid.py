@@ -3,13 +3,13 @@
 from datetime import timedelta
 
 from django.db.models import Exists, OuterRef, Q
-from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.actors import SYSTEM
 from accounts.alerts import raise_alert, withdraw_alerts
 from accounts.locks import tenant_lock
 from accounts.models import Alert
+from core import clock
 from markets import health
 from markets.models import Market, Resolution, SkippedRecord
 from markets.pricing.terms import Status
@@ -22,7 +22,7 @@ PAID_WITHIN = timedelta(minutes=5)
 def alert_unpaid() -> None:
     """Each team is told once of a market, and the alert is withdrawn when it is paid."""
     unreadable = SkippedRecord.objects.filter(kind="result", venue=OuterRef("venue"), record_id=OuterRef("market_id"))
-    overdue = Q(status=Status.RESOLVED, updated_at__lt=timezone.now() - PAID_WITHIN)
+    overdue = Q(status=Status.RESOLVED, updated_at__lt=clock.now() - PAID_WITHIN)
     with scopes_disabled():
         held = Position.objects.filter(size__gt=0).exclude(account__mode=TWIN)
         unpaid = Market.objects.filter(overdue | Q(Exists(unreadable), resolved=None), pk__in=held.values("market"))

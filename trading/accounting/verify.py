@@ -9,11 +9,11 @@ from typing import cast
 
 from django.core.cache import cache
 from django.db.models import Sum
-from django.utils import timezone
 from django_scopes import scope
 
 from accounts.audit.verify import verify_chain
 from accounts.models import Tenant
+from core import clock
 from core.amounts import ZERO, plain
 from core.db.snapshot import snapshot
 from markets.pricing.book import Side
@@ -89,7 +89,7 @@ def verify(tenant: Tenant) -> Verification:
     problems = [f"audit chain: {chain.problem}"] if chain.problem else []
     with snapshot(), scope(tenant=tenant):
         problems += ledger_problems(tenant) + ([] if chain.problem else list(departures_from_the_trail()))
-    return Verification(chain.entries, problems, timezone.now())
+    return Verification(chain.entries, problems, clock.now())
 
 
 def recent_verification(tenant: Tenant) -> Verification:

@@ -9,13 +9,13 @@ from decimal import Decimal
 from typing import Any
 
 from django.db.models import Q, QuerySet, Sum
-from django.utils import timezone
 from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Mode
+from core import clock
 from core.amounts import CENT, ZERO, plain
 from core.errors import Refusal
 from core.isolation import isolated
@@ -58,7 +58,7 @@ def take_baseline(account: VenueAccount, broker: Broker, market: Market) -> None
     with tenant_lock(account.tenant):
         known = Baseline.objects.filter(pk=account.pk).first()
         if known and key in known.shares:
-            known.used_at[key] = timezone.now().isoformat()
+            known.used_at[key] = clock.now().isoformat()
             known.save(update_fields=["used_at"])
             return
     # The last market may be dropped meanwhile, and the cash with it, so the cash is read either way.
@@ -68,7 +68,7 @@ def take_baseline(account: VenueAccount, broker: Broker, market: Market) -> None
         opening = {"tenant": account.tenant, "cash_usd": cash - ours.cash}
         baseline, _ = Baseline.objects.get_or_create(pk=account.pk, defaults=opening)
         baseline.shares.setdefault(key, _beyond(shares[market.pk], ours.shares[market.pk]))
-        baseline.used_at[key] = timezone.now().isoformat()
+        baseline.used_at[key] = clock.now().isoformat()
         baseline.save()
 
 
@@ -96,7 +96,7 @@ def compare(account: VenueAccount) -> None:
         # A venue may redeem the shares of a market that has closed, at any time.
         markets = list(Market.objects.filter(pk__in=list(baseline.shares), status__in=[Status.OPEN, Status.PAUSED]))
         ours = _in_ledgers(account, markets)
-    broker, asked_at = broker_for(account), timezone.now()
+    broker, asked_at = broker_for(account), clock.now()
     theirs = Balances(broker.cash(), _at_venue(broker, markets))
     if differing := _differing(markets, theirs, _expected(account, baseline, ours)):
         theirs.shares.update(_at_venue(broker, differing, refresh=True))
@@ -143,7 +143,7 @@ def _in_use(account: VenueAccount) -> Baseline | None:
     followed = Submission.objects.filter(venue_account=account, check_at__isnull=False)
     in_play = {*followed.values_list("order__market", flat=True), *_held(account).values_list("market", flat=True)}
     for key, moment in list(baseline.used_at.items()):
-        if int(key) not in in_play and datetime.fromisoformat(moment) < timezone.now() - IDLE_AFTER:
+        if int(key) not in in_play and datetime.fromisoformat(moment) < clock.now() - IDLE_AFTER:
             del baseline.used_at[key], baseline.shares[key]
     if not baseline.shares:
         baseline.delete()

@@ -4,11 +4,11 @@ from datetime import timedelta
 from decimal import Decimal
 
 from django.db.models import Sum
-from django.utils import timezone
 
 from accounts.actors import SYSTEM
 from accounts.alerts import raise_alert
 from accounts.models import Mode
+from core import clock
 from core.amounts import CENT, ZERO, plain, round_up
 from markets.pricing.book import Side
 from markets.pricing.time_in_force import RESTING
@@ -30,7 +30,7 @@ def is_settled(submission: Submission) -> bool:
 
 def apply(submission: Submission, seen: VenueOrder) -> bool:
     """Under the tenant's lock. Returns whether anything changed."""
-    order, now = submission.order, timezone.now()
+    order, now = submission.order, clock.now()
     before = dict(submission.finality), submission.matched_size, submission.ended
     # Reads lag, so an order that has been seen to end never works again, and its count never falls.
     submission.ended = submission.ended or seen.working is False
@@ -80,7 +80,7 @@ def _apply_fill(submission: Submission, fill: VenueFill) -> None:
     elif fill.finality == Finality.FAILED:
         if was in BOOKED and not _book(order, _reversal(order, fill.id)):
             return
-        submission.failed_at = timezone.now()
+        submission.failed_at = clock.now()
         _alert(order, "A live trade failed", f"{plain(fill.size)} shares are not booked. It may yet be confirmed.")
     submission.finality[fill.id] = fill.finality
 
@@ -88,7 +88,7 @@ def _apply_fill(submission: Submission, fill: VenueFill) -> None:
 def _reversal(order: Order, fill_id: str) -> Fill:
     booked = Fill.objects.filter(order=order, venue_fill_id=fill_id).latest("pk")
     amounts = {name: -getattr(booked, name) for name in ("size", "cash_usd", "fee_usd")}
-    return Fill(price=booked.price, **amounts, maker=booked.maker, venue_fill_id=fill_id, at=timezone.now())
+    return Fill(price=booked.price, **amounts, maker=booked.maker, venue_fill_id=fill_id, at=clock.now())
 
 
 def _book(order: Order, fill: Fill) -> bool:
@@ -125,7 +125,7 @@ def _restate(submission: Submission, open_size: Decimal, failed: bool) -> None:
     if status != order.status and status not in TRANSITIONS[order.status]:
         order.move_to(OrderStatus.UNKNOWN)
     if not works:
-        booking.close(order, status, reason, timezone.now())
+        booking.close(order, status, reason, clock.now())
         booking.request_cancel(Order.objects.filter(twin_of=order), SYSTEM, "Its live order ended.")
         return
     order.move_to(status)
@@ -144,7 +144,7 @@ def _ending(submission: Submission) -> tuple[OrderStatus, str]:
     if order.time_in_force not in RESTING:
         status = OrderStatus.PARTIALLY_FILLED if order.filled_size else OrderStatus.CANCELLED
         return status, "The venue cancelled what it could not fill at once."
-    ended_at = order.closed_at or timezone.now()
+    ended_at = order.closed_at or clock.now()
     if order.cancel_requested_at:
         return OrderStatus.CANCELLED, order.reason
     if order.expires_at and ended_at > order.expires_at - EXPIRY_SKEW:

@@ -7,7 +7,6 @@ from decimal import Decimal
 from typing import Any
 
 from django.db.models import Q
-from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.actors import SYSTEM, Actor
@@ -17,6 +16,7 @@ from accounts.locks import tenant_lock
 from accounts.models import Agent, Membership, Mode, Policy
 from accounts.policies import LIMITS, ON_CALLS, change_limits, loosens, parse_limits, presets
 from accounts.teams.roles import Power, require
+from core import clock
 from core.encoding import jsonable
 from core.errors import Refusal, invalid
 from core.isolation import isolated
@@ -51,7 +51,7 @@ def probation_caps() -> dict[str, Any]:
 
 
 def active_grant(agent: Agent) -> Grant | None:
-    return Grant.objects.filter(agent=agent, state=State.ACTIVE, expires_at__gt=timezone.now()).first()
+    return Grant.objects.filter(agent=agent, state=State.ACTIVE, expires_at__gt=clock.now()).first()
 
 
 def unset_tenant_limits() -> list[str]:
@@ -61,7 +61,7 @@ def unset_tenant_limits() -> list[str]:
 
 def paper_scorecard(agent: Agent) -> Scorecard:
     account = Account.objects.select_related("tenant").get(agent=agent, mode=Mode.PAPER)
-    return scorecard(account, view_for(account.tenant), timezone.now())
+    return scorecard(account, view_for(account.tenant), clock.now())
 
 
 def is_proven(card: Scorecard) -> bool:
@@ -131,7 +131,7 @@ def countersign(grant: Grant, officer: Membership, reason: str) -> Grant:
         grant = _current(grant, officer, State.PROPOSED)
         if grant.officer_id == officer.user_id:
             raise Refusal("forbidden", "You proposed this override, so another officer must approve it.")
-        if not grant.expires_at or grant.expires_at <= timezone.now():
+        if not grant.expires_at or grant.expires_at <= clock.now():
             raise Refusal("grant_decided", "The expiry that was proposed has passed. Decline it, and start again.")
         grant.second_officer = officer.user
         return _activate(grant, Actor.of(officer.user), _required(reason))
@@ -156,7 +156,7 @@ def end_grants(agent: Agent, actor: Actor, reason: str) -> None:
 
 def expire_grants() -> None:
     with scopes_disabled():
-        lapsed = list(Grant.objects.filter(state=State.ACTIVE, expires_at__lte=timezone.now()).select_related("tenant"))
+        lapsed = list(Grant.objects.filter(state=State.ACTIVE, expires_at__lte=clock.now()).select_related("tenant"))
     for grant in lapsed:
         with isolated(grant.uid), tenant_lock(grant.tenant):
             if current := Grant.objects.filter(pk=grant.pk, state=State.ACTIVE).first():
@@ -173,7 +173,7 @@ def _require_eligible(agent: Agent) -> None:
 def _checked(terms: Terms, officer: Membership) -> dict[str, Any]:
     _required(terms.reason)
     limits: dict[str, Any] = dict.fromkeys(CAPS) | parse_limits(terms.limits)
-    now = timezone.now()
+    now = clock.now()
     for name in (*probation_caps(), "allowed_venues"):
         if limits[name] is None:
             raise invalid(name, "a grant must set it")
@@ -207,7 +207,7 @@ def _current(grant: Grant, officer: Membership, *states: State) -> Grant:
 
 
 def _activate(grant: Grant, actor: Actor, reason: str) -> Grant:
-    tenant, agent, now = grant.tenant, grant.agent, timezone.now()
+    tenant, agent, now = grant.tenant, grant.agent, clock.now()
     if unset := unset_tenant_limits():
         raise Refusal(
             "tenant_limits_unset", f"First set the team's live limits on all agents together: {', '.join(unset)}."
@@ -231,7 +231,7 @@ def _activate(grant: Grant, actor: Actor, reason: str) -> Grant:
 
 def _end(grant: Grant, state: State, actor: Actor, reason: str) -> Grant:
     was_active = grant.state == State.ACTIVE
-    grant.state, grant.ended_at, grant.end_reason = state, timezone.now(), reason
+    grant.state, grant.ended_at, grant.end_reason = state, clock.now(), reason
     grant.save()
     _record(grant, actor, f"grant.{state}", reason)
     if was_active:

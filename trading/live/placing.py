@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from django.db import transaction
-from django.utils import timezone
 
 from accounts.actors import SYSTEM, Actor
 from accounts.alerts import raise_alert
@@ -15,6 +14,7 @@ from accounts.auth.callers import Trader
 from accounts.locks import tenant_lock
 from accounts.models import Membership, Mode
 from accounts.teams.roles import Power, require
+from core import clock
 from core.amounts import plain
 from core.errors import Refusal
 from markets.access import CURRENT, View
@@ -45,7 +45,7 @@ def place_live_order(trader: Trader, request: OrderRequest, view: View, arrived:
     def commit_intent(given: Conditions) -> tuple[Order, Conditions]:
         callers.confirm(trader)
         _check_not_resent(account, request, arrived)
-        order = booking.new_order(account, request, timezone.now())
+        order = booking.new_order(account, request, clock.now())
         _admit(order, vetting.vet(account, request, given, CURRENT), given, trader.actor)
         return order, given
 
@@ -61,7 +61,7 @@ def place_live_order(trader: Trader, request: OrderRequest, view: View, arrived:
 
 def preview_live_order(trader: Trader, request: OrderRequest, view: View) -> Placement:
     """The gate's verdict. Nothing is stored or sent."""
-    account, now = _live_account(trader), timezone.now()
+    account, now = _live_account(trader), clock.now()
     if earlier := orders.earlier_order(account, request, now):
         return orders.as_placed(earlier)
     given = vetting.consult_venue(account, request, view, now)
@@ -82,7 +82,7 @@ def approve_order(order: Order, officer: Membership, reason: str = "") -> Order:
     with tenant_lock(order.tenant):
         account = _waiting(order, officer).account
     try:
-        given: Conditions | Refusal = _consult(account, request, timezone.now())
+        given: Conditions | Refusal = _consult(account, request, clock.now())
     except Refusal as refusal:
         given = refusal
     with tenant_lock(order.tenant):
@@ -92,7 +92,7 @@ def approve_order(order: Order, officer: Membership, reason: str = "") -> Order:
                 raise given
             with transaction.atomic():
                 # Or the gate would count it twice.
-                Order.objects.filter(pk=order.pk).update(open_size=0, closed_at=timezone.now())
+                Order.objects.filter(pk=order.pk).update(open_size=0, closed_at=clock.now())
                 cleared = vetting.vet(order.account, request, given, CURRENT)
                 order.reason = reason
                 booking.record(order, actor, "order.approved")
@@ -172,7 +172,7 @@ def _check_not_resent(account: Account, request: OrderRequest, arrived: datetime
 
 def _admit(order: Order, cleared: Cleared, given: Conditions, actor: Actor) -> None:
     """From here on it counts against every limit."""
-    now, pending = timezone.now(), cleared.pending
+    now, pending = clock.now(), cleared.pending
     # Also for one that must wait, so that nobody is asked to approve what the venue cannot take.
     sealed = vetting.seal(order, pending.size, given, now)
     submission = order.submission if order.pk else Submission(tenant_id=order.tenant_id)
@@ -225,7 +225,7 @@ def _send(order: Order, given: Conditions) -> None:
     if tracking.withdraw_if_cancelled(order):
         return
     try:
-        if timezone.now() > submission.sent_at + SEND_WITHIN:
+        if clock.now() > submission.sent_at + SEND_WITHIN:
             raise Declined("The server was held up, so nothing was sent.", retryable=True)
         venue_id = given.broker.send(Sealed(submission.reference, submission.body or {}))
     except Declined as declined:

@@ -4,7 +4,6 @@ import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from django.utils import timezone
 from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM, Actor
@@ -12,6 +11,7 @@ from accounts.alerts import raise_alert
 from accounts.locks import tenant_lock
 from accounts.models import Membership
 from accounts.teams.roles import Power, require
+from core import clock
 from core.errors import Refusal
 from core.isolation import isolated
 from core.vocabulary import Venue
@@ -39,14 +39,14 @@ PASS_STARTS_WITHIN = timedelta(seconds=5)
 def check_due(venue: Venue, *, cancels: bool) -> None:
     """Cancels have a pass of their own, so that a kill switch never waits behind routine reads."""
     with scopes_disabled():
-        due = Submission.objects.filter(check_at__lte=timezone.now(), venue_account__venue=venue)
+        due = Submission.objects.filter(check_at__lte=clock.now(), venue_account__venue=venue)
         cancelling = {"order__cancel_requested_at__isnull": False, "order__closed_at": None}
         due = due.filter(**cancelling) if cancels else due.exclude(**cancelling)
         listed = list(due.select_related("order__tenant").order_by("check_at")[:PER_PASS])
-    until, failing = timezone.now() + PASS_STARTS_WITHIN, set()
+    until, failing = clock.now() + PASS_STARTS_WITHIN, set()
     for submission in listed:
         answered = False
-        if timezone.now() > until:
+        if clock.now() > until:
             return
         if submission.venue_account_id not in failing:
             with isolated(submission.order.uid):
@@ -56,7 +56,7 @@ def check_due(venue: Venue, *, cancels: bool) -> None:
             # To the back of the queue, so that one order or account in trouble holds up no other.
             with tenant_lock(submission.order.tenant):
                 still_due = Submission.objects.filter(pk=submission.pk, check_at=submission.check_at)
-                still_due.update(check_at=timezone.now())
+                still_due.update(check_at=clock.now())
 
 
 def check(order: Order) -> bool:
@@ -65,7 +65,7 @@ def check(order: Order) -> bool:
         submission = _load(order)
     if not submission.check_at:
         return True
-    asked_at, answered, seen, misread = timezone.now(), not submission.sent_at, None, None
+    asked_at, answered, seen, misread = clock.now(), not submission.sent_at, None, None
     if submission.sent_at:
         try:
             answered, seen = True, _ask(submission)
@@ -99,13 +99,13 @@ def withdraw_if_cancelled(order: Order) -> bool:
     with tenant_lock(order.tenant):
         order = _load(order).order
         if order.cancelling:
-            booking.close(order, OrderStatus.CANCELLED, f"It was not sent. {order.reason}", timezone.now())
+            booking.close(order, OrderStatus.CANCELLED, f"It was not sent. {order.reason}", clock.now())
             Submission.objects.filter(order=order).update(check_at=None)
         return bool(order.closed_at)
 
 
 def wait_is_over(submission: Submission) -> bool:
-    return bool(submission.approval_expires_at and submission.approval_expires_at <= timezone.now())
+    return bool(submission.approval_expires_at and submission.approval_expires_at <= clock.now())
 
 
 def note_accepted(order: Order, venue_id: str) -> None:
@@ -127,7 +127,7 @@ def note_doubt(order: Order, why: str) -> None:
 def refuse(order: Order, refusal: Refusal, actor: Actor) -> None:
     """For an order that certainly is not at the venue. Call under the tenant's lock."""
     order.refusal = booking.stored_refusal(refusal)
-    booking.close(order, OrderStatus.REJECTED, refusal.reason, timezone.now(), actor)
+    booking.close(order, OrderStatus.REJECTED, refusal.reason, clock.now(), actor)
     Submission.objects.filter(order=order).update(check_at=None, in_doubt=False)
     if refusal.retryable:
         # So that the retry can use it.
@@ -164,15 +164,15 @@ def _ask(submission: Submission) -> VenueOrder | None:
 
 def _lapse_unapproved(submission: Submission) -> None:
     if not submission.order.closed_at and wait_is_over(submission):
-        booking.close(submission.order, OrderStatus.EXPIRED, "Nobody approved it in time.", timezone.now())
+        booking.close(submission.order, OrderStatus.EXPIRED, "Nobody approved it in time.", clock.now())
 
 
 def _found(submission: Submission, venue_id: str) -> None:
     order, given_up = submission.order, bool(submission.order.closed_at)
-    submission.venue_id, submission.in_doubt, submission.changed_at = venue_id, False, timezone.now()
+    submission.venue_id, submission.in_doubt, submission.changed_at = venue_id, False, clock.now()
     if given_up:
         order.move_to(OrderStatus.UNKNOWN)
-        order.refusal, order.closed_at, order.cancel_requested_at = None, None, timezone.now()
+        order.refusal, order.closed_at, order.cancel_requested_at = None, None, clock.now()
         detail = f"{order.uid} is at the venue after all. What filled is booked, and the rest is being cancelled."
         raise_alert(
             order.tenant,
@@ -211,12 +211,12 @@ def _note_seen(submission: Submission, seen: VenueOrder) -> None:
     if not submission.venue_id:
         _found(submission, seen.id)
     if fills.apply(submission, seen):
-        submission.changed_at = timezone.now()
+        submission.changed_at = clock.now()
         marking.mark(submission.order.account)
 
 
 def _note_absent(submission: Submission) -> None:
-    now, order = timezone.now(), submission.order
+    now, order = clock.now(), submission.order
     assert submission.sent_at
     if order.closed_at or now < submission.sent_at + SENDER_ANSWERS_WITHIN:
         return
@@ -230,7 +230,7 @@ def _note_absent(submission: Submission) -> None:
 
 
 def _give_up(submission: Submission, actor: Actor, reason: str) -> None:
-    order, now = submission.order, timezone.now()
+    order, now = submission.order, clock.now()
     submission.in_doubt, submission.changed_at = False, now
     booking.request_cancel(Order.objects.filter(twin_of=order), actor, reason)
     if submission.venue_id:
@@ -241,7 +241,7 @@ def _give_up(submission: Submission, actor: Actor, reason: str) -> None:
 
 
 def _schedule(submission: Submission) -> None:
-    submission.check_at = _next_check(submission, timezone.now())
+    submission.check_at = _next_check(submission, clock.now())
     submission.save()
 
 

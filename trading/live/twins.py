@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from django.db.models import Sum
-from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from accounts.actors import SYSTEM
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode
+from core import clock
 from core.amounts import CENT, ZERO, plain
 from core.schema import Amount
 from markets.access import CURRENT, View
@@ -26,7 +26,7 @@ def place_twin(live: Order, given: Conditions) -> None:
     """Against the book as it was just before the live order was sent. A `Refusal` is paper filling nothing."""
     with tenant_lock(live.tenant):
         account = Account.objects.get(agent=live.account.agent_id, mode=TWIN)
-        portfolio, request = load_portfolio(account, CURRENT, timezone.now()), OrderRequest.of(live)
+        portfolio, request = load_portfolio(account, CURRENT, clock.now()), OrderRequest.of(live)
         if request.side == Side.SELL:
             if not (size := min(live.submission.size, portfolio.exposure.sellable(request.contract))):
                 return
@@ -61,7 +61,7 @@ class TwinComparison(BaseModel):
 def compare_with_twin(agent: Agent, view: View) -> TwinComparison | None:
     accounts = Account.objects.filter(agent=agent, mode__in=[Mode.LIVE, TWIN])
     with tenant_lock(agent.tenant):
-        portfolios = load_portfolios(accounts, view, timezone.now()) if agent.graduated_at else []
+        portfolios = load_portfolios(accounts, view, clock.now()) if agent.graduated_at else []
         results = {row.account.mode: _results(row) for row in portfolios}
     if not results or any(row.pending for row in portfolios):
         return None

@@ -6,9 +6,9 @@ from decimal import Decimal
 
 from django.conf import settings
 from django.db.models import Q, Sum
-from django.utils import timezone
 
 from accounts.models import Mode
+from core import clock
 from core.amounts import MICRO, ZERO, round_down, round_up
 from core.errors import Refusal, invalid
 from markets.access import View
@@ -100,7 +100,7 @@ def vet(account: Account, request: OrderRequest, given: Conditions, view: View, 
     orders.check_unresolved(market)
     if book.crossed:
         raise matching.stale_book()
-    portfolio = load_portfolio(account, view, timezone.now(), also=[market])
+    portfolio = load_portfolio(account, view, clock.now(), also=[market])
     ceilings = ceilings_over(portfolio, view, also=[market])
     for ceiling in () if dry_run else ceilings:
         marking.record_loss(ceiling)
@@ -191,7 +191,7 @@ def _check_market_is_clear(request: OrderRequest) -> None:
     assert request.price
     here = Order.objects.filter(account__mode=Mode.LIVE, market=request.market, closed_at=None)
     # One that is merely on its way holds nobody up, unless its sender has died.
-    unanswered = Q(submission__venue_id="", submission__sent_at__lt=timezone.now() - orders.DUPLICATE_WINDOW)
+    unanswered = Q(submission__venue_id="", submission__sent_at__lt=clock.now() - orders.DUPLICATE_WINDOW)
     if doubtful := here.filter(Q(submission__in_doubt=True) | unanswered).first():
         reason = f"Nothing was sent: the venue has yet to say what became of {doubtful.uid} in this market."
         raise Refusal("awaiting_reconciliation", reason, retryable=True, retry_after_seconds=5)

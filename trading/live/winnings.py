@@ -4,7 +4,6 @@ import logging
 from datetime import timedelta
 
 from django.db.models import QuerySet
-from django.utils import timezone
 from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM
@@ -12,6 +11,7 @@ from accounts.alerts import raise_alert, withdraw_alerts
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Mode
+from core import clock
 from core.amounts import CENT, plain
 from core.errors import Refusal
 from core.isolation import isolated
@@ -44,7 +44,7 @@ def receivables() -> QuerySet[Receivable]:
 
 def collect_due(venue: Venue) -> None:
     with scopes_disabled():
-        due = receivables().filter(settlement__market__venue=venue, check_at__lte=timezone.now())
+        due = receivables().filter(settlement__market__venue=venue, check_at__lte=clock.now())
         listed = list(due.order_by("check_at")[:PER_PASS])
     for receivable in listed:
         with isolated(receivable.uid), scope(tenant=receivable.tenant):
@@ -67,15 +67,15 @@ def _check(receivable: Receivable) -> None:
         if redeemed:
             _collect(current)
             return
-        if not current.alerted and (approved is False or timezone.now() >= settled.at + OVERDUE_AFTER):
+        if not current.alerted and (approved is False or clock.now() >= settled.at + OVERDUE_AFTER):
             _alert(current, approved)
-        current.check_at = timezone.now() + CHECK_EVERY
+        current.check_at = clock.now() + CHECK_EVERY
         current.save()
 
 
 def _collect(receivable: Receivable) -> None:
     settled = receivable.settlement
-    ledger.collect(settled.account, settled.cash_usd, timezone.now())
+    ledger.collect(settled.account, settled.cash_usd, clock.now())
     _record(settled, "winnings.arrived")
     withdraw_alerts(receivable.uid, SYSTEM)
     receivable.delete()

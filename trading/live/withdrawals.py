@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from accounts.actors import SYSTEM, Actor
 from accounts.alerts import raise_alert
@@ -12,6 +11,7 @@ from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Membership
 from accounts.teams.roles import Power, require
+from core import clock
 from core.amounts import CENT, plain
 from core.errors import Refusal, invalid
 from core.text import one_line, redacted
@@ -30,7 +30,7 @@ def declare(venue: str, amount_usd: Decimal, officer: Membership, reason: str = 
         account = VenueAccount.objects.filter(venue=venue).first() or VenueAccount(venue=venue)
         if not account.has_credential:
             raise Refusal("no_credential", f"{account.obstacle} So there is no withdrawal to declare.")
-        now, actor = timezone.now(), Actor.of(officer.user)
+        now, actor = clock.now(), Actor.of(officer.user)
         if same := expected(account, now).filter(amount_usd=amount_usd).first():
             return same
         withdrawal = Withdrawal.objects.create(
@@ -56,7 +56,7 @@ def cancel(withdrawal: Withdrawal, officer: Membership, reason: str = "") -> Non
 
 
 def cancel_all(account: VenueAccount, reason: str) -> None:
-    for withdrawal in expected(account, timezone.now()):
+    for withdrawal in expected(account, clock.now()):
         _end(withdrawal, SYSTEM, "withdrawal.cancelled", reason)
 
 
@@ -82,7 +82,7 @@ def use_up(declared: list[Withdrawal], fall: Decimal) -> None:
 
 
 def _end(withdrawal: Withdrawal, actor: Actor, action: str, reason: str = "") -> None:
-    withdrawal.ended_at = timezone.now()
+    withdrawal.ended_at = clock.now()
     withdrawal.save()
     _record(withdrawal, actor, action, reason)
 

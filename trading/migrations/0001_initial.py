@@ -2,10 +2,10 @@ import functools
 from decimal import Decimal
 
 import django.db.models.deletion
-import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import core.clock
 import core.db.fields
 import core.ids
 
@@ -51,7 +51,7 @@ class Migration(migrations.Migration):
                 ("venue", models.CharField(blank=True, help_text="Empty is all.", max_length=16)),
                 ("reason", models.TextField(blank=True)),
                 ("made_by", models.CharField(max_length=254)),
-                ("made_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("made_at", models.DateTimeField(default=core.clock.now)),
                 ("lifted_at", models.DateTimeField(null=True)),
             ],
             options={
@@ -356,7 +356,7 @@ class Migration(migrations.Migration):
                 ),
                 ("note", models.TextField(blank=True, help_text="From whoever asked.")),
                 ("requested_by", models.CharField(max_length=254)),
-                ("requested_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("requested_at", models.DateTimeField(default=core.clock.now)),
                 ("scorecard", models.JSONField(help_text="As it stood when the request was made.")),
                 (
                     "tier",
@@ -438,7 +438,7 @@ class Migration(migrations.Migration):
                 ("venue", models.CharField(blank=True, help_text="Empty is all.", max_length=16)),
                 ("reason", models.TextField(blank=True)),
                 ("made_by", models.CharField(max_length=254)),
-                ("made_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("made_at", models.DateTimeField(default=core.clock.now)),
                 ("lifted_at", models.DateTimeField(null=True)),
                 (
                     "agent",
@@ -527,7 +527,7 @@ class Migration(migrations.Migration):
                 ("absent_since", models.DateTimeField(null=True)),
                 ("absent_reads", models.PositiveIntegerField(default=0)),
                 ("read_at", models.DateTimeField(null=True)),
-                ("changed_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("changed_at", models.DateTimeField(default=core.clock.now)),
                 ("check_at", models.DateTimeField(help_text="Empty once nothing more can come of it.", null=True)),
             ],
             options={

@@ -4,9 +4,9 @@ import functools
 from decimal import Decimal
 
 import django.db.models.deletion
-import django.utils.timezone
 from django.db import migrations, models
 
+import core.clock
 import core.db.fields
 import core.ids
 
@@ -77,7 +77,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("alerted", models.BooleanField(default=False)),
-                ("check_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("check_at", models.DateTimeField(default=core.clock.now)),
                 (
                     "settlement",
                     models.OneToOneField(

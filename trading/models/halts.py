@@ -4,9 +4,9 @@ from functools import partial
 
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 
 from accounts.models import Agent, Mode, TenantOwned
+from core import clock
 from core.ids import new_id
 from trading.models.money import DailyLoss
 
@@ -23,7 +23,7 @@ class BaseHalt(models.Model):
     venue = models.CharField(max_length=16, blank=True, help_text="Empty is all.")
     reason = models.TextField(blank=True)
     made_by = models.CharField(max_length=254)
-    made_at = models.DateTimeField(default=timezone.now)
+    made_at = models.DateTimeField(default=clock.now)
     lifted_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -6,9 +6,9 @@ from functools import partial
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 
 from accounts.models import Agent, TenantOwned
+from core import clock
 from core.amounts import ZERO
 from core.db.fields import AmountField
 from core.ids import new_id
@@ -41,7 +41,7 @@ class Grant(TenantOwned):
     state = models.CharField(max_length=24, choices=State, default=State.REQUESTED)
     note = models.TextField(blank=True, help_text="From whoever asked.")
     requested_by = models.CharField(max_length=254)
-    requested_at = models.DateTimeField(default=timezone.now)
+    requested_at = models.DateTimeField(default=clock.now)
     scorecard = models.JSONField(help_text="As it stood when the request was made.")
 
     tier = models.CharField(max_length=16, choices=Tier, blank=True)
@@ -70,7 +70,7 @@ class Grant(TenantOwned):
     @property
     def current_state(self) -> str:
         """Its state, counting an expiry that the worker has yet to record."""
-        lapsed = self.state == self.State.ACTIVE and self.expires_at and self.expires_at <= timezone.now()
+        lapsed = self.state == self.State.ACTIVE and self.expires_at and self.expires_at <= clock.now()
         return self.State.EXPIRED if lapsed else self.state
 
 
@@ -105,7 +105,7 @@ class Submission(TenantOwned):
     absent_since = models.DateTimeField(null=True)
     absent_reads = models.PositiveIntegerField(default=0)
     read_at = models.DateTimeField(null=True)
-    changed_at = models.DateTimeField(default=timezone.now)
+    changed_at = models.DateTimeField(default=clock.now)
     check_at = models.DateTimeField(null=True, help_text="Empty once nothing more can come of it.")
 
     class Meta:
@@ -135,7 +135,7 @@ class Receivable(TenantOwned):
     uid = models.CharField("id", max_length=24, unique=True, default=partial(new_id, "rcv"), editable=False)
     settlement = models.OneToOneField(Settlement, models.PROTECT, related_name="receivable")
     alerted = models.BooleanField(default=False)
-    check_at = models.DateTimeField(default=timezone.now)
+    check_at = models.DateTimeField(default=clock.now)
 
 
 class WithdrawalState(models.TextChoices):
@@ -165,4 +165,4 @@ class Withdrawal(TenantOwned):
     def state(self) -> WithdrawalState:
         if self.ended_at:
             return WithdrawalState.SEEN if self.seen_usd else WithdrawalState.CANCELLED
-        return WithdrawalState.EXPECTED if timezone.now() < self.expires_at else WithdrawalState.EXPIRED
+        return WithdrawalState.EXPECTED if clock.now() < self.expires_at else WithdrawalState.EXPIRED

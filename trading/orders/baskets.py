@@ -9,7 +9,6 @@ from decimal import Decimal
 from functools import cached_property
 
 from django.db import transaction
-from django.utils import timezone
 
 from accounts.actors import SYSTEM
 from accounts.alerts import raise_alert
@@ -17,6 +16,7 @@ from accounts.audit import trail
 from accounts.auth.callers import Trader
 from accounts.locks import tenant_lock
 from accounts.models import Mode
+from core import clock
 from core.amounts import MICRO, ONE, ZERO, plain, round_down
 from core.errors import Refusal, invalid
 from markets.access import View
@@ -96,7 +96,7 @@ class Outcome:
 
     @property
     def in_progress(self) -> bool:
-        return not self.basket.finished_at and self.basket.created_at > timezone.now() - TAKES_AT_MOST
+        return not self.basket.finished_at and self.basket.created_at > clock.now() - TAKES_AT_MOST
 
     @property
     def cost_usd(self) -> Decimal:
@@ -132,7 +132,7 @@ def place_paper_basket(trader: Trader, request: BasketRequest, view: View, arriv
 
 def preview_paper_basket(trader: Trader, request: BasketRequest, view: View) -> Outcome:
     account = orders.paper_account(trader)
-    if request.idempotency_key and (earlier := _earlier_basket(account, request, timezone.now())):
+    if request.idempotency_key and (earlier := _earlier_basket(account, request, clock.now())):
         return earlier
     return _rehearse(trader, account, request, _plan(account, request, view)[0], view)
 
@@ -185,7 +185,7 @@ def _open(account: Account, request: BasketRequest, legs: Sequence[Leg]) -> Bask
         idempotency_key=request.idempotency_key,
         contents=request.contents,
         plan=[{**leg.trade.contract._asdict(), "size": plain(leg.purchase.size)} for leg in legs],
-        created_at=timezone.now(),
+        created_at=clock.now(),
     )
 
 
@@ -208,7 +208,7 @@ def _first_of(legs: Sequence[Leg], basket: Basket, request: BasketRequest) -> tu
 
 def _rehearse(trader: Trader, account: Account, request: BasketRequest, legs: list[Leg], view: View) -> Outcome:
     """Every leg through the real gate and ledger, in a transaction that is then undone."""
-    seen, now = require_books([leg.market for leg in legs], view), timezone.now()
+    seen, now = require_books([leg.market for leg in legs], view), clock.now()
     with tenant_lock(trader.tenant), transaction.atomic():
         liquidity.lock_all(account, seen)
         basket = _open(account, replace(request, idempotency_key=""), legs)
@@ -231,10 +231,10 @@ def _send(
     trader: Trader, basket: Basket, request: BasketRequest, legs: list[Leg], priced: Estimate, view: View
 ) -> None:
     filled: dict[Contract, Decimal] = {}
-    while legs and basket.created_at > timezone.now() - TAKES_AT_MOST:
+    while legs and basket.created_at > clock.now() - TAKES_AT_MOST:
         (order, later), planned, size = _first_of(legs, basket, request), legs[0].purchase, ZERO
         with suppress(OrderRejected):
-            size = place_paper_order(trader, order, view, timezone.now(), later).order.filled_size
+            size = place_paper_order(trader, order, view, clock.now(), later).order.filled_size
         filled[planned.offer.contract], legs = size, legs[1:]
         if size != planned.size:
             legs = _after_a_miss(legs, size / planned.size, filled, priced)
@@ -253,7 +253,7 @@ def _after_a_miss(legs: list[Leg], part: Decimal, filled: dict[Contract, Decimal
 
 def _finish(trader: Trader, basket: Basket) -> Outcome:
     with tenant_lock(trader.tenant):
-        basket.finished_at = timezone.now()
+        basket.finished_at = clock.now()
         basket.save(update_fields=["finished_at"])
         if cluster := Cluster.objects.filter(overrun_by=basket).first():
             reason = f"A leg of {basket.uid} missed, so the event can now lose more than ${plain(cluster.budget_usd)}."

@@ -7,13 +7,13 @@ from decimal import Decimal
 from typing import Any
 
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from accounts.actors import SYSTEM, Actor
 from accounts.alerts import withdraw_alerts
 from accounts.audit import trail
 from accounts.auth.callers import Trader
 from accounts.models import Mode
+from core import clock
 from core.amounts import ZERO
 from core.db import rows
 from core.db.prepared import first, prepared
@@ -78,7 +78,7 @@ def book_fills(
     rows.insert(*fills)
     which = {"tenant_id": order.tenant_id, "account": order.account, "market": order.market, "outcome": order.outcome}
     position = first(_position(order.account, order.market, order.outcome)) or Position(**which)
-    ledger.book_trade(order.account, position, trade, timezone.now(), order)
+    ledger.book_trade(order.account, position, trade, clock.now(), order)
     record(
         order, actor, "order.filled" if trade.size > 0 else "order.reversed", fills=describe_fills(fills), **evidence
     )
@@ -99,7 +99,7 @@ def close(order: Order, status: OrderStatus, reason: str, now: datetime, actor: 
 
 def request_cancel(orders: QuerySet[Order], actor: Actor, reason: str) -> list[Order]:
     """Returns those that are working. Each ends once it is known what filled before this moment."""
-    now, related = timezone.now(), ("market", "account__agent", "account__tenant", "basket")
+    now, related = clock.now(), ("market", "account__agent", "account__tenant", "basket")
     listed = list(orders.filter(closed_at=None).select_related(*related).order_by("pk"))
     live = [order for order in listed if order.account.mode == Mode.LIVE]
     twins = Order.objects.filter(twin_of__in=live, closed_at=None).select_related(*related)
@@ -134,7 +134,7 @@ def reject(trader: Trader, account: Account, request: OrderRequest, refusal: Ref
     if refusal.retryable and not request.basket:
         record_refusal(trader, refusal, attempt)
         return OrderRejected(refusal)
-    order = new_order(account, request, now := timezone.now())
+    order = new_order(account, request, now := clock.now())
     order.move_to(OrderStatus.REJECTED)
     order.reason, order.refusal, order.closed_at = refusal.reason, stored_refusal(refusal), now
     order.save()

@@ -1,11 +1,11 @@
 """Cancelling, which no limit and no halt refuses."""
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from accounts.actors import Actor
 from accounts.locks import tenant_lock
 from accounts.models import Mode, Tenant
+from core import clock
 from markets.venues.http import ORDER
 from trading.live import tracking
 from trading.models import Order
@@ -22,5 +22,5 @@ def cancel_orders(tenant: Tenant, orders: QuerySet[Order], *, actor: Actor) -> l
         if order.market.venue not in silent and not tracking.check(order):
             silent.add(order.market.venue)
     on_paper = {order.market for order in working if order.account.mode == Mode.PAPER}
-    poller.catch_up(list(on_paper), timezone.now(), ORDER)
+    poller.catch_up(list(on_paper), clock.now(), ORDER)
     return [order.pk for order in working]

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from accounts.auth.callers import Trader
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode
+from core import clock
 from core.amounts import plain
 from core.db.prepared import first, prepared
 from core.errors import Refusal
@@ -136,7 +136,7 @@ def as_placed(order: Order, *, repeated: bool = True) -> Placement:
             stored["error"], reason if repeated else order.reason, retryable=stored["retryable"], **stored["details"]
         )
         raise booking.OrderRejected(refusal, order_id=order.uid, **({"duplicate": True} if repeated else {}))
-    return Placement(order, list(order.fills.all()), timezone.now(), repeated)
+    return Placement(order, list(order.fills.all()), clock.now(), repeated)
 
 
 def as_seen(refusal: Refusal, view: View) -> Refusal:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from accounts.actors import Actor
 from accounts.auth import callers
 from accounts.auth.callers import Trader
 from accounts.locks import tenant_lock
+from core import clock
 from core.db import rows
 from core.db.prepared import prepared
 from markets.access import CURRENT, View
@@ -65,7 +65,7 @@ def place_paper_order(
 
 def preview_paper_order(trader: Trader, request: OrderRequest, view: View) -> Placement:
     """What the order would get, on the prices that this caller may see. Nothing changes."""
-    now, account, market = timezone.now(), orders.paper_account(trader), request.market
+    now, account, market = clock.now(), orders.paper_account(trader), request.market
     if request.idempotency_key and (earlier := orders.earlier_order(account, request, now)):
         return orders.as_placed(earlier)
     terms = matching.current_terms(market, now)
@@ -119,7 +119,7 @@ def execute(
     seen: SeenBook | None = None,
 ) -> Placement:
     """Under the tenant's lock, against the stored book. A rehearsal gives the one `seen` in its `view`."""
-    now, market, markets = timezone.now(), request.market, [request.market, *later.markets]
+    now, market, markets = clock.now(), request.market, [request.market, *later.markets]
     # Locked before the book is read, so that no newer book can shrink it in between.
     taken = liquidity.lock(account, market)
     book = seen or stored_books([market.pk])[market.pk]
@@ -142,7 +142,7 @@ def execute(
 def book_match(
     account: Account, request: OrderRequest, matched: matching.Match, book: Book | SeenBook, taken: Taken, actor: Actor
 ) -> Placement:
-    order, fills = _as_matched(account, request, matched, timezone.now())
+    order, fills = _as_matched(account, request, matched, clock.now())
     if fills:
         liquidity.take(taken, book.levels, request.outcome, request.side, matched.fills)
         booking.book_fills(order, fills, actor, book_as_of=book.as_of)

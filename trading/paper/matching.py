@@ -1,13 +1,11 @@
 """The paper broker: what an order would take from a book. It holds no credential and sends nothing."""
 
-import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 
-from django.utils import timezone
-
+from core import clock
 from core.amounts import ZERO, plain, round_down, round_up
 from core.concurrency.single_flight import SingleFlight
 from core.db.transactions import release_connection
@@ -37,7 +35,7 @@ def current_terms(market: Market, not_before: datetime) -> Terms:
 
 
 def _read_terms(market: Market) -> Terms:
-    terms = adapter_for(market.venue, ORDER).current_terms(market, market.terms(timezone.now()))
+    terms = adapter_for(market.venue, ORDER).current_terms(market, market.terms(clock.now()))
     if terms.status != market.status:
         set_status([market.pk], terms.status)
     return terms
@@ -46,9 +44,9 @@ def _read_terms(market: Market) -> Terms:
 def wait_out(delay_seconds: Decimal, arrived: datetime) -> datetime:
     """Sleep until the venue would match an order that arrived then, and return that moment."""
     matched_at = arrived + timedelta(seconds=float(delay_seconds))
-    while (remaining := (matched_at - timezone.now()).total_seconds()) > 0:
+    if matched_at > clock.now():
         release_connection()
-        time.sleep(remaining)
+        clock.sleep_until(matched_at)
     return matched_at
 
 

@@ -8,12 +8,12 @@ from math import ceil
 
 from django.conf import settings
 from django.db.models.lookups import Exact
-from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.actors import SYSTEM
 from accounts.locks import tenant_lock
 from accounts.models import Tenant
+from core import clock
 from core.db.sql import unindexed_equal
 from core.db.transactions import write_transaction
 from core.errors import Refusal
@@ -33,7 +33,7 @@ QUIET_READ_EVERY = timedelta(seconds=1.8)
 
 def follow(venue: Venue) -> None:
     """One pass: orders that are ending, then markets whose book moved, then those longest unread."""
-    now, most = timezone.now(), ceil(getattr(settings.CONFIG, f"{venue}_reads_per_second") * SHARE_OF_READS / 2)
+    now, most = clock.now(), ceil(getattr(settings.CONFIG, f"{venue}_reads_per_second") * SHARE_OF_READS / 2)
     check_changed(venue)
     with scopes_disabled():
         ending = Resting.objects.filter(_at(venue), ends_at__lte=now).order_by("ends_at")
@@ -47,7 +47,7 @@ def follow(venue: Venue) -> None:
 
 def follow_everything(venues: Sequence[Venue]) -> None:
     followed = Tape.objects.filter(tape.has_resting_orders(), market__venue__in=venues)
-    catch_up(_markets(list(followed.values_list("pk", flat=True))), timezone.now(), BACKGROUND)
+    catch_up(_markets(list(followed.values_list("pk", flat=True))), clock.now(), BACKGROUND)
 
 
 def check_changed(venue: Venue) -> None:
@@ -83,7 +83,7 @@ def _read(market: Market, moment: datetime, urgency: Urgency) -> None:
             terms = matching.current_terms(market, moment)
             if terms.status in (Status.CLOSED, Status.RESOLVED) or terms.pause_wipes_orders:
                 wipe(market, "closed" if terms.status != Status.PAUSED else "suspended")
-                moment = timezone.now()
+                moment = clock.now()
     with suppress(VenueError):
         tape.read_since(market, moment, urgency)
     resting.check(market.pk)

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from django.db.models import Exists, F, OuterRef, Q
-from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.actors import SYSTEM
 from accounts.locks import tenant_lock
+from core import clock
 from core.amounts import ZERO
 from core.isolation import isolated
 from markets.books.prices import POLLED_WITHIN
@@ -62,14 +62,14 @@ def _touched() -> Q:
     sold_to = Exists(unmet.filter(taker_buys=False, price__lte=OuterRef("price")))
     bought_from = Exists(unmet.filter(taker_buys=True, price__gte=OuterRef("price")))
     return (
-        Q(ends_at__lte=timezone.now())
+        Q(ends_at__lte=clock.now())
         | Q(Q(price__gte=F("market__book__best_ask")) | sold_to, is_bid=True)
         | Q(Q(price__lte=F("market__book__best_bid")) | bought_from, is_bid=False)
     )
 
 
 def _advance(account: Account, market_pk: int) -> None:
-    now, market = timezone.now(), Market.objects.defer("rules", "search_text").get(pk=market_pk)
+    now, market = clock.now(), Market.objects.defer("rules", "search_text").get(pk=market_pk)
     rows = Resting.objects.filter(market=market, order__account=account).select_related("order").order_by("pk")
     places = {_place(row): row for row in rows}
     if not places:

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
-from django.utils import timezone
 from django_scopes import scopes_disabled
 
+from core import clock
 from core.concurrency.single_flight import SingleFlight
 from core.db.prepared import prepared
 from core.db.retention import forget
@@ -32,7 +32,7 @@ def read_since(market: Market, not_before: datetime, urgency: Urgency) -> None:
 
 
 def _read(market: Market, urgency: Urgency) -> None:
-    asked_at = timezone.now()
+    asked_at = clock.now()
     last = Tape.objects.filter(pk=market.pk).values_list("read_at", flat=True).first()
     records = adapter_for(market.venue, urgency).trades(market, (last or asked_at) - OVERLAP)
     with write_transaction():
@@ -72,6 +72,6 @@ def has_resting_orders() -> Exists:
 
 
 def forget_old_trades() -> None:
-    forget(Tape.objects.filter(~has_resting_orders(), read_at__lt=timezone.now() - KEEP_FOR))
+    forget(Tape.objects.filter(~has_resting_orders(), read_at__lt=clock.now() - KEEP_FOR))
     still_needed = Tape.objects.filter(Q(due=True) | Q(read_at__lt=OuterRef("at") + KEEP_FOR), pk=OuterRef("market"))
-    forget(Print.objects.filter(~Exists(still_needed), at__lt=timezone.now() - KEEP_FOR))
+    forget(Print.objects.filter(~Exists(still_needed), at__lt=clock.now() - KEEP_FOR))

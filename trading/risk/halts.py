@@ -1,7 +1,6 @@
 """Halting trading, and lifting a halt. A full halt is the kill switch."""
 
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.actors import Actor
@@ -9,6 +8,7 @@ from accounts.alerts import raise_alert
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode, Tenant
+from core import clock
 from core.db.prepared import prepared
 from core.db.transactions import write_transaction
 from core.text import one_line, redacted
@@ -101,11 +101,11 @@ def halt_deployment(
 def lift(standing: AnyHalt, *, actor: Actor, reason: str = "") -> None:
     if isinstance(standing, Halt):
         with tenant_lock(standing.tenant):
-            if Halt.objects.filter(pk=standing.pk, lifted_at=None).update(lifted_at=timezone.now()):
+            if Halt.objects.filter(pk=standing.pk, lifted_at=None).update(lifted_at=clock.now()):
                 _record(standing.tenant, standing, actor, "halt.lifted", reason)
     else:
         with write_transaction():
-            lifted = DeploymentHalt.objects.filter(pk=standing.pk, lifted_at=None).update(lifted_at=timezone.now())
+            lifted = DeploymentHalt.objects.filter(pk=standing.pk, lifted_at=None).update(lifted_at=clock.now())
         for tenant in Tenant.objects.order_by("pk") if lifted else ():
             _record(tenant, standing, actor, "halt.lifted", reason)
     standing.refresh_from_db(fields=["lifted_at"])

@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 
 from django.conf import settings
 from django.db.models import QuerySet
-from django.utils import timezone
 
+from core import clock
 from core.db.prepared import first, prepared
 from core.db.sql import JSONMapping
 from core.vocabulary import Venue
@@ -116,7 +116,7 @@ class VenueStream:
             await asyncio.sleep(FOLLOW_EVERY_SECONDS)
 
     def _watched(self) -> dict[str, int]:
-        pks = first(_watched_by(self._keeper_type.key_field)(self._venue, timezone.now()))
+        pks = first(_watched_by(self._keeper_type.key_field)(self._venue, clock.now()))
         return {key: pk for key, pk in (pks or {}).items() if key}
 
     def _headers(self) -> dict[str, str]:
@@ -124,14 +124,14 @@ class VenueStream:
 
     async def _write(self) -> NoReturn:
         """One task stores and vouches, so that neither acts on what the other has half done."""
-        clock = asyncio.get_running_loop().time
+        elapsed = asyncio.get_running_loop().time
         while True:
             await self._wait_for_work()
-            began = clock()
+            began = elapsed()
             await self._store()
             if due := self._due_to_vouch(began):
                 await self._vouch(due)
-            await asyncio.sleep(max(began + STORE_EVERY_SECONDS - clock(), STORE_EVERY_SECONDS / 4))
+            await asyncio.sleep(max(began + STORE_EVERY_SECONDS - elapsed(), STORE_EVERY_SECONDS / 4))
             # A rescan would queue behind each batch, and nothing stored now can be rescanned until it ends.
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(began + STORE_DURING_RESCAN_SECONDS), self._rescanning:

@@ -2,9 +2,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from django.utils import timezone
 from pydantic import BaseModel
 
+from core import clock
 from core.amounts import ONE, round_down
 from core.schema import Amount
 from core.vocabulary import Venue
@@ -23,7 +23,7 @@ from mcp_gateway.tools.alpha.rewards import IdArguments
 def _current_terms(context: Context, arguments: OneMarket) -> tuple[Terms, dict[str, Any]]:
     """From the venue, since ticks and fees change; or as last stored, marked stale."""
     market = find_market(arguments.market_id, context.view, arguments.venue).market
-    stored = market.terms(timezone.now())
+    stored = market.terms(clock.now())
     try:
         return adapter_for(market.venue, REQUEST).current_terms(market, stored), about(market)
     except VenueError:
@@ -119,5 +119,5 @@ def alpha_data_server_time(context: Context, arguments: Arguments) -> TimeReply:
     context.view.narrowed(Venue.POLYMARKET)
     with asking_the_venue():
         told = programmes.server_time()
-    ahead = int((timezone.now() - told).total_seconds())
+    ahead = int((clock.now() - told).total_seconds())
     return TimeReply(venue_time=told, unix_seconds=int(told.timestamp()), server_ahead_seconds=ahead, delayed=False)

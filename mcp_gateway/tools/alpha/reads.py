@@ -3,10 +3,10 @@ from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
 from django.db.models import Q
-from django.utils import timezone
 from pydantic import Field
 
 from accounts.models import Mode
+from core import clock
 from core.amounts import ONE
 from core.errors import invalid
 from core.schema import Amount
@@ -123,7 +123,7 @@ def alpha_read_price_history(context: Context, arguments: HistoryArguments) -> h
         raise invalid("interval", "must be a number of minutes, hours, days or weeks, as in 30m, 6h, 7d or 2w")
     if arguments.to_ts and not arguments.from_ts:
         raise invalid("from_ts", "it is required with to_ts")
-    end = arguments.to_ts or timezone.now()
+    end = arguments.to_ts or clock.now()
     start = arguments.from_ts or end - timedelta(minutes=int(span[1]) * MINUTES[span[2]])
     same = arguments.model_dump(include={"market_id", "venue", "max_points"})
     return history.get_market_history(context, history.HistoryArguments(**same, from_ts=start, to_ts=end))
@@ -171,6 +171,6 @@ def poly_health(context: Context, arguments: Arguments) -> HealthReply:
     """status is ok if your key works and Polymarket's data is current; otherwise detail says what is wrong."""
     if Venue.POLYMARKET not in context.view.venues:
         return HealthReply(status="not_available", detail="This server does not offer Polymarket to this agent.")
-    checked = health.check(Venue.POLYMARKET, timezone.now())
+    checked = health.check(Venue.POLYMARKET, clock.now())
     detail = checked.detail or f"{checked.state.open_markets:,} Polymarket markets are open."
     return HealthReply(status=checked.status, detail=detail, stale=checked.status != "ok")

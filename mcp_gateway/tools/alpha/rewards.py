@@ -1,8 +1,8 @@
 from typing import Annotated, Any
 
-from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from core import clock
 from core.amounts import ZERO
 from core.errors import Refusal, invalid
 from core.schema import Amount
@@ -33,7 +33,7 @@ class IdArguments(ByToken):
 def _terms(context: Context, market_id: str) -> tuple[Found, RewardTerms]:
     found = find_market(market_id, context.view, Venue.POLYMARKET)
     with asking_the_venue():
-        return found, programmes.reward_terms(found.market.condition_id, timezone.now().date())
+        return found, programmes.reward_terms(found.market.condition_id, clock.now().date())
 
 
 class ReadinessArguments(IdArguments):
@@ -57,7 +57,7 @@ def alpha_rewards_readiness(context: Context, arguments: ReadinessArguments) -> 
     found, terms = _terms(context, arguments.market_id)
     if arguments.outcome is None and found.token_outcome is None:
         raise invalid("outcome", "it is required", found.market.outcomes)
-    market, outcome, now = found.market, found.outcome(arguments.outcome), timezone.now()
+    market, outcome, now = found.market, found.outcome(arguments.outcome), clock.now()
     seen = require_books([market], context.view)[market.pk]
     order: dict[str, Any] = arguments.model_dump(include={"side", "size", "price"})
     judged = readiness(terms, seen.levels.view(outcome), **order)
@@ -103,7 +103,7 @@ def alpha_rewards_markets(context: Context, arguments: ListArguments) -> Markets
     markets = [
         RewardedMarket(market_id=row.market_id or row.condition_id, title=row.question, **vars(terms))
         for row in rows
-        if (terms := row.terms(timezone.now().date())).daily_usd
+        if (terms := row.terms(clock.now().date())).daily_usd
     ]
     return MarketsReply(markets=markets, count=len(markets))
 

@@ -3,9 +3,9 @@
 import datetime as dt
 from typing import Annotated, Any
 
-from django.utils import timezone
 from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema
 
+from core import clock
 from core.amounts import ZERO, plain
 from core.errors import Refusal
 from core.schema import Amount
@@ -68,7 +68,7 @@ def alpha_data_balances(context: Context, arguments: Arguments) -> BalancesReply
 def _day(typed: Any) -> dt.date:
     text = str(typed).strip().lower()
     try:
-        return timezone.now().date() - dt.timedelta(DAYS_AGO[text]) if text in DAYS_AGO else dt.date.fromisoformat(text)
+        return clock.now().date() - dt.timedelta(DAYS_AGO[text]) if text in DAYS_AGO else dt.date.fromisoformat(text)
     except ValueError:
         raise ValueError("must be today, yesterday or a date such as 2027-01-31") from None
 
@@ -96,7 +96,7 @@ def alpha_rewards_earnings(context: Context, arguments: EarningsArguments) -> Ea
     """The liquidity rewards that your team's Polymarket account earned on one day, by market. Real money, and the
     whole team's: paper orders earn nothing. Needs a live grant."""
     _require_access(context)
-    day = arguments.date or timezone.now().date()
+    day = arguments.date or clock.now().date()
     with asking_the_venue():
         rows = polymarket_broker().earnings(day)
     known = Market.objects.filter(condition_id__in=[row.condition_id for row in rows])
