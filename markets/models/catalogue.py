@@ -11,7 +11,7 @@ from core.db.fields import AmountField
 from core.vocabulary import Venue
 from markets.pricing.book import NO, Level, Levels, OrderBook
 from markets.pricing.fees import Fee, KalshiFee, PolymarketFee
-from markets.pricing.terms import LOTS, PriceRange, Status, Terms
+from markets.pricing.terms import LOTS, Lots, PriceRange, Status, Terms
 
 
 class VenueState(models.Model):
@@ -118,6 +118,10 @@ class Market(models.Model):
     def lost(self) -> bool:
         return self.winner == NO
 
+    @property
+    def lots(self) -> Lots:
+        return LOTS[Venue(self.venue)]
+
     def fee(self, now: datetime, *, maker: bool = False) -> Fee | None:
         begun = [row for row in self.fee_periods if not row["since"] or datetime.fromisoformat(row["since"]) <= now]
         if not begun or begun[-1]["rate"] is None:
@@ -127,9 +131,10 @@ class Market(models.Model):
 
     def terms(self, now: datetime) -> Terms:
         ranges = tuple(PriceRange(*map(Decimal, row)) for row in self.price_ranges)
-        lots = LOTS[Venue(self.venue)]
         fee, maker_fee = self.fee(now), self.fee(now, maker=True)
-        return Terms(Status(self.status), fee, ranges, self.min_size, lots, self.delay_seconds, maker_fee=maker_fee)
+        return Terms(
+            Status(self.status), fee, ranges, self.min_size, self.lots, self.delay_seconds, maker_fee=maker_fee
+        )
 
 
 class Listing(models.Model):

@@ -30,12 +30,14 @@ class Lots:
     cash_buy_step: Decimal
     min_cash_buy: Decimal | None
     payout_step: Decimal
+    # The venue turns a share of each outcome into a dollar as soon as both are held.
+    nets_pairs: bool = False
 
 
 LOTS = {
     Venue.POLYMARKET: Lots(size_step=CENT, cash_buy_step=Decimal("0.0001"), min_cash_buy=ONE, payout_step=MICRO),
     # Some Kalshi markets refuse fractions of a contract, and nothing says which.
-    Venue.KALSHI: Lots(size_step=ONE, cash_buy_step=ONE, min_cash_buy=None, payout_step=CENT),
+    Venue.KALSHI: Lots(size_step=ONE, cash_buy_step=ONE, min_cash_buy=None, payout_step=CENT, nets_pairs=True),
 }
 
 

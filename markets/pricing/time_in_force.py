@@ -1,7 +1,9 @@
-from django.db import models
+"""How long an order works."""
+
+from enum import StrEnum
 
 
-class TimeInForce(models.TextChoices):
+class TimeInForce(StrEnum):
     GTC = "gtc"
     GTD = "gtd"
     IOC = "ioc"

@@ -11,7 +11,7 @@ import django, predmarket.cli
 django.setup()
 from django.db import transaction
 import trading.orders.common, trading.accounting.portfolio
-trading.orders.tenant_lock = trading.portfolio.tenant_lock = lambda tenant: transaction.atomic()
+trading.orders.common.tenant_lock = trading.accounting.portfolio.tenant_lock = lambda tenant: transaction.atomic()
 predmarket.cli.main()
 """
 CHECK_RESTING_ORDERS = """

@@ -18,7 +18,7 @@ from markets.access import enabled_venues
 from markets.catalogue.store import set_status
 from markets.models import Market, Resolution
 from markets.pricing.book import Side
-from markets.pricing.terms import LOTS, Status
+from markets.pricing.terms import Status
 from markets.venues import adapter_for
 from markets.venues.http import BACKGROUND, VenueError
 from trading.accounting import ledger, marking
@@ -81,7 +81,7 @@ def _settle_account(account: Account) -> None:
         for position in due.select_related("market__resolved").order_by("pk"):
             market, size = position.market, position.size
             payout = market.resolved.payout(position.outcome)
-            cash = round_down(size * payout, LOTS[Venue(market.venue)].payout_step)
+            cash = round_down(size * payout, market.lots.payout_step)
             ledger.book_trade(
                 account, position, Trade(market.event_id, position.contract, Side.SELL, size, cash, ZERO), now
             )

@@ -11,9 +11,9 @@ from accounts.models import Mode
 from core import clock
 from core.amounts import MICRO, ZERO, round_down, round_up
 from core.errors import Refusal, invalid
+from markets import feed
 from markets.access import View
 from markets.books.prices import SeenBook, require_books
-from markets.books.store import watch
 from markets.pricing.book import OrderBook, Side
 from markets.pricing.terms import Terms
 from markets.venues.http import VenueError
@@ -76,10 +76,9 @@ def consult_venue(account: Account, request: OrderRequest, view: View, arrived: 
     require_live_trading()
     market, venue_account = request.market, usable_account(request.market.venue)
     refresh_held_books(account, arrived - orders.MARKS_FRESH_FOR, besides=market)
-    terms = matching.current_terms(market, arrived)
+    terms = feed.current_terms(market, arrived)
     venue_rules.check_market(request, terms, arrived)
-    matching.read_book(market, arrived)
-    watch([market.pk])
+    feed.current_book(market, arrived)
     broker = broker_for(venue_account)
     try:
         builder = broker.builder()
@@ -99,7 +98,7 @@ def vet(account: Account, request: OrderRequest, given: Conditions, view: View, 
         raise Refusal("credential_changed", "The venue credential was changed just now.", retryable=True)
     orders.check_unresolved(market)
     if book.crossed:
-        raise matching.stale_book()
+        raise feed.stale_book()
     portfolio = load_portfolio(account, view, clock.now(), also=[market])
     ceilings = ceilings_over(portfolio, view, also=[market])
     for ceiling in () if dry_run else ceilings:

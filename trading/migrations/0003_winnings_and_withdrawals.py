@@ -83,7 +83,7 @@ class Migration(migrations.Migration):
                     models.OneToOneField(
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="receivable",
-                        to="trading.accounting.settlement",
+                        to="trading.settlement",
                     ),
                 ),
                 (

@@ -47,7 +47,7 @@ class Order(InOutcome):  # type: ignore[django-manager-missing]
     size = AmountField[Decimal | None, Decimal | None](null=True)
     size_usd = AmountField[Decimal | None, Decimal | None](null=True)
     price = AmountField[Decimal | None, Decimal | None](null=True)
-    time_in_force = models.CharField(max_length=3, choices=TimeInForce)
+    time_in_force = models.CharField(max_length=3, choices=[(each.value, each.title()) for each in TimeInForce])
     post_only = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
     event_budget_usd = AmountField[Decimal | None, Decimal | None](null=True)

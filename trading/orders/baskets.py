@@ -19,6 +19,7 @@ from accounts.models import Mode
 from core import clock
 from core.amounts import MICRO, ONE, ZERO, plain, round_down
 from core.errors import Refusal, invalid
+from markets import feed
 from markets.access import View
 from markets.books.prices import require_books
 from markets.estimates import Estimate, WantedLeg, estimate
@@ -35,7 +36,7 @@ from trading.orders import venue_rules
 from trading.orders.booking import OrderRejected
 from trading.orders.placing import RemainingLegs, execute, place_paper_order
 from trading.orders.requests import OrderRequest
-from trading.paper import liquidity, matching
+from trading.paper import liquidity
 from trading.risk.exposure import Trade
 from trading.scorecard import clusters
 
@@ -162,7 +163,7 @@ def _plan(account: Account, request: BasketRequest, view: View) -> tuple[list[Le
     }
     priced = estimate(wanted, request.size_usd, view, lambda pk, book: liquidity.available(book, taken.get(pk)))
     if priced.stale:
-        raise matching.stale_book()
+        raise feed.stale_book()
     if request.opportunity_id and (priced.basket.profit or ZERO) <= 0:
         if priced.basket.purchases:
             cost, payout = priced.basket.cost or priced.basket.notional, priced.basket.worst_payout

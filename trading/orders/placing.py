@@ -13,9 +13,10 @@ from accounts.locks import tenant_lock
 from core import clock
 from core.db import rows
 from core.db.prepared import prepared
+from markets import feed
 from markets.access import CURRENT, View
 from markets.books.prices import SeenBook, check_readable, require_books
-from markets.books.store import stored_books, watch
+from markets.books.store import stored_books
 from markets.models import Book, Market
 from markets.pricing.book import OrderBook, Side
 from markets.pricing.terms import Terms
@@ -68,12 +69,12 @@ def preview_paper_order(trader: Trader, request: OrderRequest, view: View) -> Pl
     now, account, market = clock.now(), orders.paper_account(trader), request.market
     if request.idempotency_key and (earlier := orders.earlier_order(account, request, now)):
         return orders.as_placed(earlier)
-    terms = matching.current_terms(market, now)
+    terms = feed.current_terms(market, now)
     venue_rules.check_market(request, terms, now)
     seen = require_books([market], view)[market.pk]
     if seen.stale:
         check_readable(market)
-        raise matching.stale_book()
+        raise feed.stale_book()
     refresh_held_books(account, now - orders.MARKS_FRESH_FOR)
     with tenant_lock(trader.tenant):
         portfolio = load_portfolio(account, view, now, also=[market])
@@ -90,14 +91,13 @@ def _consult_venue(account: Account, request: OrderRequest, arrived: datetime) -
     clusters.relate_to_record(account, [market])
     # The daily loss limit is only as good as the other positions' prices.
     refresh_held_books(account, arrived - orders.MARKS_FRESH_FOR, besides=market)
-    terms = matching.current_terms(market, matching.wait_out(market.delay_seconds, arrived))
+    terms = feed.current_terms(market, matching.wait_out(market.delay_seconds, arrived))
     venue_rules.check_market(request, terms, arrived)
     matched_at = matching.wait_out(terms.delay_seconds, arrived)
     if request.may_rest:
         with suppress(VenueError):
             tape.read_since(market, matched_at, ORDER)
-    matching.read_book(market, matched_at)
-    watch([market.pk])
+    feed.current_book(market, matched_at)
     # Its older orders come first to whatever the book now offers.
     if _working_in(account, market):
         resting.check(market.pk)
@@ -159,7 +159,7 @@ def _vet(
 ) -> tuple[matching.Match, clusters.Bet | None]:
     orders.check_unresolved(request.market)
     if book.crossed:
-        raise matching.stale_book()
+        raise feed.stale_book()
     matched = matching.match(request, terms, book, ceilings.tightest("price_collar"))
     venue_rules.check_post_only(request, terms, book)
     sellable = portfolio.exposure.sellable(matched.trade.contract)

@@ -3,42 +3,17 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import partial
 
 from core import clock
 from core.amounts import ZERO, plain, round_down, round_up
-from core.concurrency.single_flight import SingleFlight
 from core.db.transactions import release_connection
 from core.errors import Refusal
-from markets.books.prices import check_readable
-from markets.books.store import books_since
-from markets.catalogue.store import set_status
-from markets.models import Market
 from markets.pricing.baskets import cash_for
 from markets.pricing.book import Levels, OrderBook, Side, notional, size_for, total_size, up_to, walk
 from markets.pricing.terms import Terms
 from markets.pricing.time_in_force import TimeInForce
-from markets.venues import adapter_for
-from markets.venues.http import ORDER, VenueError
 from trading.orders.requests import OrderRequest
 from trading.risk.exposure import Trade
-
-_terms_reads = SingleFlight[Terms]()
-
-
-def current_terms(market: Market, not_before: datetime) -> Terms:
-    """Asked of the venue each time: the catalogue cannot know that the market closed a second ago."""
-    try:
-        return _terms_reads.read(market.pk, not_before, partial(_read_terms, market))
-    except VenueError as error:
-        raise Refusal("venue_unavailable", f"Nothing was placed: {error}.", retryable=error.retryable) from error
-
-
-def _read_terms(market: Market) -> Terms:
-    terms = adapter_for(market.venue, ORDER).current_terms(market, market.terms(clock.now()))
-    if terms.status != market.status:
-        set_status([market.pk], terms.status)
-    return terms
 
 
 def wait_out(delay_seconds: Decimal, arrived: datetime) -> datetime:
@@ -48,17 +23,6 @@ def wait_out(delay_seconds: Decimal, arrived: datetime) -> datetime:
         release_connection()
         clock.sleep_until(matched_at)
     return matched_at
-
-
-def read_book(market: Market, not_before: datetime) -> None:
-    book = books_since([market], not_before, ORDER).get(market.pk)
-    if book is None or book.as_of < not_before:
-        check_readable(market)
-        raise stale_book()
-
-
-def stale_book() -> Refusal:
-    return Refusal("stale_book", "Nothing was placed: the venue gave no current book to fill against.", retryable=True)
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,14 @@ from core.db.sql import unindexed_equal
 from core.db.transactions import write_transaction
 from core.errors import Refusal
 from core.vocabulary import Venue
+from markets import feed
 from markets.books.store import books_since
 from markets.models import Book, Market
 from markets.pricing.terms import Status
 from markets.venues.http import BACKGROUND, Urgency, VenueError
 from trading.models import Order, Resting, Tape
 from trading.orders import booking
-from trading.paper import matching, resting, tape
+from trading.paper import resting, tape
 
 SHARE_OF_READS = 0.2
 # Every other pass: they are a second apart, and a read begins a little after its pass.
@@ -80,7 +81,7 @@ def _read(market: Market, moment: datetime, urgency: Urgency) -> None:
     emptied = Book.objects.filter(pk=market.pk, best_bid=None, best_ask=None).exists()
     if emptied or market.status != Status.OPEN:
         with suppress(Refusal):
-            terms = matching.current_terms(market, moment)
+            terms = feed.current_terms(market, moment)
             if terms.status in (Status.CLOSED, Status.RESOLVED) or terms.pause_wipes_orders:
                 wipe(market, "closed" if terms.status != Status.PAUSED else "suspended")
                 moment = clock.now()
