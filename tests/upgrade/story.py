@@ -7,23 +7,25 @@ from decimal import Decimal as D
 from unittest.mock import patch
 
 import httpx
+from accounts.keys import rotate_keys
+from accounts.limits import change_limits
+from accounts.team import invite, remove_member
+from accounts.tenants import create_tenant
+from accounts.tokens import issue_token, revoke_token
 from allauth.mfa.totp.internal.auth import TOTP
+from custody import x
+from custody.keeping import enter_credential
 from django.conf import settings
 from django.utils import timezone
 from django_scopes import scope
+from markets.pairing import decide
+from predmarket.base.vocabulary import Venue
 
 from accounts.actors import COMMAND_LINE, Actor
-from accounts.alerts import dismiss, open_alerts
-from accounts.auth.keys import rotate_keys
-from accounts.auth.tokens import issue_token, revoke_token
+from accounts.alerts import dismiss, standing_alerts
 from accounts.models import Policy
-from accounts.policies import change_limits
-from accounts.teams.team import invite, remove_member
-from accounts.teams.tenants import create_tenant
 from billing.credits import add_credit, balance_of
-from core.vocabulary import Venue
 from markets.models import Link
-from markets.relations.pairing import decide
 from predmarket.commands import backup
 from predmarket.commands.database import migrate
 from predmarket.sandbox import polymarket_rows
@@ -31,15 +33,11 @@ from tests.helpers import Bot, Person, sync
 from tests.trading.live.helpers import ask, terms
 from tests.upgrade.views import HISTORY, SECOND_FACTOR
 from tests.upgrade.world import UNPAID, VENUES, market_id, move_prices, resolve
-from trading.accounting import marking, settlement
-from trading.custody import x
-from trading.custody.credentials import enter_credential
+from trading import following, halts, marking, settlement
 from trading.enrolment import retire_agent
 from trading.live import grants
 from trading.live.reconciling import reconcile
 from trading.models import HaltKind
-from trading.paper import poller
-from trading.risk import halts
 
 AWKWARD = '=Ünï "quoted", \\N 🎲'
 CORE_TOOLS = ["get_position", "list_orders", "get_scorecard"]
@@ -102,7 +100,7 @@ class Story:
             marking.watch_held_markets()
             sync()
             reconcile(list(Venue))
-            poller.follow_everything(list(Venue))
+            following.follow_everything(list(Venue))
             settlement.settle_positions()
             marking.mark_accounts()
 
@@ -188,7 +186,7 @@ class Story:
         grants.revoke(grants.approve(ask(stopped), officer, terms()), officer, "No longer needed.")
         expect("open", stopped.buy(market_id("polymarket", "comet"), size=10, price="0.20"))
         halts.lift(halts.halt(acme, HaltKind.FULL, actor=actor, agent=stopped.agent), actor=actor, reason="A drill.")
-        dismiss(acme, open_alerts(), actor=actor)
+        dismiss(acme, standing_alerts(), actor=actor)
         halts.halt(acme, HaltKind.FULL, actor=actor, agent=stopped.agent, reason=AWKWARD)
         ask(self.enrol(acme, "applicant"))
         rotate_keys(self.enrol(acme, "rotated").agent, actor=actor)
