@@ -22,7 +22,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from predmarket.sandbox import VENUES, Event, Market, Sandbox, World
-from predmarket.sandbox.book import Level
+from predmarket.sandbox.engine.book import Level
 
 RUNNERS = 5
 DEPTH = 10

@@ -23,7 +23,8 @@ from benchmarks.faults.traffic import Agent, Flow
 from markets.models import Book
 from markets.venues.http import REQUEST
 from predmarket.commands.database import migrate
-from predmarket.sandbox import Sandbox, polymarket
+from predmarket.sandbox import Sandbox
+from predmarket.sandbox.polymarket import clob
 from trading.models import HaltKind, Order
 from trading.risk import halts
 
@@ -180,7 +181,7 @@ class Drill:
         self.cluster.start("worker-1")
 
     def _hang_polymarket(self) -> None:
-        reader, markets, catalogue = self.agents["reader"], self.stage.polymarket, f"{polymarket.GAMMA}/events/keyset"
+        reader, markets, catalogue = self.agents["reader"], self.stage.polymarket, f"{clob.GAMMA}/events/keyset"
         self.sandbox.faults.set("polymarket", "slow", seconds=2 * HANG_SECONDS)
         began, passes = time.monotonic(), self._requests(catalogue)
         flood = Flow(
@@ -217,9 +218,9 @@ class Drill:
 
         with Flow(self.agents["reader"], "place_paper_order", order, pause=0.05, threads=12):
             time.sleep(1)
-            began, reads = time.monotonic(), self._requests(polymarket.GAMMA, polymarket.CLOB, polymarket.DATA)
+            began, reads = time.monotonic(), self._requests(clob.GAMMA, clob.CLOB, clob.DATA)
             time.sleep(FLOOD_SECONDS)
-            reads = self._requests(polymarket.GAMMA, polymarket.CLOB, polymarket.DATA) - reads
+            reads = self._requests(clob.GAMMA, clob.CLOB, clob.DATA) - reads
             rate = reads / (time.monotonic() - began)
         self.notes.append(
             f"Under a flood of orders, Polymarket was read {rate:.1f} times a second; the limit is {limit:g}."

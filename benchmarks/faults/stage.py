@@ -15,7 +15,7 @@ from accounts.teams.tenants import create_tenant
 from billing.credits import add_credit
 from dashboard.auth.sign_in import register
 from predmarket.sandbox import World
-from predmarket.sandbox.listings import Market
+from predmarket.sandbox.engine.listings import Market
 from trading.custody.credentials import enter_credential
 from trading.enrolment import enrol_agent
 from trading.live import grants

@@ -34,7 +34,7 @@ def run(options: Namespace) -> None:
     with Sandbox(World().populate(), moving=True) as sandbox, ExitStack() as stack:
         os.environ.update(OWN_SETTINGS | sandbox.settings())
         if options.paid:
-            from predmarket.sandbox.facilitator import Facilitator  # Slow to import.
+            from predmarket.sandbox.services.facilitator import Facilitator  # Slow to import.
 
             os.environ.update(stack.enter_context(Facilitator()).settings(), PAID_ENABLED="true")
         os.environ["PREDMARKET_HOME"] = str(config.read().predmarket_home / "demo")

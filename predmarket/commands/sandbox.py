@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from core.errors import Refusal
 from predmarket.sandbox import Sandbox, World, describe_account, open_funded_accounts
-from predmarket.sandbox.facilitator import Facilitator
+from predmarket.sandbox.services.facilitator import Facilitator
 
 
 def run(options: Namespace) -> None:

@@ -1,7 +1,7 @@
 """Ready-made accounts for people to try, whose keys are the same in every run."""
 
-from predmarket.sandbox.accounts import Account
-from predmarket.sandbox.listings import VENUES
+from predmarket.sandbox.engine.accounts import Account
+from predmarket.sandbox.engine.listings import VENUES
 from predmarket.sandbox.world import World
 
 CASH = "10000"

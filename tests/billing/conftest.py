@@ -6,7 +6,7 @@ from core.vocabulary import Venue
 from markets.catalogue.passes import sync_catalogue
 from markets.mispricing.scan import scan_events
 from mcp_gateway.calls.tool import Tool
-from predmarket.sandbox.facilitator import Facilitator
+from predmarket.sandbox.services.facilitator import Facilitator
 from tests.billing.stand_ins import MOESIF_ID, STRIPE_KEY, WEBHOOK_SECRET, StandIn
 from tests.helpers import point_at
 

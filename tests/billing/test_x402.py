@@ -26,8 +26,8 @@ from billing.x402 import payments
 from billing.x402.offers import Quote, wire
 from core.config import X402_NETWORKS
 from mcp_gateway.tools import intelligence
-from predmarket.sandbox.facilitator import OPERATOR_WALLET
-from predmarket.sandbox.stablecoin import OPENING_UNITS
+from predmarket.sandbox.services.facilitator import OPERATOR_WALLET
+from predmarket.sandbox.services.stablecoin import OPENING_UNITS
 from tests.billing.conftest import Crash, crash, usage
 from tests.helpers import Api, sync
 from tests.live import at_once

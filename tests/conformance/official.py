@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from polymarket import SecureClient
 from polymarket._internal.environment import PRODUCTION_CONFIG, create_environment
 
-from predmarket.sandbox.polymarket_relayer import RELAYER
+from predmarket.sandbox.polymarket.wallet.relayer import RELAYER
 
 SETTINGS = {
     "gamma_url": "POLYMARKET_GAMMA_URL",

@@ -6,7 +6,7 @@ import httpx
 import pytest
 from starlette.datastructures import Headers
 
-from predmarket.sandbox import kalshi_rows
+from predmarket.sandbox.kalshi import rows as kalshi_rows
 from tests.conformance.contradictions import CONTRADICTIONS
 from tests.conformance.specs import exchange_problems, frame_problems, needs_specs
 from tests.conformance.tours import TOURS

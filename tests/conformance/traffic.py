@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers, QueryParams
 
-from predmarket.sandbox.app import PROTOCOLS, App
+from predmarket.sandbox.server.app import PROTOCOLS, App
 
 
 @dataclass

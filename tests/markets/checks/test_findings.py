@@ -9,7 +9,7 @@ from markets.books.streams.kalshi import KalshiKeeper
 from markets.checks import runner, sockets
 from markets.checks.recording import RecordingHttp
 from markets.venues import Kalshi
-from predmarket.sandbox import faults
+from predmarket.sandbox.protocol import faults
 from tests.helpers import point_at
 from tests.markets.checks.conftest import resolve
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from predmarket.sandbox import kalshi_portfolio
+from predmarket.sandbox.kalshi import portfolio as kalshi_portfolio
 
 IOC, FOK = "immediate_or_cancel", "fill_or_kill"
 ORDERS, BALANCE = "/portfolio/events/orders", "/portfolio/balance"

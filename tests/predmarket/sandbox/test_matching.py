@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from predmarket.sandbox.book import Book
-from predmarket.sandbox.fees import KalshiMeter, PolymarketMeter
+from predmarket.sandbox.engine.book import Book
+from predmarket.sandbox.engine.fees import KalshiMeter, PolymarketMeter
 
 
 def fills(order):

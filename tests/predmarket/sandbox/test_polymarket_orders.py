@@ -5,7 +5,7 @@ import pytest
 from eth_account import Account
 from polymarket.models.clob.account import BalanceAllowance, ClobTrade, OpenOrder
 
-from predmarket.sandbox.polymarket_signatures import SignedOrder
+from predmarket.sandbox.polymarket.wallet.signatures import SignedOrder
 from tests.predmarket.sandbox.traders import BOOK, NEG_RISK, V1, V2
 
 STRANGER = Account.from_key((7).to_bytes(32))

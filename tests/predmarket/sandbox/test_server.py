@@ -6,7 +6,8 @@ import time
 import httpx
 import pytest
 
-from predmarket.sandbox import Sandbox, World, server
+from predmarket.sandbox import Sandbox, World
+from predmarket.sandbox.server import runner
 
 
 def test_settings_point_at_the_routes_and_requests_are_counted(sandbox, http):
@@ -48,7 +49,7 @@ def test_it_stops_during_a_slow_reply_restarts_on_its_port_and_logs_nothing(capl
 
 
 def test_a_moving_sandbox_steps_its_world(monkeypatch):
-    monkeypatch.setattr(server, "STEP_SECONDS", 0.01)
+    monkeypatch.setattr(runner, "STEP_SECONDS", 0.01)
     world = World().populate()
     before, deadline = world.odds[0].probabilities, time.monotonic() + 5
     with Sandbox(world, moving=True):

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from predmarket.sandbox import VENUES, World
-from predmarket.sandbox.book import valid_prices
+from predmarket.sandbox.engine.book import valid_prices
 
 
 def books(world):

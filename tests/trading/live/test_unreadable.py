@@ -9,7 +9,8 @@ from accounts.actors import COMMAND_LINE
 from accounts.alerts import open_alerts
 from accounts.models import Alert, AuditEntry
 from markets import health
-from predmarket.sandbox import kalshi_order_rows, polymarket_order_rows
+from predmarket.sandbox.kalshi import order_rows as kalshi_order_rows
+from predmarket.sandbox.polymarket.trading import order_rows as polymarket_order_rows
 from tests.helpers import pick
 from trading.models import Halt
 from trading.risk import halts

@@ -1,0 +1,1 @@
+"""Markets, orders, matching and accounts, in neither venue's wire format."""

@@ -1,0 +1,148 @@
+"""Matches both venues' orders against the markets' books and public trades."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from decimal import Decimal
+from typing import NamedTuple
+
+from predmarket.sandbox.engine.book import Book, Level
+from predmarket.sandbox.engine.fees import MICRO, ZERO, floor
+from predmarket.sandbox.engine.listings import Market, PublicTrade
+from predmarket.sandbox.engine.orders import Order
+
+
+class Sweep(NamedTuple):
+    """What an order would do on arriving now."""
+
+    levels: list[Level]  # of the first outcome's book
+    complete: bool
+    own_orders: list[Order]  # its account's resting orders that it would run into
+    fee: Decimal
+
+    @property
+    def crosses(self) -> bool:
+        return bool(self.levels or self.own_orders)
+
+
+class Matcher:
+    """Every other method is called inside `current`."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._working: list[Order] = []
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        """Keeps other threads out, with everything that the clock has brought about already done."""
+        with self._lock:
+            for order in self._working:
+                if order.working:
+                    self._catch_up(order)
+            self._working = [order for order in self._working if order.working]
+            yield
+
+    def sweep(self, order: Order) -> Sweep:
+        opposing = self._resting(order.market, bids=not order.bids)
+        own = [other for other in opposing if other.account is order.account and order.reaches(other.book_price)]
+        levels, complete = _walk(order, None if order.displaces_own or not own else own[0])
+        if complete:
+            own = [other for other in own if other.book_price != levels[-1].price and other.reaches(levels[-1].price)]
+        meter = copy(order.meter)
+        fee = sum((meter.charge(order.convert(price), size, taker=True) for price, size in levels), ZERO)
+        return Sweep(levels, complete, own, fee)
+
+    def accept(self, order: Order) -> None:
+        order.account.accepted.append(order)
+        self._working.append(order)
+        if order.delayed_until is None:
+            self._take(order, order.created_at)
+
+    def fill_from_book(self, market: Market) -> None:
+        """Orders that a new book crosses fill at their own price, and use up what crossed them."""
+        for order in self._resting(market, bids=True) + self._resting(market, bids=False):
+            if levels := _walk(order)[0]:
+                size = sum((level.size for level in levels), ZERO)
+                _make(order, size)
+                _deplete(order, levels)
+                market.trades.append(PublicTrade(order.book_price, size, taker_buys=not order.bids))
+
+    def fill_from_trade(self, market: Market, trade: PublicTrade) -> None:
+        for bids in (True, False):
+            left = trade.size
+            for order in self._resting(market, bids=bids):
+                if left > 0 and order.reaches(trade.price):
+                    size = min(left, order.remaining)
+                    _make(order, size)
+                    left -= size
+
+    def _resting(self, market: Market, *, bids: bool) -> list[Order]:
+        """Best price first, then oldest. Nothing trades in a market that is not open."""
+        orders = [
+            order
+            for order in self._working
+            if order.market is market and order.bids == bids and order.working and order.delayed_until is None
+        ]
+        return sorted(orders, key=lambda order: order.book_price, reverse=bids) if market.state == "open" else []
+
+    def _catch_up(self, order: Order) -> None:
+        now = time.time()
+        if order.market.closed:
+            order.end("market_closed")
+        elif order.delayed_until is not None and now >= order.delayed_until and order.market.state == "open":
+            self._take(order, order.delayed_until)
+        if order.working and order.expires_at is not None and now >= order.expires_at:
+            order.end("expired", order.expires_at)
+
+    def _take(self, order: Order, at: float) -> None:
+        sweep = self.sweep(order)
+        order.delayed_until = None
+        if order.all_or_none and not sweep.complete:
+            order.end("killed", at)
+            return
+        for price, size in sweep.levels:
+            order.fill(order.convert(price), size, taker=True, at=at)
+            order.market.trades.append(PublicTrade(price, size, taker_buys=order.bids, at=at))
+        if sweep.levels:
+            _deplete(order, sweep.levels)
+        if order.displaces_own:
+            for other in sweep.own_orders:
+                other.end("self_trade", at)
+        if sweep.complete:
+            order.end("filled", at)
+        elif sweep.own_orders and not order.displaces_own:
+            order.end("self_trade", at)
+        elif not order.rests:
+            order.end("killed", at)
+
+
+def _walk(order: Order, barrier: Order | None = None) -> tuple[list[Level], bool]:
+    """What the order can take before it meets `barrier`, and whether that is all that it wants."""
+    book, taken = order.market.book, []
+    left = order.remaining if order.budget is None else order.budget
+    for price, offered in book.asks if order.bids else book.bids:
+        if not order.reaches(price) or (barrier and price != barrier.book_price and barrier.reaches(price)):
+            break
+        unit = 1 if order.budget is None else order.convert(price)
+        wanted = floor(left / unit, MICRO)
+        if size := min(wanted, offered):
+            taken.append(Level(price, size))
+        if wanted <= offered:
+            return taken, True
+        left -= size * unit
+    return taken, False
+
+
+def _make(order: Order, size: Decimal) -> None:
+    order.fill(order.price, size, taker=False, at=time.time())
+    if not order.remaining:
+        order.end("filled")
+
+
+def _deplete(order: Order, levels: list[Level]) -> None:
+    book, taken = order.market.book, dict(levels)
+    side = book.asks if order.bids else book.bids
+    left = [(price, rest) for price, size in side if (rest := size - taken.get(price, ZERO)) > 0]
+    order.market.publish(Book.of(book.bids, left) if order.bids else Book.of(left, book.asks))

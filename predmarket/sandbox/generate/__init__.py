@@ -1,0 +1,1 @@
+"""Invents the catalogue, its past prices and its moves."""

@@ -1,0 +1,1 @@
+"""Kalshi's REST routes and socket."""

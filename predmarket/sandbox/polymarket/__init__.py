@@ -1,0 +1,1 @@
+"""Polymarket's services: Gamma, the CLOB, the Data API, the market channel and Polygon."""

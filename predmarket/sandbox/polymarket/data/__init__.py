@@ -1,0 +1,1 @@
+"""Polymarket's Data API: results, public trades and price history."""

@@ -1,0 +1,1 @@
+"""Polymarket's routes for a signed-in account: orders, trades and balances."""

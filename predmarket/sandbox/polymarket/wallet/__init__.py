@@ -1,0 +1,1 @@
+"""A Polymarket wallet: its keys, addresses, signatures, and its state on Polygon."""

@@ -1,0 +1,1 @@
+"""What both venues' routes and sockets share: requests, paging, subscriptions and faults."""

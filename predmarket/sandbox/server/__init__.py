@@ -1,0 +1,1 @@
+"""Serves both venues on loopback."""
