@@ -22,7 +22,7 @@ SMALL_PRINT = (
     "A change of name, venue or sponsor has no bearing on this market, provided that the event is the same.",
 )
 # One event in this many is listed on both venues.
-TWINNED = 5
+SHARED_EVERY = 5
 
 
 class Bet(NamedTuple):
@@ -71,7 +71,7 @@ def _event(pick: Random, day: str) -> tuple[str, list[Bet]]:
 def events(venue: str) -> Iterator[list[MarketText]]:
     """Endless, and the same each time."""
     for number in count():
-        pick = Random(f"{number} {venue if number % TWINNED else ''}")
+        pick = Random(f"{number} {venue if number % SHARED_EVERY else ''}")
         ends_at = datetime(2027, 1, 1, tzinfo=UTC) + timedelta(days=pick.randrange(180))
         day = f"{ends_at:%B} {ends_at.day}, {ends_at.year}"
         title, bets = _event(pick, day)

@@ -56,7 +56,7 @@ def measure(scale: float = 1) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(PREDMARKET_HOME=home, DATABASE_URL="", DJANGO_SETTINGS_MODULE="predmarket.settings")
         django.setup()
-        from markets.models import Link
+        from markets.models import Match
         from markets.relations.grouping import regroup
         from markets.relations.pairing import pair_markets
         from predmarket.commands.database import migrate
@@ -73,7 +73,7 @@ def measure(scale: float = 1) -> dict[str, float]:
         sizes = {"polymarket": round(POLYMARKET * scale), "kalshi": round(KALSHI * scale)}
         timed("storing", store_all)
         relate("first_pass")
-        figures["matches"] = Link.objects.filter(verdict__in=["same", "inverse"]).count()
+        figures["matches"] = Match.objects.filter(verdict__in=["same", "inverse"]).count()
         relate("unchanged")
         for venue in sizes:
             store(venue, (replace(text, rules=f"{text.rules} Amended.") for text in islice(generated(venue), REWORDED)))

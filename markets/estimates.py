@@ -13,7 +13,7 @@ from core.errors import Refusal, invalid
 from markets.access import View
 from markets.books.prices import require_books
 from markets.catalogue.passes import refresh_events
-from markets.models import Link, Market
+from markets.models import Market, Match
 from markets.pricing.baskets import Basket, Offer, buy, equal_size
 from markets.pricing.book import OrderBook, Side, up_to, walk
 from markets.pricing.optimizer import best_basket
@@ -36,7 +36,7 @@ class WantedLeg:
 class Estimate:
     basket: Basket
     markets: dict[int, Market]
-    links: list[Link]
+    matches: list[Match]
     worlds: list[World]
     as_of: datetime
     stale: bool
@@ -67,11 +67,11 @@ def _with_kin(markets: list[Market]) -> list[Market]:
     return [*markets, *others.select_related("event").defer("rules", "search_text")]
 
 
-def worlds_of(markets: list[Market]) -> tuple[list[World], list[Link]]:
+def worlds_of(markets: list[Market]) -> tuple[list[World], list[Match]]:
     """How these markets can turn out together, and the matches that this rests on."""
     related = _with_kin(markets)
     web = RelationGraph.about(related)
-    return web.worlds(related), web.links_among(related)
+    return web.worlds(related), web.matches_among(related)
 
 
 def _price(legs: Sequence[WantedLeg], cash: Decimal, view: View, left: Left) -> Estimate:
@@ -86,7 +86,7 @@ def _price(legs: Sequence[WantedLeg], cash: Decimal, view: View, left: Left) -> 
         asks = up_to(book.asks, Side.BUY, leg.limit_price)
         asks = walk(asks, leg.max_size) if leg.max_size else asks
         offers.append(Offer(Contract(leg.market.pk, leg.outcome), asks, markets[leg.market.pk].terms(now)))
-    worlds, links = worlds_of(list(markets.values()))
+    worlds, matches = worlds_of(list(markets.values()))
     basket = buy(offers, [equal_size(offers, cash)] * len(offers), partial(worst_payout, worlds))
     stale = any(book.stale or book.levels.crossed for book in seen.values())
     as_of = min(book.as_of for book in seen.values())
@@ -97,7 +97,7 @@ def _price(legs: Sequence[WantedLeg], cash: Decimal, view: View, left: Left) -> 
         or (len(best.purchases) == len(legs) and best.notional >= basket.notional - CENT)
     ):
         basket = best
-    return Estimate(basket, markets, links, worlds, as_of, stale)
+    return Estimate(basket, markets, matches, worlds, as_of, stale)
 
 
 def _most_profitable(offers: list[Offer], worlds: list[World], cash: Decimal) -> Basket | None:

@@ -116,7 +116,7 @@ class Venues:
         event = self.event(venue, "Who wins?", exclusive=True, **options)
         return [self.market(event=event, bids=[(bid, size)], asks=[(ask, size)]) for bid, ask in quotes]
 
-    def twins(self, polymarket=("0.38", "0.40"), kalshi=("0.38", "0.40"), **kalshi_options):
+    def same_bet(self, polymarket=("0.38", "0.40"), kalshi=("0.38", "0.40"), **kalshi_options):
         """One bet on both venues, each at a (bid, ask)."""
         title, rules = (
             "Will Norland enter a recession in 2030?",

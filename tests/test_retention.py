@@ -19,7 +19,7 @@ from billing.tasks import forget_old_deliveries, forget_old_results
 from core.db import retention
 from dashboard.tasks import forget_old_sessions
 from markets.catalogue.store import set_status
-from markets.models import Event, Link, Market
+from markets.models import Event, Market, Match
 from markets.pricing.terms import Status
 from mcp_gateway.models import Call
 from mcp_gateway.tasks import forget_old_calls
@@ -97,10 +97,10 @@ def test_billing_keeps_usage_and_whatever_is_open_or_was_decided(tenant, clock):
 
 def test_an_ended_event_goes_whole_unless_a_record_needs_part_of_it(bot, venues, clock):
     unused, traded, partly_open, planned = (venues.race([("0.30", "0.34")] * 3) for _ in range(4))
-    matched = venues.twins()
+    matched = venues.same_bet()
     sync()
     assert bot.buy(traded[0], size=10)["status"] == "filled"
-    assert Link.objects.update(decision="same") == 1
+    assert Match.objects.update(decision="same") == 1
     plan = [{"market": Market.objects.get(market_id=planned[0].id).pk, "outcome": 0, "size": "1"}]
     account = Account.objects.get(mode="paper")
     Basket.objects.create(tenant=account.tenant, account=account, plan=plan, created_at=timezone.now())

@@ -121,7 +121,7 @@ class Event:
     augmented: bool
     series: str
     markets: list[Market] = field(default_factory=list)
-    twin: "Event | None" = None
+    counterpart: "Event | None" = None
     has_gap: bool = False
 
     @property
@@ -176,10 +176,10 @@ class Catalogue:
             if size > self.room[venue]:
                 kind, size = kind._replace(make=topics.visits), self.room[venue]
             fits = size <= LARGEST_EVENT[POLYMARKET] and kind.make is not topics.ranges
-            twinned = venue == KALSHI and fits and pick.random() < ON_BOTH_VENUES
-            event = self._add(kind, size, [venue, POLYMARKET] if twinned else [venue])
+            on_both = venue == KALSHI and fits and pick.random() < ON_BOTH_VENUES
+            event = self._add(kind, size, [venue, POLYMARKET] if on_both else [venue])
             if len(event.markets) > 1 and pick.random() < WITH_A_GAP:
-                if event.twin:
+                if event.counterpart:
                     _cross_venue_gap(event, SMALL_GAP)
                 elif event.topic.exclusive:
                     _dutch_book_gap(event, SMALL_GAP)
@@ -216,7 +216,7 @@ class Catalogue:
             self.room[venue] -= len(event.markets)
             self.events[venue].append(event)
             events.append(event)
-        events[0].twin = events[1] if len(events) > 1 else None
+        events[0].counterpart = events[1] if len(events) > 1 else None
         return events[0]
 
     def _rank(self, wanted: int, busy: list[Market]) -> list[Market]:
@@ -253,9 +253,9 @@ def _ladder_gap(event: Event, gap: int) -> list[Market]:
 
 
 def _cross_venue_gap(event: Event, gap: int) -> list[Market]:
-    assert event.twin
+    assert event.counterpart
     index = min(range(len(event.markets)), key=lambda index: abs(event.markets[index].chance - 0.4))
-    return _crossed(event.markets[index], event.twin.markets[index], gap)
+    return _crossed(event.markets[index], event.counterpart.markets[index], gap)
 
 
 def _crossed(cheap: Market, dear: Market, gap: int) -> list[Market]:

@@ -81,14 +81,14 @@ def _live_claim(wanted: Payment) -> Payment | None:
 
 
 def _verify_and_claim(wanted: Payment, offer: Offer, quote: Quote) -> Payment:
-    """The claim on this payment: `wanted`, unless a twin got there first."""
+    """The claim on this payment: `wanted`, unless a duplicate got there first."""
     wanted.payload, wanted.requirements = map(wire, quote.match(offer))
     answer = facilitator.verify(wanted)
     if answer.ok and payments.claim(wanted):
         return wanted
-    # Before any refusal: to the facilitator, a payment that a twin has just settled is a spent one.
-    if twin := payments.claim_on(wanted):
-        return twin
+    # Before any refusal: to the facilitator, a payment that a duplicate has just settled is a spent one.
+    if earlier := payments.claim_on(wanted):
+        return earlier
     if answer.ok:
         raise _pending()
     if answer.is_inconclusive:

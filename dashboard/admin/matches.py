@@ -11,9 +11,9 @@ from unfold.widgets import UnfoldAdminRadioSelectWidget, UnfoldAdminTextInputWid
 
 from dashboard.admin.office import ReadOnly, actor_of, site
 from dashboard.auth.sign_in import require_fresh_sign_in
-from markets.models import Link
+from markets.models import Match
 from markets.pricing.terms import Status
-from markets.relations.graph import proved_links
+from markets.relations.graph import proved_matches
 from markets.relations.pairing import decide
 
 QUEUES = {
@@ -30,26 +30,26 @@ class Queue(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return list(QUEUES.items())
 
-    def queryset(self, request: HttpRequest, links: QuerySet[Link]) -> QuerySet[Link]:
+    def queryset(self, request: HttpRequest, matches: QuerySet[Match]) -> QuerySet[Match]:
         if self.value() not in QUEUES:
-            return links
-        decided = Q(decided_wording=Concat("polymarket__wording", "kalshi__wording")) & ~Q(decision="")
-        proved = Q(pk__in=[link.pk for link in proved_links(links)])
+            return matches
+        decided = Q(decided_wording=Concat("first__wording", "second__wording")) & ~Q(decision="")
+        proved = Q(pk__in=[match.pk for match in proved_matches(matches)])
         conditions = {
             "waiting": ~decided & ~proved,
             "lapsed": ~decided & ~Q(decision=""),
             "accepted": ~decided & proved,
         }
-        return links.filter(conditions.get(str(self.value()), decided))
+        return matches.filter(conditions.get(str(self.value()), decided))
 
 
 class DecisionForm(forms.ModelForm):  # type: ignore[type-arg]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        link = self.instance
+        match = self.instance
         self.fields = {
             "decision": forms.ChoiceField(
-                choices=Link.Decision.choices,
+                choices=Match.Decision.choices,
                 widget=UnfoldAdminRadioSelectWidget,
                 help_text="About each market's first outcome.",
             ),
@@ -57,9 +57,9 @@ class DecisionForm(forms.ModelForm):  # type: ignore[type-arg]
             "shown": forms.CharField(widget=forms.HiddenInput, label=""),
         }
         self.initial = {
-            "decision": link.decision if link.decided else None,
-            "note": link.note,
-            "shown": link.current_wording,
+            "decision": match.decision if match.decided else None,
+            "note": match.note,
+            "shown": match.current_wording,
         }
 
     def clean(self) -> dict[str, Any]:
@@ -69,33 +69,41 @@ class DecisionForm(forms.ModelForm):  # type: ignore[type-arg]
         return self.cleaned_data
 
 
-@admin.register(Link, site=site)
+@admin.register(Match, site=site)
 class MatchAdmin(ReadOnly):
     for_operator = True
     icon = "compare_arrows"
-    list_display = ("polymarket", "kalshi", "verdict", "confidence", "state")
+    list_display = ("first_market", "second_market", "verdict", "confidence", "state")
     list_filter = (Queue, "verdict")
-    list_select_related = ("polymarket", "kalshi")
-    search_fields = ("polymarket__title", "kalshi__title", "polymarket__market_id", "kalshi__market_id")
-    ordering = ("-confidence", "-kalshi__listing__volume_usd")
+    list_select_related = ("first", "second")
+    search_fields = ("first__title", "second__title", "first__market_id", "second__market_id")
+    ordering = ("-confidence", "-second__listing__volume_usd")
     fields = ("decision", "note", "shown")
     change_form_before_template = "admin/match.html"
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return super().get_queryset(request).filter(polymarket__status=Status.OPEN, kalshi__status=Status.OPEN)
+        return super().get_queryset(request).filter(first__status=Status.OPEN, second__status=Status.OPEN)
 
-    def state(self, link: Link) -> str:
-        if link.decided:
-            return f"{link.get_decision_display()}, by {link.decided_by}"
-        return "Decision lapsed" if link.decision else "Not reviewed"
+    @admin.display(ordering="first")
+    def first_market(self, match: Match) -> str:
+        return f"{match.first.venue.title()}: {match.first}"
+
+    @admin.display(ordering="second")
+    def second_market(self, match: Match) -> str:
+        return f"{match.second.venue.title()}: {match.second}"
+
+    def state(self, match: Match) -> str:
+        if match.decided:
+            return f"{match.get_decision_display()}, by {match.decided_by}"
+        return "Decision lapsed" if match.decision else "Not reviewed"
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return self.has_view_permission(request)
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        return forms.modelform_factory(Link, DecisionForm, fields=())
+        return forms.modelform_factory(Match, DecisionForm, fields=())
 
-    def save_model(self, request: HttpRequest, obj: Link, form: forms.BaseForm, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Match, form: forms.BaseForm, change: bool) -> None:
         require_fresh_sign_in(request)
         typed = form.cleaned_data
         decide(obj, typed["decision"], wording=typed["shown"], by=actor_of(request).name, note=typed["note"])

@@ -23,7 +23,7 @@ from markets.books.store import watch
 from markets.catalogue.lookup import find_market
 from markets.models import Market
 from markets.pricing.book import NO, YES
-from markets.relations.comparison import links_for
+from markets.relations.comparison import matches_for
 from markets.relations.graph import is_proved
 from mcp_gateway.tools.orders import OrderReply
 from trading.models import Position
@@ -50,23 +50,19 @@ def _market(visit: Visit, venue: str, market_id: str) -> Market:
 
 
 def _over_time(visit: Visit, market: Market) -> dict[str, Any]:
-    """Its price history, beside that of the same bet on the other venue."""
-    links = links_for([market]) if len(visit.view.venues) == len(Venue) else []
-    link = next((link for link in links if link.matched), None)
-    series, twin = [Series(f"{market.outcomes[YES]} on {market.venue.title()}", market)], None
-    if link:
-        twin, outcome = (
-            link.kalshi if link.polymarket == market else link.polymarket,
-            NO if link.standing == "inverse" else YES,
-        )
-        series.append(Series(f"{twin.outcomes[outcome]} on {twin.venue.title()}", twin, outcome))
-        watch([twin.pk])
+    """Its price history, beside that of the same bet on another venue."""
+    match = next((match for match in matches_for([market], visit.view.venues) if match.is_one_bet), None)
+    series, other = [Series(f"{market.outcomes[YES]} on {market.venue.title()}", market)], None
+    if match:
+        other, outcome = match.other_than(market), NO if match.current_verdict == "inverse" else YES
+        series.append(Series(f"{other.outcomes[outcome]} on {other.venue.title()}", other, outcome))
+        watch([other.pk])
     now = clock.now()
     return {
         "history": price_chart(series, visit.view, now - CHARTED, now),
-        "link": link,
-        "proved": link and is_proved(link),
-        "twin": twin,
+        "match": match,
+        "proved": match and is_proved(match),
+        "other": other,
     }
 
 

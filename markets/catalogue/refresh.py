@@ -16,7 +16,7 @@ from markets.books import polling
 from markets.catalogue.passes import BUSIEST_MARKETS, make_quick_pass, read_busiest_first, sync_catalogue
 from markets.mispricing.find import stored_mispricings
 from markets.mispricing.scan import scan_events, scan_groups
-from markets.models import Link, VenueState
+from markets.models import Match, VenueState
 from markets.relations.grouping import regroup
 from markets.relations.pairing import has_unpaired_watched, pair_markets
 from markets.venues.http import VenueError
@@ -90,7 +90,7 @@ def relate(scan: Callable[[], None]) -> None:
 
 def _news() -> tuple[object, ...]:
     passes = VenueState.objects.order_by("venue").values_list("catalogue_at", "refreshed_at", "catalogue_failure")
-    return *passes, Link.objects.aggregate(last=Max("decided_at"))
+    return *passes, Match.objects.aggregate(last=Max("decided_at"))
 
 
 def refresh_everything(say: Callable[[str], None] = lambda _: None) -> list[str]:

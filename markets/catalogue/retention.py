@@ -9,7 +9,7 @@ from core import clock
 from core.db.retention import batches
 from core.db.transactions import write_transaction
 from markets.history.thinning import horizon
-from markets.models import Event, Link, Market
+from markets.models import Event, Market, Match
 from markets.pricing.terms import Status
 
 EVENTS_AT_ONCE = 50
@@ -17,12 +17,12 @@ EVENTS_AT_ONCE = 50
 
 def forget_ended_events(keep_markets: Collection[int]) -> None:
     """An event goes whole or not at all, so that `exhaustive` never describes half a list."""
-    decided = Link.objects.exclude(decision="")
+    decided = Match.objects.exclude(decision="")
     needed = Market.objects.filter(
         Q(status__in=[Status.OPEN, Status.PAUSED])
         | Q(updated_at__gte=horizon(clock.now()))
-        | Exists(decided.filter(polymarket=OuterRef("pk")))
-        | Exists(decided.filter(kalshi=OuterRef("pk")))
+        | Exists(decided.filter(first=OuterRef("pk")))
+        | Exists(decided.filter(second=OuterRef("pk")))
         | Q(pk__in=keep_markets)
         | _on_record(Market)
     )

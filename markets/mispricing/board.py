@@ -18,7 +18,7 @@ from markets.mispricing.reports import (
     holding_days,
     resolution_terms,
 )
-from markets.models import Book, Link, Market
+from markets.models import Book, Market, Match
 from markets.pricing.baskets import GAS_USD, Basket, Offer
 from markets.pricing.book import NO, YES
 from markets.pricing.outcomes import Contract, Scenario, payout
@@ -49,7 +49,7 @@ class Board:
     members: dict[int, Market]
     books: dict[int, Book]
     now: datetime
-    links: list[Link] = field(default_factory=list)
+    matches: list[Match] = field(default_factory=list)
 
     @cached_property
     def offers(self) -> list[Offer]:
@@ -90,7 +90,7 @@ class Board:
         legs = [Leg.of(market, purchase) for market, purchase in zip(markets, basket.purchases, strict=True)]
         return Opportunity(
             **self._heading(gap, [purchase.offer for purchase in basket.purchases]),
-            **resolution_terms(markets, self.links),
+            **resolution_terms(markets, self.matches),
             realizable_edge=basket.edge,
             profit_usd=basket.profit,
             max_size_usd=basket.notional,

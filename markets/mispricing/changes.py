@@ -37,7 +37,7 @@ def _union(select: str, stamps: tuple[tuple[str, str, str], ...]) -> str:
 
 _CHANGED_EVENTS = _union(_EVENTS, _STAMPS)
 _CHANGED_GROUPS = _union(_GROUPS, _STAMPS)
-_DECIDED_GROUPS = _union(_GROUPS, (("markets_link", "kalshi_id", "decided_at"),))
+_DECIDED_GROUPS = _union(_GROUPS, (("markets_match", "second_id", "decided_at"),))
 
 
 def changed_events(venue: str, since: datetime, now: datetime) -> list[int]:

@@ -19,7 +19,7 @@ def judge_group(board: Board, worlds: Sequence[World], not_before: datetime, min
     verdicts = [verdict for world in worlds if (verdict := _judge_world(board, world, not_before, min_edge))]
     if not verdicts:
         # The best basket may lie on one venue, and hide a matched pair that pays too.
-        pairs = ({link.polymarket_id, link.kalshi_id} for link in board.links)
+        pairs = ({match.first_id, match.second_id} for match in board.matches)
         narrowed = (
             World(frozenset(pair), frozenset(world.among(pair)))
             for pair in pairs

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from core.amounts import round_up
 from core.schema import Amount
-from markets.models import Link, Market
+from markets.models import Market, Match
 from markets.pricing.baskets import Purchase
 from markets.pricing.book import YES
 
@@ -132,13 +132,13 @@ def holding_days(markets: list[Market], now: datetime) -> Decimal | None:
     return round_up(Decimal((max(ends) - now).total_seconds()) / 86_400, Decimal("0.01"))
 
 
-def resolution_terms(markets: list[Market], links: list[Link]) -> dict[str, Any]:
+def resolution_terms(markets: list[Market], matches: list[Match]) -> dict[str, Any]:
     """`guaranteed` and `resolution_risk` of a profitable basket of these markets, resting on these matches."""
     venues = sorted({market.venue for market in markets})
     risks = [RESOLUTION_RISKS[venue] for venue in venues]
     if len(venues) > 1:
-        own = [link for link in links if {link.polymarket_id, link.kalshi_id} & {market.pk for market in markets}]
-        stated = "; ".join(dict.fromkeys(risk for link in own or links for risk in link.risks))
+        own = [match for match in matches if {match.first_id, match.second_id} & {market.pk for market in markets}]
+        stated = "; ".join(dict.fromkeys(risk for match in own or matches for risk in match.risks))
         risks.insert(0, f"Each venue decides for itself, so both legs can lose{f': {stated}' if stated else ''}.")
     if contested := sorted({market.resolution for market in markets if market.resolution}):
         risks.append(f"A leg's result is already {' and '.join(contested)}.")

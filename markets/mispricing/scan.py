@@ -105,7 +105,7 @@ class _Pass:
 
     @staticmethod
     def _name(kinds: list[str], labels: list[str]) -> str:
-        return f"{' '.join(kinds)}: {max(labels, key=len)}"
+        return f"{' '.join(kinds)}: {max(labels, key=len, default='')}"
 
     def has_work_anyway(self) -> bool:
         """Even if no market has changed."""

@@ -15,11 +15,12 @@ from markets.models.catalogue import (
 from markets.models.findings import (
     Episode,
     Group,
-    Link,
+    Match,
     Mispricing,
     Reading,
     ScanCursor,
     Screening,
+    in_match_order,
     venue_label,
     venue_labels,
 )
@@ -29,9 +30,9 @@ __all__ = [
     "Episode",
     "Event",
     "Group",
-    "Link",
     "Listing",
     "Market",
+    "Match",
     "Mispricing",
     "PastBook",
     "Reading",
@@ -42,6 +43,7 @@ __all__ = [
     "StoredBook",
     "VenueState",
     "Watch",
+    "in_match_order",
     "venue_label",
     "venue_labels",
 ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import partial
+from itertools import combinations
 
 from django.db import models
 from django.db.models import Q
@@ -19,7 +20,12 @@ def venue_label(venues: Iterable[str]) -> str:
 
 def venue_labels(visible: Sequence[str]) -> list[str]:
     """The labels of everything that needs only these venues."""
-    return [*visible, venue_label(visible)]
+    return [venue_label(some) for count in range(len(visible)) for some in combinations(visible, count + 1)]
+
+
+def in_match_order[V: str](venues: Iterable[V]) -> list[V]:
+    """Sorted by name, last first. Stored matches depend on this order, so it must not change."""
+    return sorted(venues, reverse=True)
 
 
 class Reading(models.Model):
@@ -42,16 +48,19 @@ class Reading(models.Model):
         return Interval(low and Decimal(low), high and Decimal(high), low_closed, high_closed)
 
 
-class Link(models.Model):
-    """A market on each venue that may be one bet. A verdict holds only for the wording that it was given on."""
+class Match(models.Model):
+    """Two markets on different venues that may be one bet. A verdict holds only for the wording that it was given on.
+
+    `in_match_order` says which venue's is first, so a pair is stored once.
+    """
 
     class Decision(models.TextChoices):
         SAME = "same", "The same bet"
         INVERSE = "inverse", "The same bet from opposite sides"
         DIFFERENT = "different", "Different bets"
 
-    polymarket = models.ForeignKey(Market, models.CASCADE, related_name="+", db_index=False)
-    kalshi = models.ForeignKey(Market, models.CASCADE, related_name="+")
+    first = models.ForeignKey(Market, models.CASCADE, related_name="+", db_index=False)
+    second = models.ForeignKey(Market, models.CASCADE, related_name="+")
 
     wording = models.CharField(max_length=64)
     verdict = models.CharField("matcher's verdict", max_length=16)
@@ -67,38 +76,42 @@ class Link(models.Model):
     note = models.TextField(blank=True)
 
     class Meta:
-        verbose_name, verbose_name_plural = "match", "matches"
-        constraints = [models.UniqueConstraint(fields=["polymarket", "kalshi"], name="one_link_per_pair")]
+        verbose_name_plural = "matches"
+        constraints = [models.UniqueConstraint(fields=["first", "second"], name="one_match_per_pair")]
 
     def __str__(self) -> str:
-        return self.polymarket.title
+        return self.first.title
 
     @property
     def markets(self) -> tuple[Market, Market]:
-        return self.polymarket, self.kalshi
+        return self.first, self.second
+
+    def other_than(self, market: Market) -> Market:
+        return self.second if market.pk == self.first_id else self.first
 
     @property
     def current_wording(self) -> str:
-        return self.polymarket.wording + self.kalshi.wording
+        return self.first.wording + self.second.wording
 
     @property
     def decided(self) -> bool:
         return bool(self.decision) and self.decided_wording == self.current_wording
 
     @property
-    def standing(self) -> str:
+    def current_verdict(self) -> str:
+        """A person's decision, or else the matcher's verdict, if it was given on today's wording."""
         if self.decided:
             return self.decision
         return self.verdict if self.wording == self.current_wording else "unsure"
 
     @property
-    def matched(self) -> bool:
-        return self.standing in ("same", "inverse")
+    def is_one_bet(self) -> bool:
+        return self.current_verdict in ("same", "inverse")
 
     @property
     def proves(self) -> bool:
         """A match waits for a person if it was made without both rule texts, or a person once overruled it."""
-        return self.matched and (self.decided or (self.both_rules and self.decision in ("", self.verdict)))
+        return self.is_one_bet and (self.decided or (self.both_rules and self.decision in ("", self.verdict)))
 
 
 class Group(models.Model):
@@ -109,7 +122,7 @@ class Group(models.Model):
     )
     digest = models.CharField(max_length=32)
     kind = models.CharField(max_length=16)
-    venues = models.CharField(max_length=32)
+    venues = models.CharField(max_length=200)
     markets = models.ManyToManyField(Market, related_name="groups")
     screened_at = models.DateTimeField(null=True, help_text="Empty from when its members change until it is screened.")
 
@@ -125,7 +138,7 @@ class Found(models.Model):
 
     kind = models.CharField(max_length=16, choices=Kind)
     subject_pk = models.BigIntegerField(help_text="An event's for a dutch book, otherwise a group's.")
-    venues = models.CharField(max_length=32)
+    venues = models.CharField(max_length=200)
 
     class Meta:
         abstract = True
@@ -148,7 +161,7 @@ class Screening(Found):
 class ScanCursor(models.Model):
     """When a scan's last pass began. The next looks only at what has changed since."""
 
-    name = models.CharField(max_length=64, primary_key=True)
+    name = models.CharField(max_length=250, primary_key=True)
     began = models.DateTimeField()
 
 

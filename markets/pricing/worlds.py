@@ -27,7 +27,7 @@ class World:
         return sorted({scenario & seen for scenario in self.scenarios}, key=sorted)
 
 
-class Twin(NamedTuple):
+class SameBet(NamedTuple):
     """Two markets that are one bet."""
 
     first: int
@@ -54,9 +54,9 @@ def ladder(rungs: Mapping[int, Interval]) -> World:
     return World(frozenset(rungs), frozenset(winners))
 
 
-def combine(markets: Iterable[int], facts: Iterable[World], twins: Iterable[Twin] = ()) -> list[World]:
+def combine(markets: Iterable[int], facts: Iterable[World], same_bets: Iterable[SameBet] = ()) -> list[World]:
     """Worlds that are independent of one another, and between them hold all the markets."""
-    stand_in = _stand_ins(markets, twins)
+    stand_in = _stand_ins(markets, same_bets)
     world_of: dict[int, World] = {}
     for fact in facts:
         joined: World | None = _restated(fact, stand_in)
@@ -65,15 +65,15 @@ def combine(markets: Iterable[int], facts: Iterable[World], twins: Iterable[Twin
             joined = joined and _join(joined, other)
         if joined and joined.scenarios:
             world_of |= dict.fromkeys(joined.markets, joined)
-    twins_of = defaultdict(list)
+    stood_for = defaultdict(list)
     for market, (root, inverse) in stand_in.items():
-        twins_of[root].append((market, inverse))
+        stood_for[root].append((market, inverse))
     free = (
         World(frozenset([root]), frozenset([frozenset(), frozenset([root])]))
-        for root in twins_of
+        for root in stood_for
         if root not in world_of
     )
-    return [_spelled_out(world, twins_of) for world in (*dict.fromkeys(world_of.values()), *free)]
+    return [_spelled_out(world, stood_for) for world in (*dict.fromkeys(world_of.values()), *free)]
 
 
 def worst_payout(worlds: Sequence[World], holdings: Mapping[Contract, Decimal]) -> Decimal:
@@ -85,12 +85,12 @@ def worst_payout(worlds: Sequence[World], holdings: Mapping[Contract, Decimal]) 
 
 
 type StandIns = dict[int, tuple[int, bool]]
-"""For each market, the one that speaks for it and all its twins, and whether the two are opposite."""
+"""For each market, the one that speaks for it and all that are the same bet, and whether the two are opposite."""
 
 
-def _stand_ins(markets: Iterable[int], twins: Iterable[Twin]) -> StandIns:
+def _stand_ins(markets: Iterable[int], same_bets: Iterable[SameBet]) -> StandIns:
     stand_in = {market: (market, False) for market in markets}
-    for first, second, inverse in twins:
+    for first, second, inverse in same_bets:
         (kept, kept_inverse), (merged, merged_inverse) = stand_in[first], stand_in[second]
         flip = inverse ^ kept_inverse ^ merged_inverse
         if kept != merged:
@@ -101,7 +101,7 @@ def _stand_ins(markets: Iterable[int], twins: Iterable[Twin]) -> StandIns:
 
 
 def _restated(fact: World, stand_in: StandIns) -> World:
-    """In terms of stand-ins, without the scenarios in which twins would disagree."""
+    """In terms of stand-ins, without the scenarios in which one bet would go both ways."""
     roots = frozenset(stand_in[market][0] for market in fact.markets)
     scenarios = set()
     for scenario in fact.scenarios:
@@ -121,8 +121,8 @@ def _join(first: World, second: World) -> World | None:
     return World(first.markets | second.markets, scenarios)
 
 
-def _spelled_out(world: World, twins_of: Mapping[int, list[tuple[int, bool]]]) -> World:
-    members = [(market, root, inverse) for root in world.markets for market, inverse in twins_of[root]]
+def _spelled_out(world: World, stood_for: Mapping[int, list[tuple[int, bool]]]) -> World:
+    members = [(market, root, inverse) for root in world.markets for market, inverse in stood_for[root]]
     scenarios = (
         frozenset(market for market, root, inverse in members if (root in scenario) ^ inverse)
         for scenario in world.scenarios

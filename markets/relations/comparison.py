@@ -1,4 +1,4 @@
-"""Finding a market's match on the other venue."""
+"""Finding a market's match on another venue."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,8 @@ from markets import health
 from markets.access import View
 from markets.catalogue.lookup import stored_markets
 from markets.catalogue.search import search, search_any_word
-from markets.models import Link, Market, Reading
-from markets.pricing.terms import Status
-from markets.relations.graph import links_of, with_markets
+from markets.models import Market, Match, Reading
+from markets.relations.graph import matches_of, open_matches, with_markets
 from markets.relations.pairing import pair_among
 
 CANDIDATES = 40
@@ -20,9 +19,10 @@ CANDIDATES = 40
 class Comparison:
     # What the words led to, best first.
     markets: list[Market]
-    matches: list[Link]
+    matches: list[Match]
     # Pairs that look alike and are not known to be one bet.
-    doubtful: list[Link]
+    doubtful: list[Match]
+    venues: Sequence[Venue]
 
     @property
     def why_unmatched(self) -> str:
@@ -30,29 +30,29 @@ class Comparison:
             return "No open market has all of those words."
         if not Reading.objects.filter(market__in=self.markets).exists():
             return "The matcher has not read these markets, because they are not open."
-        if not all(health.state_of(venue).catalogue_at for venue in Venue):
+        if not all(health.state_of(venue).catalogue_at for venue in self.venues):
             return "The matcher has not read the whole catalogue yet. Ask again in a few minutes."
         return "No market on the other venue is known to be the same bet."
 
 
-def links_for(markets: Sequence[Market]) -> list[Link]:
-    """In the order of the markets, those that agree on sides first."""
+def matches_for(markets: Sequence[Market], venues: Sequence[Venue]) -> list[Match]:
+    """Their open matches within these venues, in the order of the markets, those that agree on sides first."""
     rank = {market.pk: place for place, market in enumerate(markets)}
-    links = with_markets(links_of(rank)).filter(polymarket__status=Status.OPEN, kalshi__status=Status.OPEN)
+    matches = with_markets(matches_of(rank) & open_matches(venues))
 
-    def order(link: Link) -> tuple[int, bool, float]:
+    def order(match: Match) -> tuple[int, bool, float]:
         return (
-            min(rank.get(pk, len(rank)) for pk in (link.polymarket_id, link.kalshi_id)),
-            link.standing != "same",
-            -link.confidence,
+            min(rank.get(pk, len(rank)) for pk in (match.first_id, match.second_id)),
+            match.current_verdict != "same",
+            -match.confidence,
         )
 
-    return sorted(links, key=order)
+    return sorted(matches, key=order)
 
 
-def _look_alikes(market: Market) -> list[Market]:
-    """The other venue's markets that share most words with this one, or with its event."""
-    others = [venue for venue in Venue if venue != market.venue]
+def _look_alikes(market: Market, venues: Sequence[Venue]) -> list[Market]:
+    """The other venues' markets that share most words with this one, or with its event."""
+    others = [venue for venue in venues if venue != market.venue]
     return search_any_word(f"{market.title} {market.event.title}", others, CANDIDATES)
 
 
@@ -61,9 +61,10 @@ def compare_event(words: str, view: View) -> Comparison:
     markets = stored_markets(words, view)
     if not markets and not (results := search(words, view.venues, None, CANDIDATES)).partial:
         markets = results.markets
-    links = links_for(markets)
-    if markets and not any(link.matched for link in links):
-        # The bet may be dormant on either venue, and so not yet read.
-        pair_among([*markets, *_look_alikes(markets[0])])
-        links = links_for(markets)
-    return Comparison(markets, [link for link in links if link.matched], [link for link in links if not link.matched])
+    matches = matches_for(markets, view.venues)
+    if markets and not any(match.is_one_bet for match in matches):
+        # The bet may be dormant on any venue, and so not yet read.
+        pair_among([*markets, *_look_alikes(markets[0], view.venues)])
+        matches = matches_for(markets, view.venues)
+    doubtful = [match for match in matches if not match.is_one_bet]
+    return Comparison(markets, [match for match in matches if match.is_one_bet], doubtful, view.venues)

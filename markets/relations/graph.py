@@ -9,10 +9,11 @@ from typing import NamedTuple, Protocol, Self
 from django.db.models import F, Q, QuerySet
 
 from core.db.prepared import LONGEST_LIST, prepared
-from markets.models import Event, Group, Link, Market, Reading
+from markets.models import Event, Group, Market, Match, Reading
 from markets.pricing.book import NO
 from markets.pricing.outcomes import Relation
-from markets.pricing.worlds import Interval, Twin, World, combine, ladder
+from markets.pricing.terms import Status
+from markets.pricing.worlds import Interval, SameBet, World, combine, ladder
 
 type Rungs = dict[int, tuple[str, Interval]]
 """By market, the variable that it is about and where that must fall."""
@@ -50,49 +51,56 @@ def _contenders(event_pks: list[int]) -> QuerySet[Market, tuple[int, int]]:
     return Market.objects.filter(event__in=event_pks).exclude(winner=NO).values_list("event", "pk")
 
 
-def with_markets(links: QuerySet[Link]) -> QuerySet[Link]:
-    unneeded = (f"{side}__{text}" for side in ("polymarket", "kalshi") for text in ("rules", "search_text"))
-    return links.select_related("polymarket__listing", "kalshi__listing").defer(*unneeded)
+def open_matches(venues: Iterable[str]) -> QuerySet[Match]:
+    """Those between open markets of these venues."""
+    names = list(venues)
+    both_open = Match.objects.filter(first__status=Status.OPEN, second__status=Status.OPEN)
+    return both_open.filter(first__venue__in=names, second__venue__in=names)
 
 
-def proved_links(links: QuerySet[Link]) -> list[Link]:
+def with_markets(matches: QuerySet[Match]) -> QuerySet[Match]:
+    unneeded = (f"{side}__{text}" for side in ("first", "second") for text in ("rules", "search_text"))
+    return matches.select_related("first__listing", "second__listing").defer(*unneeded)
+
+
+def proved_matches(matches: QuerySet[Match]) -> list[Match]:
     """Those that may carry an opportunity.
 
     Siblings in one event always differ. If the matcher gave a market two of them on the same side, neither is trusted.
     """
-    return _proved(_possible(links))
+    return _proved(_possible(matches))
 
 
-def _possible(links: QuerySet[Link]) -> QuerySet[Link]:
+def _possible(matches: QuerySet[Match]) -> QuerySet[Match]:
     """With only what tells whether each is proved, and what is reported of one that is."""
     own = ("wording", "verdict", "risks", "both_rules", "decision", "decided_wording")
-    theirs = (f"{side}__{name}" for side in ("polymarket", "kalshi") for name in ("wording", "event"))
-    return links.exclude(verdict="unsure", decision="").select_related("polymarket", "kalshi").only(*own, *theirs)
+    theirs = (f"{side}__{name}" for side in ("first", "second") for name in ("wording", "event"))
+    return matches.exclude(verdict="unsure", decision="").select_related("first", "second").only(*own, *theirs)
 
 
 @prepared
-def _possible_links_of(market_pks: Sequence[int]) -> QuerySet[Link]:
-    return _possible(Link.objects.filter(Q(polymarket__in=market_pks) | Q(kalshi__in=market_pks)))
+def _possible_matches_of(market_pks: Sequence[int]) -> QuerySet[Match]:
+    return _possible(Match.objects.filter(Q(first__in=market_pks) | Q(second__in=market_pks)))
 
 
-def _proved(links: Iterable[Link]) -> list[Link]:
-    proved = [link for link in links if link.proves]
-    claims = Counter(claim for link in proved for claim in _claims(link))
-    return [link for link in proved if link.decided or all(claims[claim] == 1 for claim in _claims(link))]
+def _proved(matches: Iterable[Match]) -> list[Match]:
+    proved = [match for match in matches if match.proves]
+    claims = Counter(claim for match in proved for claim in _claims(match))
+    return [match for match in proved if match.decided or all(claims[claim] == 1 for claim in _claims(match))]
 
 
-def is_proved(link: Link) -> bool:
-    return link in proved_links(links_of([link.polymarket_id, link.kalshi_id]))
+def is_proved(match: Match) -> bool:
+    return match in proved_matches(matches_of([match.first_id, match.second_id]))
 
 
-def _claims(link: Link) -> list[tuple[int, int, str]]:
-    pairs = ((link.polymarket, link.kalshi), (link.kalshi, link.polymarket))
-    return [(market.pk, other.event_id, link.standing) for market, other in pairs]
+def _claims(match: Match) -> list[tuple[int, int, str]]:
+    pairs = ((match.first, match.second), (match.second, match.first))
+    return [(market.pk, other.event_id, match.current_verdict) for market, other in pairs]
 
 
-def links_of(market_pks: Iterable[int]) -> QuerySet[Link]:
+def matches_of(market_pks: Iterable[int]) -> QuerySet[Match]:
     pks = list(market_pks)
-    return Link.objects.filter(polymarket__in=pks) | Link.objects.filter(kalshi__in=pks)
+    return Match.objects.filter(first__in=pks) | Match.objects.filter(second__in=pks)
 
 
 def current_rungs() -> QuerySet[Reading]:
@@ -110,12 +118,12 @@ def _rungs(market_pks: Sequence[int]) -> QuerySet[Reading]:
 
 
 def linked_events(event_pk: int) -> set[int]:
-    """Those that are about the same thing: on one ladder with it, or matched on the other venue, proved or not."""
+    """Those that are about the same thing: on one ladder with it, or matched on another venue, proved or not."""
     members = Market.objects.filter(event=event_pk)
     groups = Group.markets.through.objects.filter(market__in=members).values("group")
     grouped = Group.markets.through.objects.filter(group__in=groups).values_list("market__event", flat=True)
-    links = with_markets(Link.objects.filter(polymarket__in=members) | Link.objects.filter(kalshi__in=members))
-    matched = (market.event_id for link in links if link.matched for market in link.markets)
+    matches = with_markets(Match.objects.filter(first__in=members) | Match.objects.filter(second__in=members))
+    matched = (market.event_id for match in matches if match.is_one_bet for market in match.markets)
     # A market that has only just been read is in no group yet.
     variables = current_rungs().filter(market__in=members).values("variable")
     laddered = current_rungs().filter(variable__in=variables).values_list("market__event", flat=True)
@@ -128,7 +136,7 @@ class RelationGraph:
 
     relations: dict[int, Relation]
     rungs: Rungs
-    links: dict[int, list[Link]]
+    matches: dict[int, list[Match]]
 
     @classmethod
     def about(cls, markets: Sequence[Market]) -> Self:
@@ -138,14 +146,14 @@ class RelationGraph:
 
     @classmethod
     def of(cls, market_pks: Collection[int], events: Mapping[int, Flags], rungs: Rungs) -> Self:
-        batches, links = batched(market_pks, LONGEST_LIST, strict=False), defaultdict(list)
-        for link in _proved({link.pk: link for pks in batches for link in _possible_links_of(pks)}.values()):
-            links[link.polymarket_id].append(link)
-        return cls(_relations(events), rungs, dict(links))
+        batches, matches = batched(market_pks, LONGEST_LIST, strict=False), defaultdict(list)
+        for match in _proved({match.pk: match for pks in batches for match in _possible_matches_of(pks)}.values()):
+            matches[match.first_id].append(match)
+        return cls(_relations(events), rungs, dict(matches))
 
-    def links_among(self, markets: Sequence[Member]) -> list[Link]:
+    def matches_among(self, markets: Sequence[Member]) -> list[Match]:
         pks = {market.pk for market in markets}
-        return [link for pk in pks for link in self.links.get(pk, ()) if link.kalshi_id in pks]
+        return [match for pk in pks for match in self.matches.get(pk, ()) if match.second_id in pks]
 
     def worlds(self, markets: Sequence[Member]) -> list[World]:
         exclusive: dict[int, set[int]] = defaultdict(set)
@@ -159,7 +167,8 @@ class RelationGraph:
         events = (
             World(frozenset(pks), frozenset(self.relations[event].scenarios(pks))) for event, pks in exclusive.items()
         )
-        twins = (
-            Twin(link.polymarket_id, link.kalshi_id, link.standing == "inverse") for link in self.links_among(markets)
+        same_bets = (
+            SameBet(match.first_id, match.second_id, match.current_verdict == "inverse")
+            for match in self.matches_among(markets)
         )
-        return combine([market.pk for market in markets], [*events, *map(ladder, ladders.values())], twins)
+        return combine([market.pk for market in markets], [*events, *map(ladder, ladders.values())], same_bets)

@@ -8,9 +8,9 @@ from itertools import batched
 
 from core.db.sql import read_rows
 from core.db.transactions import write_transaction
-from markets.models import Group, Link, Mispricing, venue_label
-from markets.pricing.terms import Status
-from markets.relations.graph import proved_links
+from markets.access import enabled_venues
+from markets.models import Group, Mispricing, venue_label
+from markets.relations.graph import open_matches, proved_matches
 
 # A web of relations larger than this is scanned in parts.
 MOST_MEMBERS = 300
@@ -33,9 +33,8 @@ def regroup() -> None:
         if variable:
             rungs.append((variable, pk))
     events, ladders = _sets((event, pk) for pk, event in event_of.items()), _sets(rungs)
-    open_links = Link.objects.filter(polymarket__status=Status.OPEN, kalshi__status=Status.OPEN)
-    pairs = (frozenset([link.polymarket_id, link.kalshi_id]) for link in proved_links(open_links))
-    links = [pair for pair in pairs if pair <= venue_of.keys()]
+    pairs = (frozenset([match.first_id, match.second_id]) for match in proved_matches(open_matches(enabled_venues())))
+    matches = [pair for pair in pairs if pair <= venue_of.keys()]
 
     # The buckets of one exclusive event are already scanned as that event.
     wanted = {
@@ -43,7 +42,7 @@ def regroup() -> None:
         for members in _groups(ladders, through=events)
         if len({event_of.get(pk, -pk) for pk in members}) > 1
     }
-    wanted |= dict.fromkeys(_groups(links, through=[*ladders, *events]), Mispricing.Kind.CROSS_VENUE)
+    wanted |= dict.fromkeys(_groups(matches, through=[*ladders, *events]), Mispricing.Kind.CROSS_VENUE)
     _store(wanted, venue_of)
 
 

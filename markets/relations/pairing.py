@@ -1,9 +1,9 @@
 """Running the matcher over the markets where a match could be traded, or is asked for."""
 
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from dataclasses import asdict
 from decimal import Decimal
-from itertools import batched
+from itertools import batched, combinations
 
 from cachetools import LRUCache
 from django.db.models import F, Q, QuerySet, Value
@@ -14,9 +14,9 @@ from core.db.transactions import write_transaction
 from core.errors import Refusal
 from core.vocabulary import Venue
 from markets.matching import Index, compare, ruled_out
-from markets.models import Link, Market, Reading, VenueState, Watch
+from markets.models import Market, Match, Reading, VenueState, Watch, in_match_order
 from markets.pricing.terms import Status
-from markets.relations.graph import links_of
+from markets.relations.graph import matches_of
 from markets.relations.readings import WordedClaim, has_current_reading, read_claims, read_new_claims
 
 BATCH = 500
@@ -30,7 +30,7 @@ SMALL_CATALOGUE = 20_000
 LEAST_VOLUME_USD, WIDEST_SPREAD, LEAST_BID = 100, Decimal("0.3"), Decimal("0.2")
 
 type Pair = tuple[int, int]
-"""A Polymarket market and a Kalshi one."""
+"""A match's first market and its second."""
 type Claims = LRUCache[int, WordedClaim]
 
 
@@ -60,7 +60,7 @@ def has_unpaired_watched() -> bool:
 
 def _is_worth_reading() -> Q:
     small = VenueState.objects.filter(open_markets__lte=SMALL_CATALOGUE).exclude(catalogue_at=None)
-    matches = Link.objects.exclude(verdict="unsure", decision="")
+    matches = Match.objects.exclude(verdict="unsure", decision="")
     return (
         Q(venue__in=small.values("venue"))
         | Q(listing__volume_24h_usd__gte=LEAST_VOLUME_USD)
@@ -70,8 +70,8 @@ def _is_worth_reading() -> Q:
         | Q(watch__until__gt=clock.now())
         # It was once, and has been reworded or reopened since.
         | Q(reading__isnull=False)
-        | Q(event__in=matches.values("polymarket__event"))
-        | Q(event__in=matches.values("kalshi__event"))
+        | Q(event__in=matches.values("first__event"))
+        | Q(event__in=matches.values("second__event"))
     )
 
 
@@ -87,12 +87,12 @@ def _pair(
     done: dict[int, str] = {}
     rows = _in_reading_order(markets)
     while rows:
-        polymarket, kalshi = ([pk for of, pk, _ in rows if of == venue] for venue in (Venue.POLYMARKET, Venue.KALSHI))
-        for count in _pair_across(polymarket, kalshi, candidates, claims):
+        changed = {venue: [pk for of, pk, _ in rows if of == venue] for venue in in_match_order(Venue)}
+        for count in _pair_across(changed, candidates, claims):
             progress(len(done) + count)
         done |= {pk: wording for _, pk, wording in rows}
         # A match is trusted only if no sibling claims the same market, so dormant siblings must be read too.
-        rows = _unread_siblings_of_matches([*polymarket, *kalshi])
+        rows = _unread_siblings_of_matches([pk for _, pk, _ in rows])
     return done
 
 
@@ -104,36 +104,35 @@ def _in_reading_order(markets: QuerySet[Market]) -> list[tuple[str, int, str]]:
 def _unread_siblings_of_matches(market_pks: list[int]) -> list[tuple[str, int, str]]:
     events: set[int] = set()
     for pks in batched(market_pks, BATCH, strict=False):
-        matches = links_of(pks).exclude(verdict="unsure", decision="")
-        events.update(*matches.values_list("polymarket__event", "kalshi__event"))
+        matches = matches_of(pks).exclude(verdict="unsure", decision="")
+        events.update(*matches.values_list("first__event", "second__event"))
     unread = Market.objects.filter(status=Status.OPEN, reading=None)
     batches = batched(sorted(events), BATCH, strict=False)
     return [row for batch in batches for row in _in_reading_order(unread.filter(event__in=batch))]
 
 
-def _pair_across(
-    polymarket: list[int], kalshi: list[int], candidates: QuerySet[Reading], claims: Claims
-) -> Iterator[int]:
-    """Compare each market with its likeliest candidates on the other venue. Yields how many have been read."""
-    done = 0
-    for pks in batched(polymarket, BATCH, strict=False):
-        claims.update(read_new_claims(pks))
-        yield (done := done + len(pks))
+def _pair_across(changed: Mapping[Venue, list[int]], candidates: QuerySet[Reading], claims: Claims) -> Iterator[int]:
+    """Compare each market with its likeliest candidates on every other venue. Yields how many have been read."""
+    done, venues = 0, list(changed)
+    # Each batch is compared with the venues before its own as soon as it is read, while its claims are at hand.
+    for place, venue in enumerate(venues):
+        indexes = [Index(_keys(_listed(candidates, earlier))) for earlier in venues[:place] if changed[venue]]
+        for pks in batched(changed[venue], BATCH, strict=False):
+            claims.update(read_new_claims(pks))
+            if indexes:
+                pairs = {(other, pk): is_best for pk, other, is_best in _nominated(pks, *indexes)}
+                _compare(pairs | dict.fromkeys(_stored_pairs(second__in=pks), True), claims)
+            yield (done := done + len(pks))
 
-    # Each batch is compared as soon as it is read, while its claims are at hand.
-    index = Index(_keys(_listed(candidates, Venue.POLYMARKET)) if kalshi else ())
-    for pks in batched(kalshi, BATCH, strict=False):
-        claims.update(read_new_claims(pks))
-        pairs = {(other, pk): is_best for pk, other, is_best in _nominated(pks, index)}
-        _compare(pairs | dict.fromkeys(_linked(pks), True), claims)
-        yield (done := done + len(pks))
-
-    compared = set(kalshi)
-    index = Index(_keys(_listed(candidates, Venue.KALSHI), without=compared) if polymarket else ())
-    for pks in batched(polymarket, BATCH, strict=False):
-        pairs = {(pk, other): is_best for pk, other, is_best in _nominated(pks, index)}
-        _compare(pairs | {pair: True for pair in _linked(pks) if pair[1] not in compared}, claims)
-        yield done
+    # That leaves the unchanged markets of the venues after its own.
+    for venue, later in combinations(venues, 2):
+        compared = set(changed[later])
+        indexes = [Index(_keys(_listed(candidates, later), without=compared))] if changed[venue] else []
+        for pks in batched(changed[venue], BATCH, strict=False):
+            pairs = {(pk, other): is_best for pk, other, is_best in _nominated(pks, *indexes)}
+            stored = _stored_pairs(first__in=pks, second__venue=later)
+            _compare(pairs | {pair: True for pair in stored if pair[1] not in compared}, claims)
+            yield done
 
 
 def _mark_paired(wordings: dict[int, str]) -> None:
@@ -153,30 +152,31 @@ def _keys(readings: QuerySet[Reading], without: Container[int] = ()) -> Iterator
     return ((pk, keys.splitlines()) for pk, keys in rows if pk not in without)
 
 
-def _nominated(pks: Iterable[int], index: Index[int]) -> Iterator[tuple[int, int, bool]]:
-    """Each market with a candidate, and whether that is its best."""
+def _nominated(pks: Iterable[int], *indexes: Index[int]) -> Iterator[tuple[int, int, bool]]:
+    """Each market with a candidate, and whether that is its best on that venue."""
     for pk, keys in list(_keys(Reading.objects.filter(pk__in=pks))):
-        for rank, other in enumerate(index.nearest(keys)):
-            yield pk, other, rank == 0
+        for index in indexes:
+            for rank, other in enumerate(index.nearest(keys)):
+                yield pk, other, rank == 0
 
 
-def _linked(pks: Iterable[int]) -> Iterable[Pair]:
-    return links_of(pks).values_list("polymarket", "kalshi")
+def _stored_pairs(**conditions: object) -> Iterable[Pair]:
+    return Match.objects.filter(**conditions).values_list("first", "second")
 
 
 def _compare(pairs: dict[Pair, bool], claims: Claims) -> None:
-    """Each pair comes with whether it is some market's best."""
+    """Judge the pairs and store the verdicts. Each pair comes with whether it is some market's best."""
+    if not pairs:
+        return
     wanted = {pk for pair in pairs for pk in pair}
     read = {pk: claims[pk] for pk in wanted if pk in claims}
     missing = read_claims(wanted - read.keys())
     read |= missing
     claims.update(missing)
-    stored = Link.objects.filter(kalshi__in={kalshi for _, kalshi in pairs}).values_list(
-        "polymarket", "kalshi", "decision", "pk"
-    )
-    known = {(polymarket, kalshi): (decision, pk) for polymarket, kalshi, decision, pk in stored}
+    stored = Match.objects.filter(second__in={pk for _, pk in pairs}).values_list("first", "second", "decision", "pk")
+    known = {(first, second): (decision, pk) for first, second, decision, pk in stored}
 
-    links, dropped = [], []
+    matches, dropped = [], []
     for pair, is_best in sorted(pairs.items()):
         (first_wording, first), (second_wording, second) = read[pair[0]], read[pair[1]]
         if pair not in known and ruled_out(first, second):
@@ -184,26 +184,26 @@ def _compare(pairs: dict[Pair, bool], claims: Claims) -> None:
         found, (decision, pk) = compare(first, second), known.get(pair, ("", None))
         worth_review = found.verdict == "unsure" and is_best and len(found.differences) <= MOST_DOUBTS
         if decision or worth_review or found.verdict in ("same", "inverse"):
-            links.append(
-                Link(polymarket_id=pair[0], kalshi_id=pair[1], wording=first_wording + second_wording, **asdict(found))
+            matches.append(
+                Match(first_id=pair[0], second_id=pair[1], wording=first_wording + second_wording, **asdict(found))
             )
         elif pk:
             dropped.append(pk)
     updated = ["wording", "verdict", "confidence", "differences", "risks", "both_rules"]
     with write_transaction():
-        Link.objects.filter(pk__in=dropped, decision="").delete()
-        Link.objects.bulk_create(
-            links, update_conflicts=True, unique_fields=["polymarket", "kalshi"], update_fields=updated
+        Match.objects.filter(pk__in=dropped, decision="").delete()
+        Match.objects.bulk_create(
+            matches, update_conflicts=True, unique_fields=["first", "second"], update_fields=updated
         )
 
 
-def decide(link: Link, decision: str, *, wording: str, by: str, note: str = "") -> None:
+def decide(match: Match, decision: str, *, wording: str, by: str, note: str = "") -> None:
     """A person's word on the texts that they were shown, which outranks the matcher's until either text changes."""
     with write_transaction():
-        link = Link.objects.select_related("polymarket", "kalshi").get(pk=link.pk)
-        if wording != link.current_wording:
+        match = Match.objects.select_related("first", "second").get(pk=match.pk)
+        if wording != match.current_wording:
             raise Refusal("rules_changed", "A market's text changed while you were reading. Read both again.")
         made = {"decided_wording": wording, "decided_by": by, "decided_at": clock.now(), "note": note}
-        Link.objects.filter(pk=link.pk).update(decision=decision, **made)
+        Match.objects.filter(pk=match.pk).update(decision=decision, **made)
         # What rested on the old verdict must be confirmed again before anyone is told of it.
-        Market.objects.filter(pk__in=[link.polymarket_id, link.kalshi_id]).update(updated_at=clock.now())
+        Market.objects.filter(pk__in=[match.first_id, match.second_id]).update(updated_at=clock.now())

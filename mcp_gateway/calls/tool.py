@@ -55,7 +55,7 @@ trail.changed.connect(_replies.forget)
 class Context:
     caller: Caller
     view: View
-    # Before any wait for a thread, so that a resent order is known for a twin however long the queue was.
+    # Before any wait for a thread, so that a resent order is known for a duplicate however long the queue was.
     arrived: datetime = field(default_factory=clock.now)
 
     @property

@@ -28,7 +28,7 @@ def with_order_key(request: Request, typed: Any) -> Any:
 
 
 def once(request: Request, member: Membership, act: Callable[[], BaseModel], status: int = 200) -> Response:
-    """The change and the memory of it commit together, so a twin waits for the lock and gets the same answer."""
+    """The change and the memory of it commit together, so a duplicate waits for the lock and gets the same answer."""
     key = _Header.read(with_order_key(request, {})).idempotency_key
     fingerprint = hashlib.sha256(
         f"{request.method} {request.path.rstrip('/')} ".encode() + request._request.body

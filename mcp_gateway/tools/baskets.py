@@ -62,7 +62,7 @@ def place_paper_basket(context: Context, arguments: BasketArguments) -> BasketRe
     else:
         outcome = baskets.place_paper_basket(context.trader, request, context.view, context.arrived)
     basket, markets = outcome.basket, outcome.markets
-    worlds, links = worlds_of(markets)
+    worlds, matches = worlds_of(markets)
     payout = worst_payout(worlds, {order.contract: order.filled_size for order in outcome.orders})
     missed, profit = _missed(outcome), payout - outcome.cost_usd
     reports = [OrderReport.of(order, order.fills.all()) for order in outcome.orders]
@@ -78,7 +78,7 @@ def place_paper_basket(context: Context, arguments: BasketArguments) -> BasketRe
         cost_usd=outcome.cost_usd,
         worst_case_payout_usd=payout,
         worst_case_profit_usd=profit,
-        **(resolution_terms(markets, links) if profit > 0 else {}),
+        **(resolution_terms(markets, matches) if profit > 0 else {}),
         dry_run=arguments.dry_run,
         duplicate=outcome.repeated,
         note=_note(outcome, missed),

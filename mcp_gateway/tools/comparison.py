@@ -1,13 +1,15 @@
-from decimal import Decimal
-from typing import Literal
+"""The tool that compares one bet across venues."""
 
-from pydantic import BaseModel, Field
+from decimal import Decimal
+from typing import Any, Literal
+
+from pydantic import Field, create_model
 
 from core.errors import Refusal
 from core.schema import Amount
 from core.vocabulary import Venue
 from markets.books.prices import SeenQuote, require_books
-from markets.models import Link
+from markets.models import Match
 from markets.pricing.book import NO, YES, midpoint
 from markets.relations.comparison import compare_event
 from markets.relations.graph import is_proved
@@ -23,26 +25,28 @@ class CompareArguments(Arguments):
 
 
 class ComparedMarket(MarketSummary):
-    # The outcome that is the shared bet, and what it costs to buy. On an inverse match Kalshi's is its No.
+    # The outcome that is the shared bet, and what it costs to buy. On an inverse match the second market's is its No.
     same_bet_outcome: str
     same_bet_ask: Amount | None
 
 
-class Pair(BaseModel):
-    title: str
-    polymarket_id: str
-    kalshi_id: str
+# A field for each venue. It is empty where the pair has no market there.
+_ID_FIELDS: dict[str, Any] = {f"{venue}_id": str for venue in Venue}
+_Named = create_model("_Named", title=str, **_ID_FIELDS)
+
+
+class Pair(_Named):  # type: ignore[misc, valid-type]
     verdict: str
     differences: list[str]
 
     @classmethod
-    def of(cls, link: Link) -> "Pair":
-        ids = {"polymarket_id": link.polymarket.market_id, "kalshi_id": link.kalshi.market_id}
+    def of(cls, match: Match) -> "Pair":
+        ids = dict.fromkeys(_ID_FIELDS, "") | {f"{market.venue}_id": market.market_id for market in match.markets}
         return cls(
-            title=link.polymarket.title,
+            title=match.first.title,
             **ids,
-            verdict=link.standing,
-            differences=[] if link.matched else link.differences,
+            verdict=match.current_verdict,
+            differences=[] if match.is_one_bet else match.differences,
         )
 
 
@@ -63,7 +67,7 @@ class CompareReply(Reply):
 def compare_across_venues(context: Context, arguments: CompareArguments) -> CompareReply:
     """The same bet on Polymarket and Kalshi: the spread between their midpoints, where it is cheaper to buy, and how
     their rules differ. A spread is not an edge: confirm with estimate_execution. Look-alikes are not matched."""
-    if len(context.view.venues) < len(Venue):
+    if len(context.view.venues) < 2:
         reason = (
             f"Comparing needs both venues, and this caller may see only {', '.join(context.view.venues) or 'none'}."
         )
@@ -71,13 +75,13 @@ def compare_across_venues(context: Context, arguments: CompareArguments) -> Comp
     found = compare_event(arguments.event, context.view)
     if not found.matches:
         return CompareReply(
-            other_pairs=[Pair.of(link) for link in found.doubtful[:OTHERS_SHOWN]], note=found.why_unmatched
+            other_pairs=[Pair.of(match) for match in found.doubtful[:OTHERS_SHOWN]], note=found.why_unmatched
         )
 
-    link, *others = found.matches
-    seen = require_books([link.polymarket, link.kalshi], context.view)
+    match, *others = found.matches
+    seen = require_books([match.first, match.second], context.view)
     markets, middles = [], []
-    for market, outcome in ((link.polymarket, YES), (link.kalshi, NO if link.standing == "inverse" else YES)):
+    for market, outcome in ((match.first, YES), (match.second, NO if match.current_verdict == "inverse" else YES)):
         book, shared = seen[market.pk].levels, seen[market.pk].levels.view(outcome)
         quote = SeenQuote(book.best_bid, book.best_ask, seen[market.pk].as_of)
         markets.append(
@@ -87,14 +91,14 @@ def compare_across_venues(context: Context, arguments: CompareArguments) -> Comp
     asks: dict[str, Decimal] = {row.venue: row.same_bet_ask for row in markets if row.same_bet_ask}
     return CompareReply(
         matched=True,
-        verdict=link.standing,
-        confidence=1 if link.decided else link.confidence,
-        same_contract=is_proved(link),
-        confirmed_by_person=link.decided,
+        verdict=match.current_verdict,
+        confidence=1 if match.decided else match.confidence,
+        same_contract=is_proved(match),
+        confirmed_by_person=match.decided,
         spread=None if middles[0] is None or middles[1] is None else abs(middles[0] - middles[1]),
         cheaper_yes_venue=min(asks, key=asks.__getitem__) if len(set(asks.values())) == 2 else None,
         markets=markets,
-        resolution_differences=link.risks + link.differences,
+        resolution_differences=match.risks + match.differences,
         other_pairs=[Pair.of(other) for other in others[:OTHERS_SHOWN]],
         note="Several matched markets fit those words; this is the best. The rest are in other_pairs."
         if others

@@ -136,7 +136,7 @@ def estimate_execution(context: Context, arguments: EstimateArguments) -> Estima
         legs=[Leg.of(result.markets[row.offer.contract.market], row) for row in basket.purchases],
         note=doubt or ("At this size some legs are better left out." if len(basket.purchases) < len(wanted) else None),
         **(
-            resolution_terms(list(result.markets.values()), result.links)
+            resolution_terms(list(result.markets.values()), result.matches)
             if not doubt and (basket.profit or ZERO) > 0
             else {}
         ),

@@ -152,15 +152,15 @@ def test_one_payment_sent_eight_times_at_once_runs_once(transactional_db, buyer,
     assert_one_sale(buyer)
 
 
-def test_a_twin_that_settles_during_verification_is_not_asked_to_pay_again(buyer, monkeypatch):
+def test_a_duplicate_that_settles_during_verification_is_not_asked_to_pay_again(buyer, monkeypatch):
     payment, verify = buyer.sign(), client_of_facilitator.verify
 
-    def let_the_twin_finish(wanted):
+    def let_the_duplicate_finish(wanted):
         monkeypatch.setattr(client_of_facilitator, "verify", verify)
         present(payment)
         return verify(wanted)
 
-    monkeypatch.setattr(client_of_facilitator, "verify", let_the_twin_finish)
+    monkeypatch.setattr(client_of_facilitator, "verify", let_the_duplicate_finish)
     assert outcome(present(payment)) == (200, None)
     assert_one_sale(buyer)
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from markets import health, tasks
 from markets.catalogue import passes
 from markets.catalogue.passes import sync_catalogue
-from markets.models import Link, Listing, Market, Reading
+from markets.models import Listing, Market, Match, Reading
 from markets.venues.kalshi import Kalshi
 from markets.venues.skimming import ListedEvent, page_decoder
 from tests.helpers import sync
@@ -207,8 +207,8 @@ def test_a_small_catalogue_is_read_whole(venues):
 
 @pytest.mark.usefixtures("dormant_markets_unread")
 class TestDormantMarkets:
-    def twins(self, venues):
-        markets = venues.twins()
+    def same_bet(self, venues):
+        markets = venues.same_bet()
         for market in markets:
             market.volume_24h = 0
             market.set_book(DORMANT["bids"], DORMANT["asks"])
@@ -228,35 +228,35 @@ class TestDormantMarkets:
         ],
     )
     def test_they_are_read_once_they_are_quoted_in_earnest(self, venues, bid, ask, read):
-        for market in self.twins(venues):
+        for market in self.same_bet(venues):
             market.set_book(*([(price, 100)] if price else [] for price in (bid, ask)))
         sync()
-        assert (Reading.objects.count(), Link.objects.filter(verdict="same").count()) == (read, read // 2)
+        assert (Reading.objects.count(), Match.objects.filter(verdict="same").count()) == (read, read // 2)
 
     def test_or_once_they_are_traded(self, venues):
-        for market in self.twins(venues):
+        for market in self.same_bet(venues):
             market.volume_24h = 100
         sync()
-        assert Link.objects.get().verdict == "same"
+        assert Match.objects.get().verdict == "same"
 
     @pytest.mark.parametrize("by", ["words", "polymarket", "kalshi"])
     def test_a_comparison_reads_them_at_once(self, venues, bot, by):
-        first, second = self.twins(venues)
+        first, second = self.same_bet(venues)
         reply = bot.compare_across_venues(event={"words": "recession", "polymarket": first.id, "kalshi": second.id}[by])
         assert (reply["matched"], reply["same_contract"]) == (True, True)
 
     def test_the_worker_reads_those_that_are_held(self, venues, bot, clock):
-        markets = self.twins(venues)
+        markets = self.same_bet(venues)
         tasks.relate_markets()
         for market in markets:
             bot.get_orderbook(market_id=market.id)
         clock.shift(60)
         tasks.relate_markets()
-        assert Link.objects.get().verdict == "same"
+        assert Match.objects.get().verdict == "same"
 
     @pytest.mark.parametrize("listed_later", [False, True])
     def test_a_dormant_sibling_that_claims_the_same_match_still_spoils_it(self, venues, bot, listed_later):
-        first, second = venues.twins(("0.38", "0.40"), ("0.50", "0.52"))
+        first, second = venues.same_bet(("0.38", "0.40"), ("0.50", "0.52"))
         if listed_later:
             sync()
         venues.market(title=second.title, rules=second.rules, event=second.event, **DORMANT)

@@ -8,7 +8,7 @@ from markets import tasks
 from markets.books.store import fetch_books
 from markets.catalogue.passes import sync_catalogue
 from markets.mispricing.judging import rescan
-from markets.models import Episode, Group, Link, Market
+from markets.models import Episode, Group, Market, Match
 from markets.relations import pairing, readings
 from markets.venues.http import BACKGROUND
 from tests.helpers import Api, Bot, Person, anonymously, sync
@@ -31,7 +31,7 @@ def rung(venues, wording, bid, ask, event=None, venue="polymarket"):
 
 
 def review(operator, decision):
-    url = f"/admin/markets/link/{Link.objects.get().pk}/change/"
+    url = f"/admin/markets/match/{Match.objects.get().pk}/change/"
     page = operator.browser.get(url)
     operator.browser.post(url, {"decision": decision, "shown": page.context["adminform"].form.initial["shown"]})
     return page.text
@@ -44,7 +44,7 @@ def operator(tenant):
 
 class TestAcrossVenues:
     def test_one_bet_at_two_prices(self, venues, bot):
-        first, second = venues.twins(**APART)
+        first, second = venues.same_bet(**APART)
         sync()
         (opportunity,) = found(bot, "cross_venue")
         assert legs(opportunity) == {(first.id, "yes"), (second.id, "no")}
@@ -78,7 +78,7 @@ class TestAcrossVenues:
         assert bot.find_mispricing(min_edge=0)["count"] == 0
 
     def test_different_void_rules_are_stated(self, venues, bot):
-        first, second = venues.twins(**APART)
+        first, second = venues.same_bet(**APART)
         first.rules += ' If the release is canceled, this market will resolve to "No".'
         second.rules += " If the release is cancelled, the market will resolve to a fair price."
         sync()
@@ -88,7 +88,9 @@ class TestAcrossVenues:
         assert "fair price" in str(bot.compare_across_venues(event="recession")["resolution_differences"])
 
     def test_an_unmatched_event_is_never_guessed(self, venues, bot):
-        venues.twins(**APART, title="Will Estmark enter a recession in 2030?", rules="Resolves to Yes if Estmark does.")
+        venues.same_bet(
+            **APART, title="Will Estmark enter a recession in 2030?", rules="Resolves to Yes if Estmark does."
+        )
         sync()
         for words, note in (
             ("norland recession", "known to be the same bet"),
@@ -98,12 +100,12 @@ class TestAcrossVenues:
             assert (compared["matched"], compared["markets"], note in compared["note"]) == (False, [], True)
 
     def test_markets_that_are_yet_to_be_read_are_not_called_unmatched(self, venues, bot):
-        venues.twins()
+        venues.same_bet()
         sync_catalogue("polymarket")
         assert "has not read" in bot.compare_across_venues(event="recession")["note"]
 
     def test_a_caller_with_one_venue_learns_nothing_of_the_other_and_is_not_charged(self, venues, other_tenant):
-        venues.twins(**APART)
+        venues.same_bet(**APART)
         sync()
         outsider = Bot(other_tenant)
         assert outsider.compare_across_venues(event="recession")["error"] == "venue_not_available"
@@ -112,19 +114,19 @@ class TestAcrossVenues:
         assert Api().get("opportunities/history").json()["results"] == []
 
     def test_a_match_without_both_rules_waits_for_a_person(self, venues, bot, operator):
-        first, _ = venues.twins(**APART, rules="")
+        first, _ = venues.same_bet(**APART, rules="")
         sync()
         compared = bot.compare_across_venues(event="recession")
         assert (compared["matched"], compared["same_contract"], found(bot, "cross_venue")) == (True, False, [])
-        assert "Norland" in operator.browser.get("/admin/markets/link/?queue=waiting").text
+        assert "Norland" in operator.browser.get("/admin/markets/match/?queue=waiting").text
 
         assert first.rules in review(operator, "same")
         tasks.relate_markets()
         assert len(found(bot, "cross_venue")) == 1
-        assert operator.browser.get("/admin/markets/link/?queue=waiting").context["cl"].result_count == 0
+        assert operator.browser.get("/admin/markets/match/?queue=waiting").context["cl"].result_count == 0
 
     def test_a_rejection_ends_an_opportunity_at_once(self, venues, bot, operator):
-        first, _ = venues.twins(**APART)
+        first, _ = venues.same_bet(**APART)
         sync()
         review(operator, "different")
         assert found(bot, "cross_venue") == []
@@ -133,7 +135,7 @@ class TestAcrossVenues:
         assert found(bot, "cross_venue") == [], "a reworded pair that a person rejected waits for a person"
 
     def test_a_decision_lapses_when_the_rules_change(self, venues, bot, operator, clock):
-        first, _ = venues.twins(**APART, rules="")
+        first, _ = venues.same_bet(**APART, rules="")
         sync()
         review(operator, "same")
         sync()
@@ -143,23 +145,23 @@ class TestAcrossVenues:
         assert found(bot, "cross_venue") == []
         sync()
         assert found(bot, "cross_venue") == []
-        assert "Norland" in operator.browser.get("/admin/markets/link/?queue=lapsed").text
+        assert "Norland" in operator.browser.get("/admin/markets/match/?queue=lapsed").text
 
     def test_a_decision_on_text_that_has_since_changed_is_refused(self, venues, operator):
-        venues.twins()
+        venues.same_bet()
         sync()
         page = operator.browser.post(
-            f"/admin/markets/link/{Link.objects.get().pk}/change/", {"decision": "same", "shown": "older"}
+            f"/admin/markets/match/{Match.objects.get().pk}/change/", {"decision": "same", "shown": "older"}
         )
-        assert ("changed while you were reading" in page.text, Link.objects.get().decision) == (True, "")
+        assert ("changed while you were reading" in page.text, Match.objects.get().decision) == (True, "")
 
     def test_a_market_matched_to_two_siblings_is_trusted_with_neither(self, venues, bot, operator):
-        first, _ = venues.twins(**APART)
+        first, _ = venues.same_bet(**APART)
         venues.market(event=first.event, title=first.title, rules=first.rules)
         sync()
-        assert (Link.objects.count(), found(bot, "cross_venue")) == (2, [])
+        assert (Match.objects.count(), found(bot, "cross_venue")) == (2, [])
         assert bot.compare_across_venues(event="recession")["same_contract"] is False
-        assert operator.browser.get("/admin/markets/link/?queue=waiting").context["cl"].result_count == 2
+        assert operator.browser.get("/admin/markets/match/?queue=waiting").context["cl"].result_count == 2
 
     def test_legs_on_one_venue_never_borrow_a_guarantee_from_a_match(self, venues, bot):
         game, teams = venues.market(), venues.race([("0.43", "0.45")] * 2, "kalshi")
@@ -167,9 +169,9 @@ class TestAcrossVenues:
         first = Market.objects.get(market_id=game.id)
         for team, verdict in zip(teams, ("same", "inverse"), strict=True):
             second = Market.objects.get(market_id=team.id)
-            Link.objects.update_or_create(
-                polymarket=first,
-                kalshi=second,
+            Match.objects.update_or_create(
+                first=first,
+                second=second,
                 defaults={
                     "wording": first.wording + second.wording,
                     "verdict": verdict,
@@ -186,7 +188,7 @@ class TestAcrossVenues:
         assert (estimate["guaranteed"], estimate["realizable_edge"]) == (False, None)
 
     def test_a_pair_is_not_hidden_by_a_dutch_book_that_shares_its_leg(self, venues, bot):
-        first, _ = venues.twins(("0.60", "0.62"), ("0.48", "0.50"))
+        first, _ = venues.same_bet(("0.60", "0.62"), ("0.48", "0.50"))
         first.event.exclusive = True
         venues.market(event=first.event, bids=[("0.60", 100)], asks=[("0.62", 100)])
         sync()
@@ -197,33 +199,33 @@ class TestAcrossVenues:
         ]
         assert (dutch["overlaps"], across["overlaps"]) == ([across["id"]], [dutch["id"]])
 
-    def test_a_market_that_was_closed_when_its_twin_was_listed(self, venues):
-        first, second = venues.twins()
+    def test_a_market_that_was_closed_when_its_match_was_listed(self, venues):
+        first, second = venues.same_bet()
         for statuses in (("open", "closed"), ("closed", "open"), ("open", "open")):
             first.status, second.status = statuses
             sync()
-        assert Link.objects.count() == 1
+        assert Match.objects.count() == 1
 
     def test_only_new_markets_are_read_and_an_old_one_is_matched_to_them(self, venues):
-        first, _ = venues.twins()
+        first, _ = venues.same_bet()
         first.status = "paused"
         sync()
-        assert (pairing.pair_markets(), Link.objects.count()) == (0, 0)
+        assert (pairing.pair_markets(), Match.objects.count()) == (0, 0)
         first.status = "open"
         sync_catalogue("polymarket")
-        assert (pairing.pair_markets(), Link.objects.count()) == (1, 1)
+        assert (pairing.pair_markets(), Match.objects.count()) == (1, 1)
 
     def test_a_first_pass_reads_each_market_once(self, venues, monkeypatch):
-        venues.twins()
+        venues.same_bet()
         for venue in ("polymarket", "kalshi"):
             sync_catalogue(venue)
         read, read_claim = [], readings.read_claim
         monkeypatch.setattr(readings, "read_claim", lambda text: read.append(text.venue) or read_claim(text))
         pairing.pair_markets()
-        assert (read, Link.objects.get().verdict) == (["polymarket", "kalshi"], "same")
+        assert (read, Match.objects.get().verdict) == (["polymarket", "kalshi"], "same")
 
     def test_a_market_reworded_during_a_pass_is_matched_by_the_next(self, venues):
-        _, second = venues.twins()
+        _, second = venues.same_bet()
         wording, second.title, second.rules = (second.title, second.rules), "Will it snow?", "It resolves by the snow."
         for venue in ("polymarket", "kalshi"):
             sync_catalogue(venue)
@@ -235,15 +237,15 @@ class TestAcrossVenues:
                 readings.read_new_claims(Market.objects.values_list("pk", flat=True))
 
         pairing.pair_markets(progress=reword)
-        assert (pairing.pair_markets(), Link.objects.get().verdict) == (1, "same")
+        assert (pairing.pair_markets(), Match.objects.get().verdict) == (1, "same")
 
     def test_an_interrupted_pass_is_taken_up_again(self, venues):
-        venues.twins()
+        venues.same_bet()
         for venue in ("polymarket", "kalshi"):
             sync_catalogue(venue)
         with pytest.raises(ZeroDivisionError):
             pairing.pair_markets(progress=lambda _: 1 / 0)
-        assert (pairing.pair_markets(), Link.objects.count()) == (2, 1)
+        assert (pairing.pair_markets(), Match.objects.count()) == (2, 1)
 
 
 class TestLadders:

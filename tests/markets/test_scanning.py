@@ -13,7 +13,7 @@ from markets.books.store import fetch_books
 from markets.catalogue.passes import sync_catalogue
 from markets.mispricing import scan
 from markets.mispricing.judging import rescan
-from markets.models import Episode, Link, Listing, Market, Mispricing, ScanCursor, Screening, Watch
+from markets.models import Episode, Listing, Market, Match, Mispricing, ScanCursor, Screening, Watch
 from markets.venues.http import BACKGROUND
 from tests.helpers import sync
 
@@ -71,7 +71,7 @@ def confirmations(venues, markets):
 
 
 def test_with_nothing_changed_no_scan_has_work(venues, wait):
-    race(venues, FAIR), race(venues, SMALL_GAP, fee_rate="0.07"), venues.twins()
+    race(venues, FAIR), race(venues, SMALL_GAP, fee_rate="0.07"), venues.same_bet()
     sync()
     wait(2), wait(2)
     venues.sandbox.requests.clear()
@@ -216,11 +216,11 @@ def test_an_event_with_one_market_left_is_forgotten(venues, wait):
 
 
 def test_a_decision_is_scanned_though_no_price_moved(venues, wait, no_reviews):
-    venues.twins(("0.28", "0.30"), ("0.28", "0.30"))
+    venues.same_bet(("0.28", "0.30"), ("0.28", "0.30"))
     sync()
     wait(200), wait(200)
-    link = Link.objects.get()
-    Link.objects.update(decision="inverse", decided_wording=link.current_wording, decided_at=timezone.now())
+    match = Match.objects.get()
+    Match.objects.update(decision="inverse", decided_wording=match.current_wording, decided_at=timezone.now())
     wait()
     assert [(row.kind, row.profit_usd) for row in Mispricing.objects.all()] == [("cross_venue", 40)]
 

@@ -36,7 +36,7 @@ def step(deployment, code):
 @pytest.mark.parametrize("source", ["sqlite", "postgresql"] if ON_POSTGRES else ["sqlite"])
 def test_an_older_backup_comes_back_whole_on_record_and_halted(deployment, venues, source):
     venues.race([("0.40", "0.42")] * 3)
-    venues.twins()
+    venues.same_bet()
     market, at_venue = venues.market(title="Will zeppelins return?"), venues.world.open_account("polymarket", "100")
     deployment.env |= venues.sandbox.settings() | {"LIVE_TRADING_ENABLED": "true"}
     home, url = deployment.folder / "home", deployment.env["DATABASE_URL"]

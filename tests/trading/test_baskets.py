@@ -86,7 +86,7 @@ def test_a_ladder_is_a_hedge_too(venues, tenant):
 
 
 def test_a_basket_across_venues_is_one_bet_and_never_guaranteed(venues, bot):
-    cheap, dear = venues.twins(kalshi=("0.55", "0.57"))
+    cheap, dear = venues.same_bet(kalshi=("0.55", "0.57"))
     sync()
     legs = [{"market_id": cheap.id, "side": "yes"}, {"market_id": dear.id, "side": "no"}]
     bought = bot.place_paper_basket(legs=legs, size_usd=50)

@@ -49,7 +49,7 @@ def test_raising_the_cap_does_not_raise_an_open_budget(venues, tenant):
 
 
 def test_one_bet_on_two_venues_shares_a_budget(venues, bot):
-    here, there = venues.twins()
+    here, there = venues.same_bet()
     sync()
     bot.buy(here, size=20, event_budget_usd=10)
     assert bot.buy(there, size=20)["limit_name"] == "event_budget_usd"

@@ -145,7 +145,7 @@ ADMIN_MODELS = {
     **dict.fromkeys(("agent", "apikey", "order", "position", "ledgerentry", "auditentry"), RECORD),
     **dict.fromkeys(("policy", "grant", "submission"), (ADMIN_USERS, OFFICERS, OFFICERS)),
     "tenant": ({"operator"},) * 3,
-    "link": ({"operator"},) * 3,
+    "match": ({"operator"},) * 3,
     "deploymenthalt": ({"operator"}, {"operator"}, set()),
     **dict.fromkeys(("venuestate", "skippedrecord"), ({"operator"}, {"operator"}, set())),
 }
@@ -211,7 +211,7 @@ def rule_for(route, name):
 @pytest.fixture
 def world(venues, tenant, other_tenant, config):
     config.free_tier_delay_seconds = 0
-    market, _ = venues.twins()
+    market, _ = venues.same_bet()
     sync()
     people = {role: Person(tenant, role) for role in MEMBERS}
     people |= {"outsider": Person(other_tenant, "owner"), "operator": Person(other_tenant, "owner", operator=True)}

@@ -300,11 +300,11 @@ class PublicTrade(Wire):
     timestamp: AwareDatetime
     transaction_hash: Identifier = ""
 
-    def record(self, yes_token: str, twins_before: int) -> TradeRecord:
+    def record(self, yes_token: str, alike_before: int) -> TradeRecord:
         """There is no trade id, so equal rows are told apart by counting them."""
         first = self.token_id == yes_token
         price, buys = self.price if first else ONE - self.price, (self.side == "BUY") == first
         key = (
-            f"{self.transaction_hash[:66]}:{self.timestamp.timestamp():.0f}:{buys:d}:{price}:{self.size}:{twins_before}"
+            f"{self.transaction_hash[:66]}:{self.timestamp.timestamp():.0f}:{buys:d}:{price}:{self.size}:{alike_before}"
         )
         return TradeRecord(key, price, self.size, buys, self.timestamp)

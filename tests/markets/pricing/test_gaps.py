@@ -9,7 +9,7 @@ from markets.pricing import optimizer
 from markets.pricing.book import NO, YES
 from markets.pricing.gaps import Spread, has_no_gap, ladder_has_no_gap
 from markets.pricing.outcomes import Contract, Relation
-from markets.pricing.worlds import Interval, Twin, World, combine, ladder
+from markets.pricing.worlds import Interval, SameBet, World, combine, ladder
 
 TRIALS = 150
 
@@ -61,9 +61,9 @@ def test_races_matched_across_venues():
     for _ in range(TRIALS):
         runners = frozenset(range(random.randint(2, 4)))
         race = Relation(exclusive=True, contenders=random.choice([runners, None]))
-        twins = [Twin(pk, pk + 10, random.random() < 0.3) for pk in sorted(runners)]
-        markets = [*runners, *(twin.second for twin in twins)]
-        (world,) = combine(markets, [World(runners, frozenset(race.scenarios(runners)))], twins)
+        same_bets = [SameBet(pk, pk + 10, random.random() < 0.3) for pk in sorted(runners)]
+        markets = [*runners, *(pair.second for pair in same_bets)]
+        (world,) = combine(markets, [World(runners, frozenset(race.scenarios(runners)))], same_bets)
         spreads = near_fair(random, world)
         answers.append((has_no_gap(prices_of(spreads), world.among(markets)), solved(spreads, world)))
     assert set(answers) == {(True, True), (False, False)}

@@ -13,7 +13,7 @@ from markets.pricing.fees import KalshiFee
 from markets.pricing.optimizer import best_basket
 from markets.pricing.outcomes import Contract, Relation, payout
 from markets.pricing.terms import LOTS, Status, Terms, uniform_ticks
-from markets.pricing.worlds import Interval, Twin, World, combine, ladder
+from markets.pricing.worlds import Interval, SameBet, World, combine, ladder
 
 MARKETS = range(4)
 some = st.sets(st.sampled_from(MARKETS), min_size=2)
@@ -25,16 +25,16 @@ rising = st.dictionaries(
 rungs = rising | st.dictionaries(st.sampled_from(MARKETS), intervals, min_size=2)
 events = some.map(lambda members: World(frozenset(members), frozenset(Relation(exclusive=True).scenarios(members))))
 facts = st.lists(events | rungs.map(ladder), min_size=1, max_size=2)
-twins = st.lists(st.builds(Twin, st.sampled_from([0, 1]), st.sampled_from([2, 3]), st.booleans()), max_size=2)
+same_bets = st.lists(st.builds(SameBet, st.sampled_from([0, 1]), st.sampled_from([2, 3]), st.booleans()), max_size=2)
 
 
-def possible(facts, twins):
+def possible(facts, same_bets):
     every = (frozenset(winners) for count in range(5) for winners in combinations(MARKETS, count))
     return {
         scenario
         for scenario in every
         if all(scenario & fact.markets in fact.scenarios for fact in facts)
-        and all(((first in scenario) != (second in scenario)) == inverse for first, second, inverse in twins)
+        and all(((first in scenario) != (second in scenario)) == inverse for first, second, inverse in same_bets)
     }
 
 
@@ -47,9 +47,9 @@ def test_a_ladder_has_a_scenario_for_any_value(rungs, value):
     assert frozenset(market for market, rung in rungs.items() if rung.holds(value)) in ladder(rungs).scenarios
 
 
-@given(facts, twins)
-def test_combined_worlds_are_exactly_what_is_possible(facts, twins):
-    combined, truth = spelled_out(combine(MARKETS, facts, twins)), possible(facts, twins)
+@given(facts, same_bets)
+def test_combined_worlds_are_exactly_what_is_possible(facts, same_bets):
+    combined, truth = spelled_out(combine(MARKETS, facts, same_bets)), possible(facts, same_bets)
     # Facts that contradict one another prove nothing.
     assert combined == truth if truth else combined
 
@@ -65,9 +65,9 @@ def test_a_join_that_is_too_large_only_adds_scenarios(monkeypatch):
 quotes = st.tuples(st.decimals("0.05", "0.85", places=2), st.integers(1, 2), st.integers(1, 2))
 
 
-@given(facts, twins, st.lists(quotes, min_size=4, max_size=4), st.sampled_from(["0", "0.07"]))
-def test_the_optimizer_matches_brute_force_and_never_loses(facts, twins, quotes, rate):
-    scenarios = sorted(possible(facts, twins), key=sorted)
+@given(facts, same_bets, st.lists(quotes, min_size=4, max_size=4), st.sampled_from(["0", "0.07"]))
+def test_the_optimizer_matches_brute_force_and_never_loses(facts, same_bets, quotes, rate):
+    scenarios = sorted(possible(facts, same_bets), key=sorted)
     # A market whose result is a foregone conclusion is a bargain by itself, which is no basket.
     if not all(0 < sum(market in scenario for scenario in scenarios) < len(scenarios) for market in MARKETS):
         scenarios = [frozenset(range(count)) for count in range(5)]
