@@ -59,7 +59,7 @@ def measure(scale: float = 1) -> dict[str, float]:
         from markets.models import Match
         from markets.relations.grouping import regroup
         from markets.relations.pairing import pair_markets
-        from predmarket.commands.database import migrate
+        from predmarket.ops.database import migrate
 
         def relate(name: str) -> None:
             timed(name, lambda: figures.update({f"{name}_markets": pair_markets()}))

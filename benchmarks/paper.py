@@ -130,7 +130,7 @@ def main() -> None:
         from core.vocabulary import Venue
         from markets.catalogue.passes import sync_catalogue
         from markets.models import Market
-        from predmarket.commands.database import migrate
+        from predmarket.ops.database import migrate
 
         migrate()
         sync_catalogue(Venue.POLYMARKET)

@@ -6,7 +6,7 @@ import yaml
 from django.utils.text import slugify
 
 from core.config import Config
-from predmarket.cli import build_parser
+from predmarket.cli.commands import COMMANDS, parse
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -22,7 +22,7 @@ def test_the_settings_page_lists_every_setting_and_no_other():
 
 
 def test_the_commands_page_lists_every_command_and_no_other():
-    assert set(re.findall(r"`([a-z]+)", first_column("commands.md"))) == {*build_parser()[1], "migrate"}
+    assert set(re.findall(r"`([a-z]+)", first_column("commands.md"))) == {*COMMANDS, "migrate"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -37,7 +37,7 @@ def test_links_lead_somewhere(page):
 def test_compose_runs_real_commands_with_real_settings():
     services = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"].values()
     ours = [service for service in services if "build" in service]
-    commands = {build_parser()[0].parse_args(service["command"][1:]).command for service in ours}
+    commands = {parse(service["command"][1:]).command for service in ours}
     assert commands == {"serve", "worker", "beat", "streams"}
     for service in ours:
         assert set(service["environment"]) <= {*map(str.upper, Config.model_fields), "FORWARDED_ALLOW_IPS"}

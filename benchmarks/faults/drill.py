@@ -22,7 +22,7 @@ from benchmarks.faults.stage import CALLS_PER_MINUTE, DEPTH, Stage
 from benchmarks.faults.traffic import Agent, Flow
 from markets.models import Book
 from markets.venues.http import REQUEST
-from predmarket.commands.database import migrate
+from predmarket.ops.database import migrate
 from predmarket.sandbox import Sandbox
 from predmarket.sandbox.polymarket import clob
 from trading.models import HaltKind, Order

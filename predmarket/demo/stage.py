@@ -17,11 +17,11 @@ from dashboard.auth.links import sign_in_link
 from dashboard.auth.sign_in import register
 from markets.catalogue.refresh import refresh_everything
 from mcp_gateway.hosts.snippets import mcp_config
-from predmarket.commands.database import migrate
-from predmarket.commands.serve import listen, serve
 from predmarket.demo.agents import SAMPLES, trade
 from predmarket.demo.venues import connect
+from predmarket.ops.database import migrate
 from predmarket.sandbox import World
+from predmarket.server import listen, serve
 from trading.enrolment import enrol_agent
 
 OWNER = "demo@example.com"

@@ -8,8 +8,8 @@ from billing.prices import check_prices
 from core import config as settings_file
 from core.config import ConfigError
 from core.errors import Refusal
-from predmarket import cli
-from predmarket.commands import agent, billing
+from predmarket.cli.commands import parse
+from predmarket.cli.tenants import agent, billing
 from tests.billing.test_credits import scan
 from tests.helpers import Api, Bot
 
@@ -68,8 +68,8 @@ def test_a_bad_price_stops_start_up(config, tmp_path, text, message):
 
 def test_the_commands_turn_an_in_house_team_into_a_customer(market, tenant, config, capsys, monkeypatch):
     def run(module, line):
-        monkeypatch.setattr(module, "migrate", lambda: None)
-        module.run(cli.build_parser()[0].parse_args([*line.split(), "--tenant", "acme"]))
+        monkeypatch.setattr("predmarket.ops.database.migrate", lambda: None)
+        module.run(parse([*line.split(), "--tenant", "acme"]))
         return capsys.readouterr().out
 
     bot = Bot(tenant, "scout")

@@ -27,8 +27,8 @@ from billing.models import Delivery, UsageRecord
 from billing.outbox.delivery import waiting
 from core.vocabulary import Venue
 from markets.models import Market
-from predmarket.commands import backup
-from predmarket.commands.database import migrate
+from predmarket.cli.operations import backup
+from predmarket.ops.database import migrate
 from tests.helpers import Bot, Person, call, sync
 from tests.trading.live.helpers import go_live
 from trading.custody import x

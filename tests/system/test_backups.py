@@ -14,10 +14,10 @@ from accounts.actors import SYSTEM
 from accounts.audit import heads, trail
 from core.config import SECRET_NAMES
 from core.errors import Refusal
-from predmarket.commands import backup
-from predmarket.commands.database import migrate
+from predmarket.cli.operations import backup
 from predmarket.ops.backups import archive, making, postgres, sqlite
 from predmarket.ops.backups.restoring import restore
+from predmarket.ops.database import migrate
 from tests.helpers import ROOT
 
 ON_POSTGRES = bool(os.environ["DATABASE_URL"])

@@ -20,14 +20,14 @@ from django.utils import timezone
 from django_scopes import scope
 from markets.pairing import decide
 from predmarket.base.vocabulary import Venue
+from predmarket.commands import backup
+from predmarket.commands.database import migrate
 
 from accounts.actors import COMMAND_LINE, Actor
 from accounts.alerts import dismiss, standing_alerts
 from accounts.models import Policy
 from billing.credits import add_credit, balance_of
 from markets.models import Link
-from predmarket.commands import backup
-from predmarket.commands.database import migrate
 from predmarket.sandbox import polymarket_rows
 from tests.helpers import Bot, Person, sync
 from tests.trading.live.helpers import ask, terms

@@ -13,9 +13,9 @@ from accounts.audit import heads
 from accounts.audit.chain import sign
 from core import config
 from core.errors import Refusal
-from predmarket.commands.database import where_data_is
 from predmarket.ops.backups import postgres, sqlite
 from predmarket.ops.backups.archive import DATABASE_FILES, HEADS, KEY_CHECK, SECRETS, Manifest
+from predmarket.ops.database import where_data_is
 from trading.custody.cipher import cipher
 
 

@@ -12,10 +12,10 @@ from django.utils import timezone
 
 from accounts.audit.chain import sign
 from core.errors import Refusal
-from predmarket.commands.database import alone, upgrade
 from predmarket.ops.backups import postgres, sqlite
 from predmarket.ops.backups.archive import DATABASE_FILES, HEADS, KEY_CHECK, SECRETS, UNFINISHED, Manifest
 from predmarket.ops.backups.resuming import resume
+from predmarket.ops.database import migration_lock, upgrade
 from trading.custody.cipher import cipher
 
 
@@ -24,7 +24,7 @@ def restore(manifest: Manifest, folder: Path, *, replace: bool) -> None:
     _check_version(manifest)
     _check_keys(manifest)
     unfinished = settings.CONFIG.predmarket_home / UNFINISHED
-    with alone():
+    with migration_lock():
         _check_room(replace)
         unfinished.touch()
         if settings.CONFIG.database_url:

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from markets.checks import sockets
 from markets.history import kalshi
 from markets.venues import http
-from predmarket.commands import venues
+from predmarket.cli.markets import venues
 from tests.helpers import Venues, point_at
 
 KEY_ID = "key-id-that-is-secret"

@@ -10,7 +10,7 @@ import pytest
 
 from markets.checks import recording, runner
 from markets.checks.outcomes import Untested
-from predmarket.commands import venues
+from predmarket.cli.markets import venues
 from tests.markets.checks.conftest import KEY_ID
 
 

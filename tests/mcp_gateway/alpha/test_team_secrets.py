@@ -8,8 +8,8 @@ from django_scopes import scope
 
 from accounts.actors import COMMAND_LINE
 from accounts.models import AuditEntry
-from predmarket.cli import build_parser
-from predmarket.commands import credentials
+from predmarket.cli.commands import parse
+from predmarket.cli.tenants import credentials
 from tests.helpers import Bot, Person, sync
 from tests.trading.custody.helpers import connect
 from tests.trading.live.helpers import go_live
@@ -121,6 +121,6 @@ def test_an_officer_enters_and_removes_it_and_the_operator_imports_it(tenant, al
     assert alpha.alpha_x_health()["status"] == "not_configured"
 
     monkeypatch.setenv("X_BEARER_TOKEN", TOKEN)
-    monkeypatch.setattr(credentials, "migrate", lambda: None)
-    credentials.run(build_parser()[0].parse_args(["credentials", "import-x", "--tenant", "acme"]))
+    monkeypatch.setattr("predmarket.ops.database.migrate", lambda: None)
+    credentials.run(parse(["credentials", "import-x", "--tenant", "acme"]))
     assert alpha.alpha_x_health()["status"] == "ok"

@@ -6,9 +6,9 @@ import pytest
 
 from mcp_gateway.hosts.env import HOST_VARIABLES
 from mcp_gateway.hosts.profiles import KEY, URL
-from predmarket.cli import build_parser
-from predmarket.commands import doctor as doctor_command
-from predmarket.commands import setup as setup_command
+from predmarket.cli.commands import parse
+from predmarket.cli.hosts import doctor as doctor_command
+from predmarket.cli.hosts import setup as setup_command
 from predmarket.sandbox import Sandbox, World
 from tests.system.deployment import Deployment
 
@@ -60,7 +60,7 @@ print(json.dumps({name: issue_key(agent, actor=actor)[1] for name, agent in made
 
 
 def set_up(*arguments):
-    setup_command.run(build_parser()[0].parse_args(["setup", *arguments]))
+    setup_command.run(parse(["setup", *arguments]))
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def doctor(capsys):
         """Each check by its name."""
         capsys.readouterr()
         with pytest.raises(SystemExit) as ended:
-            doctor_command.run(build_parser()[0].parse_args(["doctor", "--json", *arguments]))
+            doctor_command.run(parse(["doctor", "--json", *arguments]))
         report = json.loads(printed := capsys.readouterr().out)
         assert report["ok"] == (ended.value.code == 0) == all(check["ok"] for check in report["checks"])
         assert all(check["fix"] for check in report["checks"] if check["status"] in ("fail", "warn"))

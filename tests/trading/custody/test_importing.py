@@ -1,8 +1,8 @@
 import pytest
 
 from core.errors import Refusal
-from predmarket.cli import build_parser
-from predmarket.commands import credentials
+from predmarket.cli.commands import parse
+from predmarket.cli.tenants import credentials
 from trading.custody.models import VenueAccount
 from trading.custody.vault import broker_for
 
@@ -31,12 +31,12 @@ def setup(truth):
 @pytest.fixture
 def run(tenant, tmp_path, capsys, monkeypatch):
     """Imports these bytes as an env file, or else the environment."""
-    monkeypatch.setattr(credentials, "migrate", lambda: None)
+    monkeypatch.setattr("predmarket.ops.database.migrate", lambda: None)
 
     def run(contents=None):
         (tmp_path / ".env").write_bytes(contents or b"")
         source = ["--env-file", str(tmp_path / ".env")] if contents else []
-        credentials.run(build_parser()[0].parse_args(["credentials", "import", "--tenant", "acme", *source]))
+        credentials.run(parse(["credentials", "import", "--tenant", "acme", *source]))
         return capsys.readouterr().out, broker_for(VenueAccount.objects.get()).credential
 
     return run

@@ -1,13 +1,16 @@
+"""`predmarket beat`: queue the workers' tasks when they are due."""
+
 from argparse import Namespace
 from contextlib import suppress
 
 from celery.beat import Service
 
-from predmarket.celery import app
-from predmarket.commands.worker import require_broker
+from predmarket.cli.servers.worker import require_broker
 
 
 def run(options: Namespace) -> None:
+    from predmarket.celery import app
+
     require_broker()
     with suppress(KeyboardInterrupt):
         print("Queueing tasks for the workers", flush=True)

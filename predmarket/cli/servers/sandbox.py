@@ -1,11 +1,20 @@
+"""`predmarket sandbox`: serve the simulated venues alone."""
+
 import sys
 import threading
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from core.errors import Refusal
+from predmarket.cli import flags
 from predmarket.sandbox import Sandbox, World, describe_account, open_funded_accounts
 from predmarket.sandbox.services.facilitator import Facilitator
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--port", type=flags.port, default=8900)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--fault", action="append", default=[], metavar="VENUE:KIND", help="such as kalshi:down")
 
 
 def run(options: Namespace) -> None:

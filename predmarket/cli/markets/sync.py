@@ -1,19 +1,22 @@
+"""`predmarket sync`: one pass of all the background work."""
+
 import gc
 from argparse import Namespace
 from functools import partial
 
 from core.errors import Refusal
-from markets.access import enabled_venues
-from markets.catalogue.refresh import refresh_everything
-from predmarket.commands.database import migrate
-from trading.accounting import marking, settlement
-from trading.live.reconciling import reconcile
-from trading.paper import poller
 
 COLLECT_AFTER_OBJECTS = 50_000
 
 
 def run(options: Namespace) -> None:
+    from markets.access import enabled_venues
+    from markets.catalogue.refresh import refresh_everything
+    from predmarket.ops.database import migrate
+    from trading.accounting import marking, settlement
+    from trading.live.reconciling import reconcile
+    from trading.paper import poller
+
     migrate(upgrade_shared=True)
     # A pass makes millions of short-lived rows, and each collection would walk through every loaded module too.
     gc.freeze()

@@ -1,8 +1,16 @@
+"""`predmarket doctor`: check an agent host's setup."""
+
 import json
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from mcp_gateway.hosts.doctor import examine
+from predmarket.cli import flags
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    flags.add_agent_host(parser)
+    parser.add_argument("--json", action="store_true")
 
 
 def run(options: Namespace) -> None:

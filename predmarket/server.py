@@ -1,6 +1,7 @@
+"""Runs the web server, with or without its embedded worker."""
+
 import gc
 import socket
-from argparse import Namespace
 from contextlib import nullcontext, suppress
 
 import uvicorn
@@ -8,22 +9,11 @@ from django.conf import settings
 
 from core.db.transactions import release_connection
 from core.errors import Refusal
-from dashboard.auth.links import first_owner_link
 from predmarket.asgi import create_app
-from predmarket.commands.database import migrate
 from predmarket.jobs.worker import embedded_worker
 
 # Enough for a live order whose venue does not answer: 10 s to send it, and 10 s to look for it.
 DRAIN_SECONDS = 25
-
-
-def run(options: Namespace) -> None:
-    with listen() as listener:
-        migrate(upgrade_shared=True)
-        print(f"Predmarket is serving at {settings.CONFIG.base_url}", flush=True)
-        if link := first_owner_link():
-            print(f"Nobody can sign in yet. Create the first owner at this one-time link:\n\n  {link}\n", flush=True)
-        serve(listener, worker=not options.no_worker)
 
 
 def listen() -> socket.socket:

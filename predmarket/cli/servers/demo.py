@@ -1,12 +1,13 @@
-"""The real server against the sandbox, whatever the operator's own settings say."""
+"""`predmarket demo`: the real server against the sandbox, whatever the operator's own settings say."""
 
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 
 import django
 
 from core import config
+from predmarket.cli import flags
 from predmarket.sandbox import Sandbox, World
 
 OWN_SETTINGS = {
@@ -30,7 +31,13 @@ OWN_SETTINGS = {
 }
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--paid", action="store_true", help="sell calls for simulated money, to sample customers")
+    flags.add_address(parser)
+
+
 def run(options: Namespace) -> None:
+    flags.apply_address(options)
     with Sandbox(World().populate(), moving=True) as sandbox, ExitStack() as stack:
         os.environ.update(OWN_SETTINGS | sandbox.settings())
         if options.paid:

@@ -1,9 +1,9 @@
-"""It loads Django itself, once the backup has supplied the generated secrets."""
+"""`predmarket restore`: restore a backup. It loads Django once the backup has supplied the secrets."""
 
 import os
 import shutil
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -12,6 +12,11 @@ import django
 from core import config
 from core.errors import Refusal
 from predmarket.ops.backups.archive import Manifest, generated_secrets, unpack
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="- reads standard input")
+    parser.add_argument("--replace", action="store_true", help="set aside what the data folder holds")
 
 
 def run(options: Namespace) -> None:
@@ -27,7 +32,7 @@ def run(options: Namespace) -> None:
             restore(manifest, folder, replace=options.replace)
     except OSError as error:
         raise Refusal("restore_failed", f"{error.filename or 'cannot restore'}: {error.strerror}") from None
-    from predmarket.commands.audit import verify_deployment
+    from predmarket.ops.verification import verify_deployment
 
     verify_deployment()
 

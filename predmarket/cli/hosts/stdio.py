@@ -1,11 +1,18 @@
+"""`predmarket stdio`: relay MCP between standard streams and a server."""
+
 import os
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from core.errors import Refusal
 from mcp_gateway.hosts import bridge, env
 from mcp_gateway.hosts.profiles import KEY, URL
 from mcp_gateway.hosts.relay import Relay
+from predmarket.cli import flags
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    flags.add_agent_host(parser)
 
 
 def run(options: Namespace) -> None:

@@ -1,3 +1,5 @@
+"""Migrates the database, one process at a time, and says where it is."""
+
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,13 +19,13 @@ MIGRATION_LOCK = 0x70726564
 
 def migrate(*, upgrade_shared: bool = False) -> None:
     """Bring the database up to date. A shared one that is in use is upgraded only by `serve`, `sync` or `migrate`."""
-    with alone():
+    with migration_lock():
         _check_not_half_restored()
         upgrade(shared=upgrade_shared)
 
 
 def upgrade(*, shared: bool) -> None:
-    """Call it inside `alone`."""
+    """Apply pending migrations. Call it inside `migration_lock`."""
     executor = MigrationExecutor(connection)
     if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
         return
@@ -35,8 +37,8 @@ def upgrade(*, shared: bool) -> None:
 
 
 def check_usable() -> None:
-    """For a command that must not migrate."""
-    with alone():
+    """Refuse a half-restored database, for a command that must not migrate."""
+    with migration_lock():
         _check_not_half_restored()
 
 
@@ -46,8 +48,8 @@ def _check_not_half_restored() -> None:
 
 
 @contextmanager
-def alone() -> Iterator[None]:
-    """Several processes may start at once."""
+def migration_lock() -> Iterator[None]:
+    """Keep other processes from migrating or restoring meanwhile."""
     if connection.vendor == "sqlite":
         with FileLock(settings.CONFIG.predmarket_home / "migrate.lock"):
             yield

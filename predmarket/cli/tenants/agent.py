@@ -1,25 +1,50 @@
+"""`predmarket agent`: create or list agents, and manage their keys."""
+
 import json
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from django.utils import timezone
 from django_scopes import scope, scopes_disabled
 
-from accounts.actors import COMMAND_LINE
-from accounts.agents import find_agent
-from accounts.auth.keys import issue_key, revoke_keys, rotate_keys
-from accounts.models import Agent, Tenant
-from accounts.oauth.issuer import link_subject
-from accounts.teams.tenants import clean_slug, create_tenant
 from core.amounts import parse_number
-from core.db.transactions import write_transaction
 from core.errors import Refusal, invalid
 from mcp_gateway.hosts.snippets import mcp_config
-from predmarket.commands.database import existing_tenant, migrate
-from trading.enrolment import enrol_agent
+from predmarket.cli import flags
+
+if TYPE_CHECKING:
+    from accounts.models import Agent, Tenant
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    create = actions.add_parser("create", help="create an agent, and its tenant if that is new")
+    actions.add_parser("list", help="list every tenant's agents")
+    rotate = actions.add_parser("rotate", help="replace an agent's keys with a new one")
+    revoke = actions.add_parser("revoke", help="revoke an agent's keys")
+    link = actions.add_parser("link", help="let an outside issuer's tokens for a subject act as an agent")
+    link.add_argument("--subject", required=True, help="the tokens' sub claim")
+    for action in (create, rotate, revoke, link):
+        action.add_argument("name")
+        flags.add_tenant(action)
+    create.add_argument("--preset", help="standard, probation or alpha; default: by the toolset")
+    create.add_argument("--toolset", default="core", help="core, intel, polymarket, alpha or intent")
+    create.add_argument("--cash", metavar="N", help="paper dollars; default: the preset's")
+    create.add_argument("--limit", action="append", default=[], metavar="NAME=VALUE", help="'none' lifts a limit")
+    for action in (create, rotate):
+        action.add_argument("--expires-in-days", metavar="N", help="default: the key does not expire")
+        action.add_argument("--json", action="store_true")
 
 
 def run(options: Namespace) -> None:
+    from accounts.actors import COMMAND_LINE
+    from accounts.auth.keys import issue_key, revoke_keys, rotate_keys
+    from accounts.models import Agent
+    from accounts.oauth.issuer import link_subject
+    from core.db.transactions import write_transaction
+    from predmarket.ops.database import migrate
+
     migrate()
     if options.action == "list":
         with scopes_disabled():
@@ -49,7 +74,11 @@ def run(options: Namespace) -> None:
         print(mcp_config(tenant.mcp_url, secret))
 
 
-def _create(options: Namespace) -> Agent:
+def _create(options: Namespace) -> "Agent":
+    from accounts.actors import COMMAND_LINE
+    from accounts.teams.tenants import clean_slug
+    from trading.enrolment import enrol_agent
+
     limits: dict[str, str] = {}
     for typed in options.limit:
         name, equals, value = typed.partition("=")
@@ -62,14 +91,21 @@ def _create(options: Namespace) -> Agent:
     return enrol_agent(_tenant(clean_slug(options.tenant)), options.name, actor=COMMAND_LINE, **settings)
 
 
-def _tenant(slug: str) -> Tenant:
+def _tenant(slug: str) -> "Tenant":
+    from accounts.actors import COMMAND_LINE
+    from accounts.teams.tenants import create_tenant
+    from predmarket.ops.database import existing_tenant
+
     try:
         return create_tenant(slug, slug, actor=COMMAND_LINE, in_house=True)
     except Refusal:
         return existing_tenant(slug)
 
 
-def _existing_agent(options: Namespace) -> Agent:
+def _existing_agent(options: Namespace) -> "Agent":
+    from accounts.agents import find_agent
+    from predmarket.ops.database import existing_tenant
+
     with scope(tenant=existing_tenant(options.tenant)):
         if agent := find_agent(options.name.strip()):
             return agent

@@ -1,13 +1,16 @@
+"""`predmarket streams`: stream watched books in a process of their own."""
+
 from argparse import Namespace
 
-from core.db.transactions import release_connection
 from core.errors import Refusal
-from markets.books.streams.owner import streamed_venues, streaming
-from predmarket.commands.database import migrate
-from predmarket.jobs.worker import wait_until_stopped
 
 
 def run(options: Namespace) -> None:
+    from core.db.transactions import release_connection
+    from markets.books.streams.owner import streamed_venues, streaming
+    from predmarket.jobs.worker import wait_until_stopped
+    from predmarket.ops.database import migrate
+
     if not (venues := streamed_venues()):
         reason = (
             "no venue can be streamed. Set POLYMARKET_WS_URL, "

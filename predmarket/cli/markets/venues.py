@@ -1,17 +1,30 @@
+"""`predmarket venues`: check that the venues answer as Predmarket expects."""
+
 import json
 import sys
 import tempfile
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from markets.checks.outcomes import Outcome, Verdict
-from markets.checks.report import detail_of, save
-from markets.checks.runner import check_venues
+if TYPE_CHECKING:
+    from markets.checks.outcomes import Outcome
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    check = parser.add_subparsers(dest="action", required=True).add_parser(
+        "check", help="try every public route and socket, in about a minute at most; it only reads"
+    )
+    check.add_argument("--json", action="store_true")
 
 
 def run(options: Namespace) -> None:
+    from markets.checks.outcomes import Verdict
+    from markets.checks.report import detail_of
+    from markets.checks.runner import check_venues
+
     if sys.stderr.isatty():
         print("Checking the venues, which can take a minute…", file=sys.stderr)
     outcomes = check_venues()
@@ -27,7 +40,9 @@ def run(options: Namespace) -> None:
     sys.exit(1 if failed else 0)
 
 
-def _save(failed: list[Outcome]) -> Path | None:
+def _save(failed: list["Outcome"]) -> Path | None:
+    from markets.checks.report import save
+
     try:
         folder = Path(tempfile.mkdtemp(prefix="predmarket-venues-check-"))
         for outcome in failed:
@@ -38,7 +53,10 @@ def _save(failed: list[Outcome]) -> Path | None:
     return folder
 
 
-def _print(outcomes: list[Outcome], folder: Path | None) -> None:
+def _print(outcomes: list["Outcome"], folder: Path | None) -> None:
+    from markets.checks.outcomes import Verdict
+    from markets.checks.report import detail_of
+
     for venue, rows in groupby(outcomes, key=lambda outcome: outcome.venue):
         print(venue, *(f"  {row.verdict.upper():<10}{row.name:<11}{detail_of(row)}" for row in rows), "", sep="\n")
     counts = Counter(outcome.verdict for outcome in outcomes)

@@ -1,15 +1,24 @@
-from argparse import Namespace
+"""`predmarket worker`: run background tasks from the broker."""
+
+from argparse import ArgumentParser, Namespace
 
 from django.conf import settings
 
-from core.db.transactions import release_connection
 from core.errors import Refusal
-from predmarket.commands.database import migrate
-from predmarket.jobs.schedule import QUEUES
-from predmarket.jobs.worker import children, wait_until_stopped, work
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--queue", type=str.lower, choices=["urgent", "background"], help="default: both, in a process each"
+    )
 
 
 def run(options: Namespace) -> None:
+    from core.db.transactions import release_connection
+    from predmarket.jobs.schedule import QUEUES
+    from predmarket.jobs.worker import children, wait_until_stopped, work
+    from predmarket.ops.database import migrate
+
     require_broker()
     migrate()
     release_connection()

@@ -3,7 +3,7 @@
 import codecs
 import json
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,6 +11,10 @@ from pydantic import ValidationError
 
 from markets.matching import compare, read_claim
 from markets.matching.pairs import Pair
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="JSON Lines, one pair a line; - reads standard input")
 
 
 def run(options: Namespace) -> None:

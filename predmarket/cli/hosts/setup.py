@@ -1,5 +1,7 @@
+"""`predmarket setup`: add Predmarket and its skill to an agent host."""
+
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from contextlib import suppress
 from getpass import getpass
 
@@ -9,6 +11,14 @@ from mcp_gateway.hosts.documents import Document
 from mcp_gateway.hosts.entries import read_entry
 from mcp_gateway.hosts.installing import install
 from mcp_gateway.hosts.profiles import HOSTS, KEY, URL, host_named
+from predmarket.cli import flags
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    flags.add_agent_host(parser)
+    parser.add_argument("--url", help="default: PREDMARKET_URL")
+    parser.add_argument("--key", help="default: PREDMARKET_API_KEY")
+    parser.add_argument("--stdio", action=BooleanOptionalAction, help="connect through the stdio bridge")
 
 
 def run(options: Namespace) -> None:

@@ -1,6 +1,8 @@
+"""`predmarket backup`: save the deployment to one file."""
+
 import os
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,12 +10,17 @@ from django.conf import settings
 from django.utils import timezone
 
 from core.errors import Refusal
-from predmarket.commands.database import check_usable
 from predmarket.ops.backups.archive import pack
-from predmarket.ops.backups.making import collect, secrets_in_settings
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a new file, a folder to put one in, or - for standard output")
 
 
 def run(options: Namespace) -> None:
+    from predmarket.ops.backups.making import secrets_in_settings
+    from predmarket.ops.database import check_usable
+
     check_usable()
     try:
         if options.file == "-":
@@ -27,6 +34,8 @@ def run(options: Namespace) -> None:
 
 
 def _to_output() -> None:
+    from predmarket.ops.backups.making import collect
+
     if sys.stdout.isatty():
         raise Refusal("invalid_argument", "a backup is not text; redirect it to a file")
     with TemporaryDirectory(prefix=".backup-", dir=settings.CONFIG.predmarket_home) as folder:
@@ -36,6 +45,8 @@ def _to_output() -> None:
 
 def _to_file(typed: str) -> Path:
     """It gets its name only once it is whole and on the disk."""
+    from predmarket.ops.backups.making import collect
+
     target = Path(typed).expanduser()
     if target.is_dir() or typed.endswith(("/", os.sep)):
         target /= f"predmarket-{timezone.now():%Y%m%dT%H%M%SZ}.zip"

@@ -1,0 +1,52 @@
+"""The `predmarket` command. It loads Django only once the flags have had their say over the settings."""
+
+import os
+import signal
+import sys
+
+from core.errors import Refusal
+from predmarket.cli.commands import COMMANDS, module_of, parse
+from predmarket.cli.startup import load_django
+
+
+def main() -> None:
+    argv = sys.argv[1:]
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "predmarket.settings")
+    # So that a service manager's stop runs the same clean-up as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_agents_machine = argv and argv[0] in COMMANDS and COMMANDS[argv[0]].folder == "hosts"
+    try:
+        (_run if on_agents_machine else _run_with_settings)(argv)
+    except Refusal as error:
+        sys.exit(f"predmarket: {error}")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _run(argv: list[str]) -> None:
+    if argv and not argv[0].startswith("-") and argv[0] not in COMMANDS:
+        from django.core.management import execute_from_command_line, get_commands
+
+        load_django()
+        if argv[0] in get_commands():
+            execute_from_command_line(["predmarket", *argv])
+            return
+    options = parse(argv)
+    if COMMANDS[options.command].django_first:
+        load_django()
+    module_of(options.command).run(options)
+
+
+def _run_with_settings(argv: list[str]) -> None:
+    from django.db import DatabaseError
+
+    from core.config import ConfigError
+
+    try:
+        _run(argv)
+    except ConfigError as error:
+        sys.exit(f"predmarket: {error}")
+    except DatabaseError as error:
+        sys.exit(f"predmarket: the database cannot be used: {str(error).splitlines()[0]}")

@@ -1,0 +1,1 @@
+"""Commands for the whole deployment: backups, halts and the audit trail."""

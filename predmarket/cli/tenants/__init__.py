@@ -1,0 +1,1 @@
+"""Commands that manage a tenant's agents, people, credit and venue credentials."""
