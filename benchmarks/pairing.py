@@ -21,8 +21,7 @@ REWORDED = 50
 
 def store(venue: str, texts: Iterable[MarketText]) -> None:
     from core.vocabulary import Category, Venue
-    from markets.catalogue import EVENTS_PER_TRANSACTION
-    from markets.catalogue.store import store_events
+    from markets.catalogue.store import EVENTS_PER_TRANSACTION, store_events
     from markets.venues.polymarket.rows import GammaMarket
     from markets.venues.records import EventRecord
 

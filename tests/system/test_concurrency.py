@@ -17,9 +17,9 @@ predmarket.cli.main()
 CHECK_RESTING_ORDERS = """
 import django
 django.setup()
-from trading import following
+from trading.paper import poller
 for _ in range(10):
-    following.follow_everything(["polymarket"])
+    poller.follow_everything(["polymarket"])
 """
 
 

@@ -15,10 +15,10 @@ PEOPLE = """
 from django_scopes import scope
 from accounts.actors import SYSTEM
 from accounts.models import Agent, Tenant
-from accounts.team import add_member
-from accounts.tenants import create_tenant
-from custody.keeping import enter_credential
-from dashboard.sign_in import register
+from accounts.teams.team import add_member
+from accounts.teams.tenants import create_tenant
+from trading.custody.credentials import enter_credential
+from dashboard.auth.sign_in import register
 acme, rival = Tenant.objects.get(), create_tenant("rival", "Rival", actor=SYSTEM)
 for tenant in (rival, acme):
     user = register(f"officer@{{tenant.slug}}.example", {password!r}, verified=True)
@@ -28,7 +28,7 @@ enter_credential(acme, {venue!r}, {secrets!r}, actor=SYSTEM)
 GRANT = """
 from datetime import timedelta
 from django.utils import timezone
-from accounts.limits import change_limits
+from accounts.policies import change_limits
 from accounts.models import Policy
 from trading.live import grants
 with scope(tenant=acme):

@@ -41,11 +41,11 @@ def server(tmp_path_factory):
 PREPARE = """
 import json
 from accounts.actors import COMMAND_LINE as actor
-from accounts.keys import issue_key
+from accounts.auth.keys import issue_key
 from accounts.models import Toolset
-from accounts.tenants import create_tenant
-from markets.refresh import refresh_everything
-from predmarket.commands.database import migrate
+from accounts.teams.tenants import create_tenant
+from markets.catalogue.refresh import refresh_everything
+from predmarket.ops.database import migrate
 from trading.enrolment import enrol_agent
 
 migrate()
