@@ -222,9 +222,9 @@ UNFOLD = {
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/dashboard/icon.svg"}],
     "SITE_ICON": "/static/dashboard/icon.svg",
     "COLORS": {"primary": {"400": "#93a8ff", "500": "#7089f5", "600": "#3451d1", "700": "#2a42ad"}},
-    "ENVIRONMENT": "dashboard.admin.office.environment",
+    "ENVIRONMENT": "dashboard.admin.site.environment",
     "STYLES": ["/static/dashboard/admin.css"],
-    "SIDEBAR": {"navigation": "dashboard.admin.office.navigation"},
+    "SIDEBAR": {"navigation": "dashboard.admin.site.navigation"},
 }
 
 CELERY_BROKER_URL = CONFIG.redis_url or "memory://localhost"

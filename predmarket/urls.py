@@ -1,14 +1,14 @@
 from django.urls import include, path
 
-from dashboard.admin import site
-from dashboard.views.entrance import change_email
+from dashboard.admin.site import site
+from dashboard.views.onboarding import change_email
 
 urlpatterns = [
     path("api/v1/", include("mcp_gateway.rest.urls")),
     path("accounts/email/", change_email),
     path("accounts/", include("allauth.urls")),
     path("admin/", site.urls),
-    path("", include("dashboard.billing_urls")),
-    path("", include("dashboard.oauth_urls")),
-    path("", include("dashboard.urls")),
+    path("", include("dashboard.urls.billing")),
+    path("", include("dashboard.urls.oauth")),
+    path("", include("dashboard.urls.pages")),
 ]

@@ -1,5 +1,4 @@
-# Importing them registers their models.
-from dashboard.admin import grants, halts, live_orders, matches, operator, oversight, records  # noqa: F401
-from dashboard.admin.office import site
+"""The risk office: Django's admin, for risk officers and the operator."""
 
-__all__ = ["site"]
+# Importing them registers their models.
+from dashboard.admin import agents, grants, halts, live_orders, matches, operator, records  # noqa: F401

@@ -9,8 +9,9 @@ from accounts.actors import Actor
 from accounts.locks import tenant_lock
 from accounts.models import AuditEntry, Membership, Mode, Policy
 from accounts.policies import LIMITS, change_limits
-from dashboard.admin.office import Decided, site
-from dashboard.admin.oversight import BY_AGENT, BY_TENANT
+from dashboard.admin.agents import BY_AGENT, BY_TENANT
+from dashboard.admin.base import Decided
+from dashboard.admin.site import site
 from dashboard.forms.base import Form
 from dashboard.forms.grants import DecisionForm, GrantForm
 from markets.access import view_for

@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from dashboard.admin.office import ReadOnly, actor_of, form_page, site
+from dashboard.admin.base import ReadOnly
+from dashboard.admin.site import actor_of, form_page, site
 from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.halts import DeploymentHaltForm
 from trading.models import DeploymentHalt

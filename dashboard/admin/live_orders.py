@@ -9,8 +9,9 @@ from django.http import HttpRequest
 from accounts.models import Membership
 from core import clock
 from core.errors import invalid
-from dashboard.admin.office import Decided, site
-from dashboard.admin.oversight import BY_TENANT
+from dashboard.admin.agents import BY_TENANT
+from dashboard.admin.base import Decided
+from dashboard.admin.site import site
 from dashboard.forms.base import Form, ReasonForm
 from dashboard.forms.grants import DecisionForm
 from markets.access import view_for

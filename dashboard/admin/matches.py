@@ -9,7 +9,8 @@ from django.db.models.functions import Concat
 from django.http import HttpRequest
 from unfold.widgets import UnfoldAdminRadioSelectWidget, UnfoldAdminTextInputWidget
 
-from dashboard.admin.office import ReadOnly, actor_of, site
+from dashboard.admin.base import ReadOnly
+from dashboard.admin.site import actor_of, site
 from dashboard.auth.sign_in import require_fresh_sign_in
 from markets.models import Match
 from markets.pricing.terms import Status

@@ -8,7 +8,8 @@ from django.http import HttpRequest
 
 from accounts.models import Tenant
 from accounts.teams.tenants import change_tenant
-from dashboard.admin.office import ReadOnly, actor_of, site
+from dashboard.admin.base import ReadOnly
+from dashboard.admin.site import actor_of, site
 from dashboard.auth.sign_in import require_fresh_sign_in
 from markets.models import SkippedRecord, VenueState
 

@@ -8,8 +8,9 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from accounts.models import AuditEntry
-from dashboard.admin.office import ReadOnly, site
-from dashboard.admin.oversight import BY_TENANT
+from dashboard.admin.agents import BY_TENANT
+from dashboard.admin.base import ReadOnly
+from dashboard.admin.site import site
 from dashboard.templatetags.figures import gist, indented
 from trading.models import TWIN, LedgerEntry, Order, Position
 

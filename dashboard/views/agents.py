@@ -12,7 +12,7 @@ from dashboard.charts.geometry import equity_chart
 from dashboard.forms.agents import AgentForm
 from dashboard.forms.base import ExpiryForm, ReasonForm
 from dashboard.forms.grants import NoteForm
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
 from dashboard.views.keys import show_key
 from dashboard.views.risk import limit_rows
 from mcp_gateway.models import Call

@@ -14,7 +14,7 @@ from accounts.models import Agent, ApiKey
 from accounts.teams.roles import Power
 from core.errors import invalid
 from dashboard.forms.base import ExpiryForm
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
 from markets.catalogue.search import open_markets
 from mcp_gateway.calls.registry import TOOLS, TOOLSETS
 from mcp_gateway.hosts.profiles import HOSTS

@@ -16,8 +16,8 @@ from dashboard.charts.geometry import depth_chart
 from dashboard.charts.price import Series, price_chart
 from dashboard.forms.filters import MarketFilters
 from dashboard.forms.ticket import TicketForm
-from dashboard.pages import Visit, page
 from dashboard.templatetags.figures import number, price, usd
+from dashboard.views.base import Visit, page
 from markets import health
 from markets.books.store import watch
 from markets.catalogue.lookup import find_market

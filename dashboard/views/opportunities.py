@@ -4,7 +4,7 @@ from django.http import HttpResponse
 
 from core import clock
 from dashboard.charts.geometry import Step, waterfall
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
 from markets import health
 from markets.mispricing import find
 from markets.mispricing.demand import note_demand

@@ -5,8 +5,8 @@ from django.urls import reverse
 
 from accounts.teams.roles import Power
 from dashboard.forms.filters import OrderFilters
-from dashboard.pages import Visit, page
 from dashboard.templatetags.figures import number
+from dashboard.views.base import Visit, page
 from trading.models import Order
 from trading.orders.cancels import cancel_orders
 from trading.orders.common import all_orders, order_history

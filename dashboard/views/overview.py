@@ -8,7 +8,7 @@ from accounts.models import Agent, Mode, Policy
 from core import clock
 from core.amounts import ZERO
 from dashboard.forms.agents import AgentForm
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
 from markets import health
 from mcp_gateway.models import Call
 from trading.accounting.portfolio import Portfolio, load_portfolios

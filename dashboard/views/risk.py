@@ -12,7 +12,7 @@ from core import clock
 from dashboard.forms.agents import LimitsForm, changed_limits
 from dashboard.forms.base import ReasonForm
 from dashboard.forms.halts import HaltForm
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
 from mcp_gateway.tools.account import limit_reports
 from trading.accounting.portfolio import load_portfolios
 from trading.models import Grant, Halt

@@ -3,7 +3,7 @@ from django.shortcuts import get_object_or_404
 
 from accounts.models import Mode
 from core import clock
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
 from trading.models import Account
 from trading.scorecard.report import ranking, scorecard
 

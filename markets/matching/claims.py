@@ -4,15 +4,15 @@ import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from markets.matching import vocabulary
 from markets.matching.clauses import NEGATION, TERSE, Clauses, read_clauses, without_asides
 from markets.matching.fixtures import Fixture, find_sides, read_schedule, read_sides, side_named, without_billing
-from markets.matching.names import STATE, read_name
+from markets.matching.language import vocabulary
+from markets.matching.language.names import STATE, read_name
+from markets.matching.language.thresholds import Threshold, bounded, take_thresholds
+from markets.matching.language.times import CLOCK, MOMENT, without_moments
+from markets.matching.language.words import Terms, plain, stem, stems, terms
 from markets.matching.text import OPTION_MARK, MarketText
-from markets.matching.thresholds import Threshold, bounded, take_thresholds
-from markets.matching.times import CLOCK, MOMENT, without_moments
 from markets.matching.windows import RELATIVE, THIS_YEAR, Window, read_window
-from markets.matching.words import Terms, plain, stem, stems, terms
 
 LONGEST_TITLE = 500
 SPORT_OF = {stem(word): sport for sport, leagues in vocabulary.SPORTS.items() for word in (sport, *leagues.split())}

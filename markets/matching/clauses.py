@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from markets.matching.findings import Finding, conflict, doubt
-from markets.matching.times import read_clocks
-from markets.matching.words import plain
+from markets.matching.language.times import read_clocks
+from markets.matching.language.words import plain
 
 _LONGEST_RULES = 20_000
 _SENTENCE_END = re.compile(r"\.(?<!\bvs\.)(?<!\b[A-Z]\.)(?<!\b[JS][rt]\.)(?<!\b(?:Lt|No)\.)\"? (?=[A-Z\"<])")

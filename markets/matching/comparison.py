@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
-from markets.matching import vocabulary
 from markets.matching.claims import Claim
 from markets.matching.clauses import compare_sources, compare_triggers, residual_risks
 from markets.matching.conditions import SPEECH_ACTS, compare_conditions
 from markets.matching.findings import Finding, conflict, doubt
 from markets.matching.fixtures import Fixture
-from markets.matching.thresholds import Threshold
+from markets.matching.language import vocabulary
+from markets.matching.language.thresholds import Threshold
+from markets.matching.language.words import EDITION, stem, stems
 from markets.matching.windows import compare_windows
 from markets.matching.wording import compare_wording
-from markets.matching.words import EDITION, stem, stems
 
 type Verdict = Literal["same", "inverse", "different", "unsure"]
 

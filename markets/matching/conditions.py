@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from markets.matching import vocabulary
 from markets.matching.claims import SPORT_OF, Claim
 from markets.matching.clauses import NEGATION, TERSE, Clauses, without_asides
 from markets.matching.findings import Finding, doubt
-from markets.matching.thresholds import take_thresholds
-from markets.matching.times import CLOCK, MOMENT
+from markets.matching.language import vocabulary
+from markets.matching.language.thresholds import take_thresholds
+from markets.matching.language.times import CLOCK, MOMENT
+from markets.matching.language.words import EDITION, PLACES, as_written, implications, stems, terms
 from markets.matching.wording import TELLING_WITH
-from markets.matching.words import EDITION, PLACES, as_written, implications, stems, terms
 
 _NARROWING = stems(vocabulary.NARROWING)
 _ACTS = stems(vocabulary.ACTS)

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
-from markets.matching.names import read_name, same_name
-from markets.matching.times import read_clocks, read_moments
-from markets.matching.words import Terms
+from markets.matching.language.names import read_name, same_name
+from markets.matching.language.times import read_clocks, read_moments
+from markets.matching.language.words import Terms
 
 _NAME_WORD = r"(?!(?:Winner|Total|Spread|Will|If|Pro|Game|To|First|Second|1st|2nd|Series|Map|Set|Both)\b)[\w&.'/+-]+"
 _CAPITAL = rf"(?=[A-Z0-9]|[a-z]+[A-Z0-9]){_NAME_WORD}"

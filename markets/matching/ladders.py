@@ -12,10 +12,10 @@ from decimal import Decimal
 from functools import lru_cache
 
 from markets.matching.clauses import Clauses, read_clauses, sentences
+from markets.matching.language.thresholds import Threshold, bounded, take_thresholds
+from markets.matching.language.times import CLOCK, MOMENT, Moment, find_moments, read_moment, without_moments
+from markets.matching.language.words import plain
 from markets.matching.text import OPTION_MARK, MarketText
-from markets.matching.thresholds import Threshold, bounded, take_thresholds
-from markets.matching.times import CLOCK, MOMENT, Moment, find_moments, read_moment, without_moments
-from markets.matching.words import plain
 
 
 def _words(pattern: str) -> re.Pattern[str]:

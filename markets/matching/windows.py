@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from markets.matching.findings import Finding, conflict, doubt
-from markets.matching.times import UNIVERSAL, Moment, read_clocks, read_moments
+from markets.matching.language.times import UNIVERSAL, Moment, read_clocks, read_moments
 
 RELATIVE = re.compile(r"\b(?:this|next) (?:week|month)\b|\b(?:today|tonight|tomorrow)\b", re.IGNORECASE)
 THIS_YEAR = re.compile(r"\b(?:this year|by (?:the )?end of (?:the )?year|by year[- ]end)\b", re.IGNORECASE)

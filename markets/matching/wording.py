@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from markets.matching import vocabulary
 from markets.matching.claims import SPORT_OF, Claim
 from markets.matching.findings import Finding, conflict, doubt
-from markets.matching.names import same_name
-from markets.matching.times import MOMENT
-from markets.matching.words import EDITION, PLACES, as_written, implications, split_words, stem, stems, terms
+from markets.matching.language import vocabulary
+from markets.matching.language.names import same_name
+from markets.matching.language.times import MOMENT
+from markets.matching.language.words import EDITION, PLACES, as_written, implications, split_words, stem, stems, terms
 
 _DECISIVE = stems(vocabulary.DECISIVE) | stems(vocabulary.ACTS)
 _DIRECTED = stems(vocabulary.DIRECTED)

@@ -6,7 +6,8 @@ from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiJsonRenderer2,
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from mcp_gateway.calls.registry import TOOLS
-from mcp_gateway.rest import (
+from mcp_gateway.rest.base import Missing
+from mcp_gateway.rest.routes import (
     agents,
     audit,
     billing,
@@ -19,8 +20,7 @@ from mcp_gateway.rest import (
     trading,
     withdrawals,
 )
-from mcp_gateway.rest.base import Missing
-from mcp_gateway.rest.tools import tool_view
+from mcp_gateway.rest.routes.tools import tool_view
 
 app_name = "api"
 

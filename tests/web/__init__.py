@@ -1,0 +1,1 @@
+"""Sweeps over pages and REST routes alike."""

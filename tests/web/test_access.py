@@ -13,7 +13,7 @@ from django_scopes import scope, scopes_disabled
 from accounts.actors import COMMAND_LINE
 from accounts.models import Alert, AuditEntry, Role, Tenant
 from accounts.teams.team import invite
-from dashboard.admin import site
+from dashboard.admin.site import site
 from markets import health
 from mcp_gateway.calls.registry import TOOLS, TOOLSETS
 from tests.helpers import Api, Bot, Person, sync

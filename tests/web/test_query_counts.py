@@ -10,7 +10,7 @@ from accounts.auth.tokens import issue_token
 from accounts.models import User
 from accounts.teams.team import add_member, invite
 from accounts.teams.tenants import create_tenant
-from dashboard.admin import site
+from dashboard.admin.site import site
 from markets.models import Mispricing
 from tests.helpers import Bot, Person, sync
 from trading.risk import halts

@@ -3,7 +3,7 @@
 from django.urls import path
 from oauth2_provider.views import OAuthServerMetadataView
 
-from dashboard.views.consent import authorize
+from dashboard.views.oauth_consent import authorize
 from mcp_gateway.oauth import clients, discovery
 from mcp_gateway.oauth.clients import REGISTRATIONS_PER_MINUTE, TOKEN_REQUESTS_PER_MINUTE, for_clients
 

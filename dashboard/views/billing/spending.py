@@ -14,7 +14,7 @@ from billing.models import UsageRecord
 from core.errors import invalid
 from dashboard.charts.geometry import scale
 from dashboard.forms.billing import PeriodFilters
-from dashboard.views.audit import CONTENT_TYPES, in_batches
+from dashboard.views.team.audit import CONTENT_TYPES, in_batches
 
 MOST_IN_A_GROUP = 20
 

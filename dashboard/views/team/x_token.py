@@ -9,7 +9,7 @@ from accounts.teams.roles import Power
 from core.errors import Refusal
 from dashboard.forms.base import Form
 from dashboard.forms.venues import PRIVATE, SecretField
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
 from trading.custody import x
 from trading.custody.models import XToken
 

@@ -12,11 +12,11 @@ from accounts.teams.roles import Power
 from core.amounts import parse_typed_dollars
 from core.schema import Amount
 from mcp_gateway.calls.arguments import Venue
-from mcp_gateway.rest.agents import Reasoned
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.idempotency import once
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
+from mcp_gateway.rest.routes.agents import Reasoned
 from trading.live import withdrawals
 from trading.models import Withdrawal, WithdrawalState
 

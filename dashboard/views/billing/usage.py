@@ -9,10 +9,10 @@ from billing import reports
 from billing.credits import balance_of
 from billing.plans import is_charged, plan_of
 from billing.stripe import checkout
-from dashboard import spending
 from dashboard.auth.csp import forms_may_leave
 from dashboard.forms.billing import TopUpForm, UsageFilters
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
+from dashboard.views.billing import spending
 
 RECENT_CREDITS = 20
 

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import snowballstemmer
 
-from markets.matching import vocabulary
-from markets.matching.places import COUNTRIES, STATE_CODES
+from markets.matching.language import vocabulary
+from markets.matching.language.places import COUNTRIES, STATE_CODES
 
 type Terms = tuple[str, ...]
 

@@ -10,7 +10,7 @@ from accounts.audit.search import matching_entries
 from accounts.models import Agent, AuditEntry
 from core.errors import invalid
 from dashboard.forms.filters import AuditFilters
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
 from trading.accounting.verify import recent_verification
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl"}

@@ -10,7 +10,7 @@ from accounts.models import PersonalToken
 from accounts.teams.roles import Power
 from accounts.teams.tenants import change_tenant
 from dashboard.forms.people import TeamNameForm, TokenForm
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
 
 
 def _show(visit: Visit, **given: Any) -> HttpResponse:

@@ -23,11 +23,11 @@ from billing.plans import change_plan, plan_named
 from billing.x402 import payments
 from core.amounts import plain
 from core.errors import Refusal, invalid
-from dashboard import spending
-from dashboard.admin.office import actor_of
+from dashboard.admin.site import actor_of
 from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.billing import CreditForm, PeriodFilters, PlanForm
-from dashboard.pages import ROWS_PER_PAGE
+from dashboard.views.base import ROWS_PER_PAGE
+from dashboard.views.billing import spending
 
 type View = Callable[..., HttpResponseBase]
 

@@ -1,22 +1,7 @@
 from django.urls import include, path
 
-from dashboard.views import (
-    agents,
-    audit,
-    entrance,
-    keys,
-    manual,
-    markets,
-    opportunities,
-    orders,
-    overview,
-    risk,
-    scorecards,
-    settings,
-    team,
-    venues,
-    x,
-)
+from dashboard.views import agents, keys, manual, markets, onboarding, opportunities, orders, overview, risk, scorecards
+from dashboard.views.team import audit, members, settings, venues, x_token
 
 tenant_pages = [
     path("", overview.overview, name="overview"),
@@ -48,16 +33,16 @@ tenant_pages = [
     path("audit/status/", audit.status, name="audit-status"),
     path("audit/export.<slug:extension>", audit.download, name="audit-export"),
     path("venues/", venues.show, name="venues"),
-    path("venues/x/", x.token, name="x-token"),
+    path("venues/x/", x_token.token, name="x-token"),
     path("venues/<slug:venue>/key/", venues.enter, name="venue-enter"),
     path("venues/<slug:venue>/test/", venues.retest, name="venue-test"),
     path("venues/<slug:venue>/remove/", venues.remove, name="venue-remove"),
     path("venues/<slug:venue>/withdrawal/", venues.declare_withdrawal, name="withdrawal-new"),
     path("venues/withdrawals/<slug:withdrawal_id>/cancel/", venues.cancel_withdrawal, name="withdrawal-cancel"),
-    path("team/", team.members, name="team"),
-    path("team/invite/", team.invite, name="invite"),
-    path("team/invitations/<slug:invitation_uid>/withdraw/", team.withdraw, name="invitation-withdraw"),
-    path("team/members/<int:member_id>/", team.change, name="member"),
+    path("team/", members.members, name="team"),
+    path("team/invite/", members.invite, name="invite"),
+    path("team/invitations/<slug:invitation_uid>/withdraw/", members.withdraw, name="invitation-withdraw"),
+    path("team/members/<int:member_id>/", members.change, name="member"),
     path("settings/", settings.show, name="settings"),
     path("settings/name/", settings.rename, name="rename"),
     path("settings/tokens/new/", settings.create_token, name="token-new"),
@@ -65,11 +50,11 @@ tenant_pages = [
 ]
 
 urlpatterns = [
-    path("", entrance.home, name="home"),
-    path("setup/<token>/", entrance.setup, name="setup"),
-    path("join/<token>/", entrance.join, name="join"),
-    path("enter/<int:user_id>/<token>/", entrance.enter, name="enter"),
-    path("teams/new/", entrance.new_team, name="team-new"),
+    path("", onboarding.home, name="home"),
+    path("setup/<token>/", onboarding.setup, name="setup"),
+    path("join/<token>/", onboarding.join, name="join"),
+    path("enter/<int:user_id>/<token>/", onboarding.enter, name="enter"),
+    path("teams/new/", onboarding.new_team, name="team-new"),
     path("docs/", manual.contents, name="manual-contents"),
     path("docs/<slug:name>.md", manual.manual, name="manual"),
     path("t/<slug:slug>/", include(tenant_pages)),

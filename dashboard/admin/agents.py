@@ -12,7 +12,8 @@ from accounts.auth.keys import revoke_key
 from accounts.models import Agent, ApiKey, Policy
 from accounts.policies import LIMITS, change_limits, check_change, limits_of
 from core.errors import Refusal
-from dashboard.admin.office import ReadOnly, actor_of, form_page, site
+from dashboard.admin.base import ReadOnly
+from dashboard.admin.site import actor_of, form_page, site
 from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.agents import changed_limits, limit_fields, shown_limits
 from trading.enrolment import retire_agent

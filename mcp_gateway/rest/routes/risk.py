@@ -12,10 +12,10 @@ from accounts.actors import Actor
 from accounts.models import Alert, Mode
 from accounts.teams.roles import Power
 from mcp_gateway.calls.arguments import AnyCase, Text, Venue
-from mcp_gateway.rest.agents import Reasoned, agent_by_id
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
+from mcp_gateway.rest.routes.agents import Reasoned, agent_by_id
 from mcp_gateway.tools.account import HaltReport
 from trading.models import Halt, HaltKind
 from trading.risk import halts

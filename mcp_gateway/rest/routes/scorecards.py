@@ -11,7 +11,7 @@ from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.rest.base import not_found
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page
-from mcp_gateway.rest.trading import Holdings
+from mcp_gateway.rest.routes.trading import Holdings
 from trading.scorecard.report import Scorecard, Standing, ranking, scorecard
 
 

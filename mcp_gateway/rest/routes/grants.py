@@ -5,10 +5,10 @@ from rest_framework.response import Response
 
 from accounts.actors import Actor
 from accounts.teams.roles import Power
-from mcp_gateway.rest.agents import Reasoned, agent_by_id
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
+from mcp_gateway.rest.routes.agents import Reasoned, agent_by_id
 from mcp_gateway.tools.live import GraduationArguments, GrantReport
 from trading.live import grants
 from trading.models import Grant

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from markets.matching import vocabulary
-from markets.matching.words import Terms, split_words, stem, stems, terms
+from markets.matching.language import vocabulary
+from markets.matching.language.words import Terms, split_words, stem, stems, terms
 
 # One venue often gives only the nickname and the other only the city.
 _TEAMS = {

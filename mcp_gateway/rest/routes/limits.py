@@ -13,9 +13,9 @@ from accounts.teams.roles import Power
 from core.encoding import jsonable
 from core.schema import Amount
 from mcp_gateway.calls.arguments import AnyCase, Arguments
-from mcp_gateway.rest.agents import Reasoned, agent_by_id
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.openapi import documented
+from mcp_gateway.rest.routes.agents import Reasoned, agent_by_id
 
 
 class Limits(BaseModel):

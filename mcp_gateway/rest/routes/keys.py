@@ -12,11 +12,11 @@ from accounts.auth.keys import issue_key, revoke_key, rotate_keys
 from accounts.models import ApiKey
 from accounts.teams.roles import Power
 from mcp_gateway.calls.arguments import Arguments, Moment
-from mcp_gateway.rest.agents import Secret, agent_by_id
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.idempotency import once
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
+from mcp_gateway.rest.routes.agents import Secret, agent_by_id
 
 
 class KeyReport(BaseModel):

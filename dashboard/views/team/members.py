@@ -15,7 +15,7 @@ from accounts.teams.roles import Power
 from core.errors import Refusal
 from dashboard.auth.links import invitation_link
 from dashboard.forms.people import InviteForm
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
 
 logger = logging.getLogger(__name__)
 

@@ -1,11 +1,11 @@
 from django.urls import include, path
 
-from dashboard.views import billing, pricing, revenue
+from dashboard.views.billing import pricing, revenue, usage
 
 tenant_pages = [
-    path("", billing.show, name="billing"),
-    path("usage.csv", billing.download, name="usage-export"),
-    path("top-up/", billing.top_up, name="top-up"),
+    path("", usage.show, name="billing"),
+    path("usage.csv", usage.download, name="usage-export"),
+    path("top-up/", usage.top_up, name="top-up"),
 ]
 operator_pages = [
     path("", revenue.show, name="revenue"),

@@ -12,7 +12,7 @@ from core.vocabulary import Venue
 from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.base import ReasonForm
 from dashboard.forms.venues import FORMS, WithdrawalForm
-from dashboard.pages import Visit, page
+from dashboard.views.base import Visit, page
 from trading.custody.credentials import enter_credential, remove_credential, retest_credential
 from trading.custody.models import VenueAccount
 from trading.live import winnings, withdrawals

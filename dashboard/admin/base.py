@@ -1,0 +1,93 @@
+"""Base classes of the admin's pages: read-only records, and records on which an officer decides."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django_scopes import scope
+from unfold.admin import ModelAdmin
+
+from accounts.models import Membership
+from dashboard.admin.site import form_page, site
+from dashboard.auth.sign_in import require_fresh_sign_in
+from dashboard.forms.base import Form
+
+
+class ReadOnly(ModelAdmin):  # type: ignore[misc]
+    """Writes go through service functions, which keep the audit trail; the admin's own log is not used."""
+
+    show_full_result_count = False
+    icon = "description"
+    for_operator = False
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.is_superuser if self.for_operator else site.has_permission(request)
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest) -> bool:
+        plain = not lookup.endswith("regex")
+        return plain and bool(super().lookup_allowed(lookup, value, request))
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        return None
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        """An object's history is its part of the audit trail."""
+        found = self.get_object(request, object_id)
+        if found is None or not self.has_view_permission(request):
+            raise Http404
+        return redirect(reverse("admin:accounts_auditentry_changelist", query={"q": self.audit_subject(found)}))
+
+    def audit_subject(self, found: Any) -> str:
+        return str(getattr(found, "uid", ""))
+
+
+class Decided(ReadOnly):
+    """A row's page is one on which an officer decides something, on fresh proof of who they are."""
+
+    template: str
+
+    def form_for(self, row: Any, posted: Any, decision: str) -> Form:
+        raise NotImplementedError
+
+    def decide(self, row: Any, officer: Membership, decision: str, form: Form) -> str:
+        """Returns what to tell the officer."""
+        raise NotImplementedError
+
+    def about(self, row: Any, officer: Membership) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        """Not Django's own, which would hold a transaction open while an order is sent."""
+        row = self.get_object(request, object_id)
+        if row is None:
+            raise Http404
+        with scope(tenant=row.tenant):
+            officer, posting = Membership.objects.get(user=request.user.pk), request.method == "POST"
+            decision = request.POST.get("decision", "")
+            form = self.form_for(row, request.POST if posting else None, decision)
+            if form.is_valid():
+                require_fresh_sign_in(request)
+                with form.showing_refusals():
+                    self.message_user(request, self.decide(row, officer, decision, form))
+                    return redirect(request.path)
+            if posting and decision == "decline":
+                errors, form = form.errors, self.form_for(row, request.POST, "")
+                form.errors.clear()
+                form.errors.update(errors)
+            page = form_page(request, self.template, str(row), opts=self.opts, form=form, **self.about(row, officer))
+            return page.render()

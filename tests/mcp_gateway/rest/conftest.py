@@ -1,0 +1,1 @@
+from tests.unscoped import inside, owner, tenant  # noqa: F401
