@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from django.db import DatabaseError, connection
 
 from accounts import rate_limits
-from core.db.transactions import release_connection
+from core.db.transactions import LockTimeout, release_connection
 
 # How long the work of a process that has died stays undone.
 LEASE_SECONDS = 8
@@ -38,6 +38,6 @@ def exclusively(name: str) -> Iterator[bool]:
 
 def _keep_renewing(renew: Callable[[], None], done: threading.Event) -> None:
     while not done.wait(RENEW_EVERY_SECONDS):
-        with suppress(DatabaseError):
+        with suppress(DatabaseError, LockTimeout):
             renew()
         connection.close()

@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from accounts.models import Turn
 from core.db.prepared import first, prepared
 from core.db.retention import forget
-from core.db.transactions import sqlite_write_lock
+from core.db.transactions import writing
 
 MICROSECONDS = 1_000_000
 
@@ -35,7 +35,7 @@ def _now() -> int:
 
 def _book(name: str, seconds: float, within: float) -> tuple[float, int] | None:
     length = int(seconds * MICROSECONDS)
-    with sqlite_write_lock(), connection.cursor() as cursor:
+    with writing(), connection.cursor() as cursor:
         now = _now()
         latest = now + int(within * MICROSECONDS)
         cursor.execute(_BOOK, {"name": name, "now": now, "length": length, "first": now + length, "latest": latest})
@@ -91,7 +91,7 @@ def lease(name: str, seconds: float = 60) -> Iterator[Callable[[], None] | None]
         """Only while the lease is still this holder's."""
         nonlocal held_until
         until = _now() + int(length * MICROSECONDS)
-        with sqlite_write_lock(), connection.cursor() as cursor:
+        with writing(), connection.cursor() as cursor:
             cursor.execute(_MOVE, [until, name, held_until])
             if cursor.rowcount:
                 held_until = until

@@ -13,8 +13,9 @@ from billing import credits
 from billing.models import Delivery, Rail, UsageRecord
 from billing.plans import POSTPAID, is_charged, plan_of
 from core.amounts import ZERO, plain
-from core.concurrency.group_commit import GroupCommit
+from core.concurrency.batching import Batcher
 from core.db import rows
+from core.db.transactions import write_transaction
 from core.errors import Refusal, over_limit
 
 
@@ -71,12 +72,13 @@ def _is_sent_on(usage: UsageRecord) -> bool:
 
 
 def _record_all(usages: list[UsageRecord]) -> None:
-    rows.append([usage for usage in usages if not _is_sent_on(usage)])
-    for usage in filter(_is_sent_on, usages):
-        record(usage)
+    with write_transaction():
+        rows.append([usage for usage in usages if not _is_sent_on(usage)])
+        for usage in filter(_is_sent_on, usages):
+            record(usage)
 
 
-_uncharged = GroupCommit(_record_all)
+_uncharged = Batcher(_record_all)
 
 
 def _usage(caller: Caller, tool: str, price: Decimal, rail: Rail) -> UsageRecord:

@@ -1,40 +1,86 @@
 """What an order needs to know of its market: the terms and the book, as values that are known to be current."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from typing import NamedTuple
 
 from core import clock
+from core.concurrency.batching import Batcher
+from core.concurrency.caches import Cache
 from core.concurrency.single_flight import SingleFlight
 from core.errors import Refusal
+from markets import cache
 from markets.books.prices import SeenBook, check_readable
-from markets.books.store import books_since, watch
+from markets.books.store import fetch_books, watch
 from markets.catalogue.store import set_status
 from markets.models import Market
 from markets.pricing.terms import Terms
 from markets.venues import adapter_for
-from markets.venues.http import ORDER, VenueError
+from markets.venues.http import ORDER, VenueError, read_interval
 
+# While a venue has yet to answer for some orders' books, the next orders gather for at least this long.
+GATHER_SECONDS = 0.01
+
+
+class _ReadTerms(NamedTuple):
+    terms: Terms
+    asked_at: datetime
+    # Of the stored market that they were read for.
+    updated_at: datetime
+
+
+def _fetch_for_orders(markets: list[Market]) -> dict[int, cache.KnownBook]:
+    return fetch_books(list(dict.fromkeys(markets)), ORDER)
+
+
+_book_reads: defaultdict[str, Batcher[Market, dict[int, cache.KnownBook]]] = defaultdict(
+    partial(Batcher, _fetch_for_orders)
+)
 _terms_reads = SingleFlight[Terms]()
+_last_terms = Cache[int, _ReadTerms](cache.MOST_KEPT, cache.KEPT_SECONDS)
+
+
+def _drop_terms(pks: Iterable[int], **_: object) -> None:
+    _last_terms.drop(*pks)
+
+
+cache.markets_changed.connect(_drop_terms)
 
 
 def current_terms(market: Market, not_before: datetime) -> Terms:
     """The terms as the venue gave them at or after `not_before`. The catalogue can be minutes behind."""
+    last = _last_terms.get(market.pk)
+    if last and not_before < last.asked_at <= clock.now() and last.updated_at == market.updated_at:
+        return last.terms
     try:
-        return _terms_reads.read(market.pk, not_before, partial(_read_terms, market))
+        return _terms_reads.read((market.pk, market.updated_at), not_before, partial(_read_terms, market))
     except VenueError as error:
         raise Refusal("venue_unavailable", f"Nothing was placed: {error}.", retryable=error.retryable) from error
 
 
 def _read_terms(market: Market) -> Terms:
-    terms = adapter_for(market.venue, ORDER).current_terms(market, market.terms(clock.now()))
+    asked_at = clock.now()
+    terms = adapter_for(market.venue, ORDER).current_terms(market, market.terms(asked_at))
     if terms.status != market.status:
         set_status([market.pk], terms.status)
+    _last_terms.put(market.pk, _ReadTerms(terms, asked_at, market.updated_at))
     return terms
 
 
 def current_book(market: Market, not_before: datetime) -> SeenBook:
-    """The book as the venue showed it at or after `not_before`. The market is watched from then on."""
-    book = books_since([market], not_before, ORDER).get(market.pk)
+    """The book as the venue showed it at or after `not_before`. The market is watched from then on.
+
+    Unless a stream or another read has confirmed it since then, it is read with those of the venue's other orders.
+    """
+    book = cache.books([market.pk]).get(market.pk)
+    if not (book and not_before < book.as_of <= clock.now()):
+        # Sent any faster than the rate limit allows, batches would only queue there.
+        gather, book = max(GATHER_SECONDS, read_interval(market.venue)), None
+        with suppress(VenueError):
+            book = _book_reads[market.venue].add(market, overlap_after=gather).get(market.pk)
     if book is None or book.as_of < not_before:
         check_readable(market)
         raise stale_book()

@@ -14,10 +14,11 @@ from django.conf import settings
 from django.db.models import Count, Q, QuerySet
 
 from core import clock
+from core.concurrency.caches import Recent
 from core.db.prepared import first, prepared
 from core.db.retention import forget
 from core.db.rows import upsert
-from core.db.transactions import write_transaction
+from core.db.transactions import write_transaction, writing
 from core.text import one_line
 from core.vocabulary import Venue
 from markets.models import Market, SkippedRecord, VenueState
@@ -34,13 +35,16 @@ RUN_CHECK = "The operator can run `predmarket venues check` to see what fails."
 
 _answer_noted: dict[Venue, float] = {}
 _skips_logged: TTLCache[tuple[Venue, str], None] = TTLCache(maxsize=100, ttl=3600)
+_any_simulated, _troubles = Recent[bool](), Recent["Trouble"]()
 
 
 def update(venue: Venue, **fields: Any) -> None:
-    with write_transaction():
+    with writing():
         if not VenueState.objects.filter(venue=venue).update(**fields):
             VenueState.objects.get_or_create(venue=venue)
             VenueState.objects.filter(venue=venue).update(**fields)
+    _any_simulated.expire()
+    _troubles.expire()
 
 
 def note_answer(venue: Venue, *, simulated: bool) -> None:
@@ -66,6 +70,7 @@ def note_skipped(venue: Venue, kind: str, problems: Mapping[str, str]) -> None:
     ]
     with write_transaction():
         upsert(SkippedRecord, ["venue", "kind", "record_id"], rows)
+        _troubles.expire()
     if rows and (venue, kind) not in _skips_logged:
         _skips_logged[venue, kind] = None
         logger.warning("A record from %s cannot be read: %s. %s", venue, SkippedRecord(**rows[0]), RUN_CHECK)
@@ -109,7 +114,7 @@ def state_of(venue: Venue) -> VenueState:
 
 
 def any_simulated(venues: list[Venue]) -> bool:
-    return bool(_simulated(venues))
+    return _any_simulated.get(tuple(venues), lambda: bool(_simulated(venues)))
 
 
 def quick_pass_interval() -> timedelta:
@@ -180,6 +185,10 @@ class Trouble(NamedTuple):
 
 
 def trouble(venues: list[Venue], now: datetime) -> Trouble:
+    return _troubles.get(tuple(venues), partial(_trouble, venues, now))
+
+
+def _trouble(venues: list[Venue], now: datetime) -> Trouble:
     checks = [check(venue, now) for venue in venues]
     note = " ".join(f"{row.state.venue} is {row.status}. {row.detail}" for row in checks if row.status != "ok")
     return Trouble(note, not all(row.usable for row in checks))

@@ -8,6 +8,7 @@ from hypothesis import settings as hypothesis_settings
 
 from accounts.actors import COMMAND_LINE
 from accounts.teams.tenants import create_tenant
+from core.concurrency import caches
 from markets import health
 from markets.relations import pairing
 from markets.venues import http
@@ -38,6 +39,7 @@ def config(settings, tmp_path, monkeypatch):
     """The operator's settings, to change freely."""
     settings.CONFIG = settings.CONFIG.model_copy(update={"predmarket_home": tmp_path})
     monkeypatch.setattr(http, "FIRST_BACKOFF_SECONDS", 0.001)
+    caches.clear_all()
     health._answer_noted.clear()
     health._skips_logged.clear()
     http._breakers.clear()

@@ -16,7 +16,7 @@ from accounts.models import Agent, ApiKey, Credential, Membership, Mode, Persona
 from accounts.oauth.connections import OAUTH_PREFIX, key_for_token
 from accounts.oauth.issuer import is_jwt, key_for_jwt
 from accounts.policies import policies_over
-from core.concurrency.recent import Recent
+from core.concurrency.caches import Recent
 from core.db.prepared import first, prepared
 from core.errors import Refusal
 
@@ -79,8 +79,8 @@ type Caller = Reader | Trader
 # How long another process may go on accepting a revoked key. An order checks again, in `confirm`.
 TRUSTED_FOR = timedelta(seconds=1)
 
-_traders = Recent[Trader](TRUSTED_FOR)
-trail.changed.connect(_traders.forget)
+_traders = Recent[Trader](TRUSTED_FOR, size=4096)
+trail.changed.connect(_traders.expire)
 
 
 def bearer_secret(header: str | None) -> str:
@@ -99,11 +99,6 @@ def authenticate(secret: str, mcp_url: str = "") -> Trader:
         return Trader.of(key.agent, Actor.of(key.agent), key)
 
     return _traders.get((secret, mcp_url), look_up)
-
-
-def just_authenticated(secret: str, mcp_url: str) -> Trader | None:
-    """Without the database, so an event loop may ask."""
-    return _traders.peek((secret, mcp_url))
 
 
 def authenticate_person(secret: str) -> Membership:

@@ -1,1 +1,1 @@
-"""Letting threads share one read or one commit."""
+"""Sharing work between threads: caches, reads and batches."""

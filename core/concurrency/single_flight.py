@@ -1,3 +1,5 @@
+"""Letting threads that want the same thing share one read."""
+
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
@@ -25,7 +27,8 @@ class SingleFlight[Result]:
     def read(self, key: Hashable, not_before: datetime, fetch: Callable[[], Result]) -> Result:
         with self._guard:
             queue = self._queues.setdefault(key, _Queue())
-        with holding(queue.lock):
+        # The read that is waited for has time limits of its own.
+        with holding(queue.lock, time_limit=False):
             if queue.last is None or queue.last[0] < not_before:
                 queue.last = clock.now(), Future()
                 try:

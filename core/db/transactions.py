@@ -1,23 +1,75 @@
-"""Write transactions, and waiting without holding a database connection."""
+"""Write transactions, time limits on waiting for locks, and waiting without holding a database connection."""
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 
+from core import nonblocking
+from core.errors import Refusal
+
+BUSY = "busy"
+# For halts, cancels, people and workers. Other tool calls ask for less, and so give up first.
+LOCK_WAIT_SECONDS = 60.0
+
+_lock_wait = ContextVar("lock_wait", default=LOCK_WAIT_SECONDS)
 # SQLite's own lock is won by polling, which starves some writers. Threads queue here first.
 _sqlite_writers = threading.RLock()
+_SET_LOCK_WAIT = {"sqlite": "PRAGMA busy_timeout = {:.0f}", "postgresql": "SET lock_timeout = {:.0f}"}
 
 
-def sqlite_write_lock() -> AbstractContextManager[object]:
-    """Take SQLite's write lock, without a transaction."""
-    return _sqlite_writers if connection.vendor == "sqlite" and not connection.in_atomic_block else nullcontext()
+class LockTimeout(Refusal):
+    """A lock was not free in time. The transaction that wanted it has changed nothing."""
+
+    def __init__(self) -> None:
+        reason = "The server is too busy, so this was not done. Wait, then send it again unchanged."
+        super().__init__(BUSY, reason, retryable=True, retry_after_seconds=1)
+
+
+@contextmanager
+def lock_wait(seconds: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+    """Set how long each lock is waited for inside this block."""
+    token = _lock_wait.set(seconds)
+    try:
+        yield
+    finally:
+        _lock_wait.reset(token)
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """Take SQLite's write lock, and limit the wait for any lock. A write of one statement needs no more."""
+    nonblocking.about_to_block()
+    outermost = not connection.in_atomic_block
+    try:
+        with holding(_sqlite_writers) if outermost and connection.vendor == "sqlite" else nullcontext():
+            if outermost:
+                _limit_database_wait()
+            yield
+    except OperationalError as error:
+        cause = error.__cause__
+        if getattr(cause, "sqlite_errorname", "") == "SQLITE_BUSY" or getattr(cause, "sqlstate", "") == "55P03":
+            raise LockTimeout from error
+        raise
+
+
+def _limit_database_wait() -> None:
+    """Tell the database the time limit, unless this connection has it already."""
+    connection.ensure_connection()
+    session, seconds = connection.connection, _lock_wait.get()
+    # PostgreSQL's sessions move between threads. SQLite's do not, and cannot carry a note.
+    noted_on = connection if connection.vendor == "sqlite" else session
+    if getattr(noted_on, "lock_wait", None) != (session, seconds):
+        with connection.wrap_database_errors:
+            session.execute(_SET_LOCK_WAIT[connection.vendor].format(seconds * 1000))
+        noted_on.lock_wait = session, seconds  # type: ignore[union-attr]
 
 
 @contextmanager
 def write_transaction() -> Iterator[None]:
-    with sqlite_write_lock(), transaction.atomic():
+    with writing(), transaction.atomic():
         yield
 
 
@@ -28,11 +80,13 @@ def release_connection() -> None:
 
 
 @contextmanager
-def holding(lock: "threading.Lock | threading.RLock") -> Iterator[None]:
-    """A thread that has to wait for the lock does so without a connection."""
+def holding(lock: "threading.Lock | threading.RLock", *, time_limit: bool = True) -> Iterator[None]:
+    """Hold a lock of this process. A thread that has to wait for it does so without a connection."""
+    nonblocking.about_to_block()
     if not lock.acquire(blocking=False):
         release_connection()
-        lock.acquire()
+        if not lock.acquire(timeout=_lock_wait.get() if time_limit else -1):
+            raise LockTimeout
     try:
         yield
     finally:

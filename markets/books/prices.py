@@ -8,14 +8,15 @@ from math import ceil
 
 from django.db.models import Case, OuterRef, QuerySet, Subquery, When
 
-from core import clock
-from core.concurrency.recent import MOMENT
+from core import clock, nonblocking
+from core.concurrency.caches import MOMENT
 from core.db.prepared import prepared
 from core.errors import Refusal
 from markets import health
 from markets.access import View
-from markets.books.store import books_since, stored_books, watch
-from markets.models import Book, Market, PastBook, StoredBook, VenueState
+from markets.books.store import cached_books_since, watch
+from markets.cache import KnownBook, load_books
+from markets.models import Book, Market, PastBook, VenueState
 from markets.pricing.book import OrderBook
 from markets.venues.http import REQUEST
 
@@ -43,8 +44,8 @@ def seen_books(markets: Sequence[Market], view: View, *, refresh: bool = True) -
     now, pks = clock.now(), [market.pk for market in markets]
     if refresh:
         watch(pks)
-    # A reply can be shared for a moment, and must be fresh to its last reader.
-    current = books_since(markets, now - FRESH_FOR + MOMENT, REQUEST) if refresh else stored_books(pks)
+    # With a moment to spare, so that it is still fresh when the reply leaves.
+    current = cached_books_since(markets, now - FRESH_FOR + MOMENT, REQUEST) if refresh else load_books(pks)
     cutoff = view.cutoff(now)
     if cutoff is None:
         return {
@@ -61,6 +62,7 @@ def require_books(markets: Sequence[Market], view: View) -> dict[int, SeenBook]:
     seen = seen_books(markets, view)
     for market in markets:
         if market.pk not in seen:
+            nonblocking.about_to_block()
             if view.delay and (book := Book.objects.filter(pk=market.pk).first()):
                 first = PastBook.objects.filter(market=market).order_by("replaced_at").first() or book
                 raise pending(view, first.since)
@@ -83,9 +85,12 @@ def pending(view: View, first_seen: datetime | None = None) -> Refusal:
     return Refusal("delayed_data_pending", reason, retryable=True, retry_after_seconds=seconds)
 
 
-def _as_they_were(current: dict[int, Book], cutoff: datetime) -> dict[int, StoredBook]:
-    old_enough: dict[int, StoredBook] = {pk: row for pk, row in current.items() if row.since <= cutoff}
-    return old_enough | {row.market_id: row for row in _past(current.keys() - old_enough.keys(), cutoff)}
+def _as_they_were(current: dict[int, KnownBook], cutoff: datetime) -> dict[int, KnownBook]:
+    books = {pk: book for pk, book in current.items() if book.since <= cutoff}
+    if too_new := current.keys() - books.keys():
+        nonblocking.about_to_block()
+        books |= {row.market_id: KnownBook(row.levels, row.since, row.as_of) for row in _past(too_new, cutoff)}
+    return books
 
 
 @prepared

@@ -1,10 +1,11 @@
-"""Fetching books and keeping them."""
+"""Reading books from the venues, storing them, and marking markets as watched."""
 
 import json
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import batched
 from typing import Any, NamedTuple
 
@@ -15,14 +16,18 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 from django.dispatch import Signal
 
-from core import clock
+from core import clock, nonblocking
 from core.amounts import plain
+from core.concurrency.caches import Cache, bypassed
 from core.concurrency.single_flight import SingleFlight
 from core.db.prepared import LONGEST_LIST, prepared
 from core.db.retention import forget
+from core.db.rows import upsert
 from core.db.sql import integers, write_rows
-from core.db.transactions import write_transaction
+from core.db.transactions import write_transaction, writing
 from core.vocabulary import Venue
+from markets import cache
+from markets.cache import KnownBook
 from markets.models import Book, Market, PastBook, Watch
 from markets.pricing.book import Level, OrderBook
 from markets.venues import adapter_for
@@ -53,7 +58,8 @@ books_changed = Signal()
 # The same, with `at`, for books that are new or whose best prices moved.
 quotes_changed = Signal()
 
-_reads = SingleFlight[None]()
+_reads = SingleFlight[dict[int, KnownBook]]()
+_watched_until = Cache[int, datetime](4096, WATCH_FOR.total_seconds())
 
 # As JSON, which is quicker to compare than to read.
 type _Sides = tuple[str, str]
@@ -72,10 +78,9 @@ class _Stored(NamedTuple):
 
 
 def books_since(markets: Sequence[Market], not_before: datetime, urgency: Urgency) -> dict[int, Book]:
-    """The markets' books, read again where older than `not_before`.
+    """The markets' stored books, read again where older than `not_before`, and always for an order.
 
     Where the venue fails, the last book stands, or none. Its `as_of` tells.
-    An order always has its books read: a stream may have drifted unseen.
     """
     stored = {} if urgency is ORDER else stored_books([market.pk for market in markets])
     due = [market for market in markets if market.pk not in stored or stored[market.pk].as_of < not_before]
@@ -85,14 +90,22 @@ def books_since(markets: Sequence[Market], not_before: datetime, urgency: Urgenc
     return stored | stored_books([market.pk for market in due])
 
 
+def cached_books_since(markets: Sequence[Market], not_before: datetime, urgency: Urgency) -> dict[int, KnownBook]:
+    """As `books_since`, through the market cache."""
+    known = cache.books([market.pk for market in markets])
+    due = [market for market in markets if market.pk not in known or known[market.pk].as_of < not_before]
+    for wanted in _by_venue(due):
+        with suppress(VenueError):
+            known |= _shared_read(wanted, urgency, not_before)
+    return known
+
+
 def read_books(markets: Sequence[Market], urgency: Urgency, not_before: datetime | None = None) -> bool:
     """Read and store these books, or share a read that began since `not_before`. False if a venue failed."""
     answered = True
-    for venue in {market.venue for market in markets}:
-        wanted = [market for market in markets if market.venue == venue]
-        key = (urgency, *(market.pk for market in wanted))
+    for wanted in _by_venue(markets):
         try:
-            _reads.read(key, not_before or clock.now(), partial(fetch_books, wanted, urgency))
+            _shared_read(wanted, urgency, not_before or clock.now())
         except VenueError:
             answered = False
     return answered
@@ -107,27 +120,53 @@ def _books(pks: Sequence[int]) -> QuerySet[Book]:
     return Book.objects.filter(pk__in=pks)
 
 
-def fetch_books(markets: Sequence[Market], urgency: Urgency) -> None:
-    """Read and store books of one venue."""
-    venue = Venue(markets[0].venue)
-    adapter = adapter_for(venue, urgency)
+def _by_venue(markets: Sequence[Market]) -> list[list[Market]]:
+    return [[market for market in markets if market.venue == venue] for venue in {market.venue for market in markets}]
+
+
+def _shared_read(markets: list[Market], urgency: Urgency, not_before: datetime) -> dict[int, KnownBook]:
+    key = (urgency, *(market.pk for market in markets))
+    return _reads.read(key, not_before, partial(fetch_books, markets, urgency))
+
+
+def fetch_books(markets: Sequence[Market], urgency: Urgency) -> dict[int, KnownBook]:
+    """Read and store books of one venue. Returns those that it gave, as they are now stored."""
+    adapter, fetched = adapter_for(Venue(markets[0].venue), urgency), {}
     for batch in batched(markets, adapter.batch_size, strict=False):
         asked_at = clock.now()
         try:
-            store_books(adapter.books(batch), asked_at)
+            read = adapter.books(batch)
         except FormatChanged:
             adapter.skips.note("book", {market.market_id: "the reply is not a list of books" for market in batch})
             raise
+        fetched |= _confirm_unchanged(read, asked_at) or store_books(read, asked_at)
+    return fetched
 
 
-def store_books(books: dict[int, OrderBook], asked_at: datetime) -> None:
-    store_sightings({pk: Sighting(book, asked_at) for pk, book in books.items()})
+def _confirm_unchanged(books: dict[int, OrderBook], asked_at: datetime) -> dict[int, KnownBook] | None:
+    """Store a read in one statement, if the cache has all these levels and the database agrees."""
+    confirmed = {}
+    for pk, levels in books.items():
+        if not (kept := cache.last_seen_book(pk)) or kept.levels != levels:
+            return None
+        confirmed[pk] = kept._replace(as_of=asked_at)
+    if _confirm({pk: book.since for pk, book in confirmed.items()}, asked_at) < len(books):
+        return None
+    cache.note_books(confirmed)
+    return confirmed
+
+
+def store_books(books: dict[int, OrderBook], asked_at: datetime) -> dict[int, KnownBook]:
+    """Store one read. Returns the books as it saw them, or as a later read has stored them."""
+    since = store_sightings({pk: Sighting(book, asked_at) for pk, book in books.items()})
+    stored = {pk: KnownBook(books[pk], since[pk], asked_at) for pk in since}
+    return stored | cache.load_books(books.keys() - since.keys())
 
 
 def store_sightings(sightings: dict[int, Sighting]) -> dict[int, datetime]:
-    """Returns the `since` of each stored book that now has the levels sighted. The others are newer and differ."""
+    """Store the books that were seen, and return the `since` of each. One that is newer and differs is left out."""
     sides = {pk: _sides(sighting.levels) for pk, sighting in sightings.items()}
-    moment, price = cache(connection.ops.adapt_datetimefield_value), Book._meta.get_field("best_bid").get_prep_value
+    moment, price = lru_cache(connection.ops.adapt_datetimefield_value), Book._meta.get_field("best_bid").get_prep_value
     columns = {
         pk: (pk, *sides[pk], price(book.best_bid), price(book.best_ask), moment(as_of))
         for pk, (book, as_of) in sightings.items()
@@ -148,7 +187,9 @@ def store_sightings(sightings: dict[int, Sighting]) -> dict[int, datetime]:
         moved = [pk for pk, book in changed.items() if (book.best_bid, book.best_ask) != stored[pk].quotes]
         if requoted := {pk: sightings[pk].levels for pk in (*missing, *moved) if pk in same or pk in changed}:
             quotes_changed.send(Book, books=requoted, at=now)
-    return same | dict.fromkeys(changed, now)
+    since = same | dict.fromkeys(changed, now)
+    cache.note_books({pk: KnownBook(sightings[pk].levels, since[pk], sightings[pk].as_of) for pk in since})
+    return since
 
 
 def vouch(since_by_market: dict[int, datetime], as_of: datetime) -> list[int]:
@@ -156,15 +197,21 @@ def vouch(since_by_market: dict[int, datetime], as_of: datetime) -> list[int]:
 
     Returns the markets where a read had found other levels by `as_of`: there the caller has missed a change.
     """
-    moment = cache(connection.ops.adapt_datetimefield_value)
+    confirmed = _confirm(since_by_market, as_of)
+    cache.expire()
+    if confirmed == len(since_by_market):
+        return []
+    return list(_among(since_by_market).filter(as_of__lt=as_of, since__lt=as_of).values_list("pk", flat=True))
+
+
+def _confirm(since_by_market: dict[int, datetime], as_of: datetime) -> int:
+    moment = lru_cache(connection.ops.adapt_datetimefield_value)
     rows = [(pk, moment(since), moment(as_of)) for pk, since in since_by_market.items()]
-    with write_transaction():
-        if connection.features.has_select_for_update:
+    with write_transaction() if len(rows) > 1 else writing():
+        if len(rows) > 1 and connection.features.has_select_for_update:
             # In key order, so that two writers cannot deadlock.
             list(_among(since_by_market).select_for_update().order_by("pk").values_list("pk"))
-        if write_rows(_CONFIRM, rows) == len(rows):
-            return []
-        return list(_among(since_by_market).filter(as_of__lt=as_of, since__lt=as_of).values_list("pk", flat=True))
+        return write_rows(_CONFIRM, rows)
 
 
 def _among(pks: Collection[int]) -> QuerySet[Book]:
@@ -204,19 +251,23 @@ def _written(level: Level) -> str:
 
 
 def watch(market_pks: Iterable[int]) -> None:
-    now, pks = clock.now(), set(market_pks)
-    for batch in batched(sorted(pks), 500, strict=False):
-        due = set(batch) - set(_watched(batch, now + WATCH_FOR / 2))
-        if rows := [Watch(market_id=pk, until=now + WATCH_FOR) for pk in sorted(due)]:
-            with write_transaction():
-                Watch.objects.bulk_create(
-                    rows, update_conflicts=True, unique_fields=["market"], update_fields=["until"]
-                )
+    """Have these markets' books polled or streamed for at least half of `WATCH_FOR`."""
+    now, pks, remembers = clock.now(), sorted(set(market_pks)), not bypassed()
+    needed = now + WATCH_FOR / 2
+    unsure = [pk for pk in pks if not remembers or (_watched_until.get(pk) or now) <= needed]
+    for batch in batched(unsure, LONGEST_LIST, strict=False):
+        nonblocking.about_to_block()
+        until = dict(_watched(batch, needed))
+        if due := {pk: now + WATCH_FOR for pk in batch if pk not in until}:
+            with writing():
+                upsert(Watch, ["market_id"], [{"market_id": pk, "until": due[pk]} for pk in due])
+        for pk, moment in (until | due).items() if remembers else ():
+            _watched_until.put(pk, moment)
 
 
 @prepared
-def _watched(pks: Sequence[int], until: datetime) -> QuerySet[Watch, int]:
-    return Watch.objects.filter(pk__in=pks, until__gt=until).values_list("pk", flat=True)
+def _watched(pks: Sequence[int], until: datetime) -> QuerySet[Watch, tuple[int, datetime]]:
+    return Watch.objects.filter(pk__in=pks, until__gt=until).values_list("pk", "until")
 
 
 def forget_old_books() -> None:

@@ -11,6 +11,7 @@ from core.db.prepared import prepared
 from core.errors import Refusal, invalid
 from core.text import one_line
 from core.vocabulary import Venue
+from markets import cache
 from markets.access import View
 from markets.catalogue.store import store_events
 from markets.models import Market
@@ -84,11 +85,13 @@ def _stored(reference: str, venues: Sequence[Venue]) -> list[Market]:
     if not reference or "\0" in reference:
         return []
     slug = reference.lower()
-    return (
-        _by_id(venues, {reference, reference.upper()})
-        or _by_alias(venues, slug, full_condition_id(slug), reference)
-        or list(_matching(venues, Q(event__slug=slug)))
-    )
+
+    def load() -> list[Market]:
+        ids = {reference, reference.upper()}
+        return _by_id(venues, ids) or _by_alias(venues, slug, full_condition_id(slug), reference)
+
+    # An event's slug is never kept, since the event may gain a market.
+    return cache.markets_named((reference, *venues), load) or list(_matching(venues, Q(event__slug=slug)))
 
 
 @prepared

@@ -15,6 +15,7 @@ from core.db.sql import integers, read_rows, write_rows
 from core.db.transactions import write_transaction
 from core.encoding import jsonable
 from core.vocabulary import Venue
+from markets.cache import markets_changed
 from markets.catalogue.search import search_text
 from markets.models import Event, Market, Reading
 from markets.pricing.terms import Status
@@ -83,6 +84,7 @@ def set_status(market_pks: Sequence[int], status: Status) -> None:
             Market.objects.filter(pk__in=pks).update(status=status, digest="", updated_at=clock.now())
             # If it reopens, it must be tried against whatever was listed meanwhile.
             Reading.objects.filter(pk__in=pks).update(paired=False)
+            markets_changed.send(Market, pks=pks)
 
 
 def store_events(venue: Venue, records: Sequence[EventRecord], sources: Mapping[str, ListedEvent] = {}) -> bool:
@@ -120,6 +122,8 @@ def store_events(venue: Venue, records: Sequence[EventRecord], sources: Mapping[
         digests = {members[market_id][0].event_id: "" for market_id in new_markets}
         digests |= {event_id: source.digest for event_id, source in sources.items()}
         write_rows(_WRITE_DIGESTS, [(event_pks[event_id], digest) for event_id, digest in sorted(digests.items())])
+        if new_markets:
+            markets_changed.send(Market, pks=[market_pks[market_id] for market_id in new_markets])
     return bool(new_events or new_markets or gone)
 
 
@@ -179,6 +183,7 @@ def _store_quotes(by_event: Mapping[int, tuple[Iterable[QuoteRow], datetime]]) -
         rows = {pks[key]: (pks[key], *values, moment(read_at)) for (key, *values), read_at in differing if key in pks}
         with write_transaction():
             write_rows(_WRITE_QUOTES, sorted(rows.values()))
+            markets_changed.send(Market, pks=())
 
 
 def _quote_row(market: MarketRecord) -> QuoteRow:

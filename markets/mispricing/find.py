@@ -9,7 +9,7 @@ from functools import partial
 from django.db.models import Q, QuerySet
 
 from core import clock
-from core.concurrency.recent import MOMENT
+from core.concurrency.caches import MOMENT
 from core.concurrency.single_flight import SingleFlight
 from core.db.prepared import first, prepared
 from core.errors import Refusal

@@ -75,6 +75,11 @@ def _client() -> httpx.Client:
     return httpx.Client(headers={"User-Agent": "predmarket"})
 
 
+def read_interval(venue: str) -> float:
+    """The seconds between reads that the venue's rate limit allows."""
+    return 1 / float(getattr(settings.CONFIG, f"{venue}_reads_per_second"))
+
+
 def segment(text: str) -> str:
     """Text as one part of a path, whatever it holds."""
     return quote(text, safe="").replace(".", "%2E") if not text.strip(".") else quote(text, safe="")
@@ -175,7 +180,7 @@ class VenueHttp:
         health.note_answer(self.venue, simulated="X-Predmarket-Simulated" in response.headers)
 
     def _wait_for_turn(self) -> None:
-        interval = 1 / getattr(settings.CONFIG, f"{self.venue}_reads_per_second")
+        interval = read_interval(self.venue)
         began, name, ahead = time.monotonic(), f"read:{self.venue}", self.urgency.queue_seconds
         # Polling books further ahead the longer it waits, so that callers cannot starve it. Orders still outrank it.
         while (

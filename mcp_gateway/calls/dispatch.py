@@ -16,8 +16,9 @@ from billing.prices import price_list, price_of
 from billing.x402.exchange import Tender
 from core import clock, metrics
 from core.amounts import ZERO
-from core.concurrency.group_commit import GroupCommit
+from core.concurrency.batching import Batcher
 from core.db import rows
+from core.db.transactions import BUSY, writing
 from core.encoding import jsonable
 from core.errors import Refusal
 from core.ids import new_id
@@ -34,7 +35,13 @@ logger = logging.getLogger(__name__)
 UNKNOWN_TOOL, RATE_LIMITED, INTERNAL_ERROR = "unknown_tool", "rate_limited", "internal_error"
 CANCELS_PER_MINUTE = 1200
 
-_calls = GroupCommit[Call](rows.append)
+
+def _write_calls(calls: list[Call]) -> None:
+    with writing():
+        rows.append(calls)
+
+
+_calls = Batcher(_write_calls)
 
 
 def dispatch(
@@ -80,8 +87,8 @@ def _attempt(context: Context, name: str, typed: Any, stand_in: Tool | None, ten
         name, typed = route.name, route.typed
         return route.report(_run(context, route, tender))
     except Refusal as refusal:
-        # A call turned away for its rate may be the retry of an order that filled: it says nothing of that order.
-        if name in TOOLS and TOOLS[name].places_orders and refusal.code != RATE_LIMITED:
+        # A call turned away for the moment may be the retry of an order that filled: it says nothing of that order.
+        if name in TOOLS and TOOLS[name].places_orders and refusal.code not in (RATE_LIMITED, BUSY):
             _reject_order(context.caller, name, typed, refusal)
         return route.report(refusal) if route else refusal
 

@@ -22,12 +22,12 @@ from trading.enrolment import desk_of
 TOOLS = {
     tool.name: tool
     for tool in (
-        Tool(market_data.search_markets, shared=True),
+        Tool(market_data.search_markets),
         Tool(market_data.list_venues),
-        Tool(market_data.evaluate_market, shared=True),
-        Tool(market_data.get_orderbook, shared=True),
+        Tool(market_data.evaluate_market, cached=True),
+        Tool(market_data.get_orderbook, cached=True),
         Tool(history.get_market_history),
-        Tool(intelligence.find_mispricing, shared=True),
+        Tool(intelligence.find_mispricing, cached=True),
         Tool(comparison.compare_across_venues),
         Tool(intelligence.estimate_execution),
         Tool(orders.place_paper_order, places_orders=True),
@@ -38,8 +38,8 @@ TOOLS = {
         Tool(scorecard.get_scorecard),
         Tool(live.request_graduation, writes=True),
         Tool(live.place_live_order, places_orders=True, live=True, idempotent=True),
-        Tool(polymarket.list_markets, shared=True),
-        Tool(polymarket.get_market, shared=True),
+        Tool(polymarket.list_markets),
+        Tool(polymarket.get_market, cached=True),
         *ALPHA_TOOLS,
     )
 }

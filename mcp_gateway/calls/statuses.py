@@ -15,7 +15,14 @@ _CODES = {
     425: ("delayed_data_pending",),
     429: ("rate_limited",),
     500: ("internal_error",),
-    503: ("venue_unavailable", "stale_book", "facilitator_unavailable", "stripe_unavailable", "issuer_unavailable"),
+    503: (
+        "busy",
+        "venue_unavailable",
+        "stale_book",
+        "facilitator_unavailable",
+        "stripe_unavailable",
+        "issuer_unavailable",
+    ),
 }
 UNDERSTOOD_BUT_REFUSED = 422
 ERROR_STATUSES = sorted([*_CODES, UNDERSTOOD_BUT_REFUSED])

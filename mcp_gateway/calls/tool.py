@@ -1,29 +1,24 @@
-"""What a tool is."""
+"""A tool, the context of a call to it, and what every reply holds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
-from functools import cached_property, partial
+from functools import cached_property
 from inspect import cleandoc
 from typing import Any, Literal, get_type_hints
 
 from pydantic import BaseModel, Field
 
-from accounts.audit import trail
 from accounts.auth.callers import Caller, Trader
 from billing.prices import price_of
 from core import clock
 from core.amounts import ZERO, plain
-from core.concurrency.recent import Recent
 from core.errors import Refusal
 from core.schema import Amount
 from markets import health
 from markets.access import View
-from markets.books.store import books_changed
 from mcp_gateway.calls.arguments import Arguments
-
-_PER_CALL = {"data_age_seconds", "tier", "price_usd"}
 
 
 class Reply(BaseModel):
@@ -38,17 +33,7 @@ class Reply(BaseModel):
     price_usd: Amount = ZERO
 
     def as_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", include=_PER_CALL) | self.content
-
-    @cached_property
-    def content(self) -> dict[str, Any]:
-        """All that a shared reply's callers have in common."""
-        return self.model_dump(mode="json", exclude=_PER_CALL)
-
-
-_replies = Recent[Reply]()
-books_changed.connect(_replies.forget)
-trail.changed.connect(_replies.forget)
+        return self.model_dump(mode="json")
 
 
 @dataclass(frozen=True)
@@ -79,8 +64,8 @@ class Tool:
     idempotent: bool = False
     # The tool whose data this one serves in another shape, and whose price it therefore has.
     sold_as: str = ""
-    # Its reply depends only on the arguments and the view, so callers who ask at the same moment get the same one.
-    shared: bool = False
+    # It only reads, and the market cache often holds all that it needs, so it is first tried without a thread.
+    cached: bool = False
 
     def resolve(self, context: Context, typed: Any) -> "Route":
         """The call to check, charge and run: this one, unless the tool routes to others."""
@@ -92,25 +77,12 @@ class Tool:
 
     def answer(self, context: Context, arguments: Arguments) -> Reply:
         """Run, and complete what the reply says about its data."""
-        if self.shared:
-            question = (self.run, *context.view.venues, context.view.delay, *vars(arguments).values())
-            reply = _replies.get(question, partial(self._for_sharing, context, arguments)).model_copy()
-        else:
-            reply = self._described(context, arguments)
-        reply.data_age_seconds = round(max((clock.now() - reply.as_of).total_seconds(), 0), 3)
-        return reply
-
-    def _for_sharing(self, context: Context, arguments: Arguments) -> Reply:
-        reply = self._described(context, arguments)
-        reply.as_json()  # Its copies then have the content ready.
-        return reply
-
-    def _described(self, context: Context, arguments: Arguments) -> Reply:
         reply = self.run(context, arguments)
         if "delayed" not in reply.model_fields_set:
             reply.delayed = bool(context.view.delay)
         if "simulated" not in reply.model_fields_set:
             reply.simulated = health.any_simulated(context.view.venues)
+        reply.data_age_seconds = round(max((clock.now() - reply.as_of).total_seconds(), 0), 3)
         return reply
 
     @property

@@ -16,11 +16,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
-from accounts.auth.callers import Caller, anonymous, authenticate, bearer_secret, just_authenticated, network_of
+from accounts.auth.callers import Caller, anonymous, authenticate, bearer_secret, network_of
 from accounts.models import Toolset
 from accounts.oauth.issuer import is_jwt
 from billing.x402.exchange import RECEIPT_META, PaymentRequired
-from core import clock
+from core import clock, nonblocking
 from core.errors import Refusal, invalid
 from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch, error_body
 from mcp_gateway.calls.registry import ANONYMOUS_TOOLSETS, TOOLS, tools_for
@@ -174,8 +174,12 @@ async def _identify(request: Request) -> Caller:
             raise invalid("toolset", "it needs a key, or does not exist", ANONYMOUS_TOOLSETS)
         return anonymous(address, toolset)
     secret = bearer_secret(header)
-    lane, url = ISSUER_CHECKS if is_jwt(secret) else KEY_CHECKS, str(request.url)
-    trader = just_authenticated(secret, url) or await lane.run(network_of(address), partial(authenticate, secret, url))
+    check = partial(authenticate, secret, str(request.url))
+    try:
+        with nonblocking.attempt():
+            trader = check()
+    except nonblocking.WouldBlock:
+        trader = await (ISSUER_CHECKS if is_jwt(secret) else KEY_CHECKS).run(network_of(address), check)
     # The same answer whether or not such a tenant exists.
     if slug is not None and slug.lower() != trader.tenant.slug:
         raise Refusal("forbidden", f"This key is for another endpoint: {trader.tenant.mcp_url}.")

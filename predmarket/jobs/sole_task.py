@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from celery import Task
 from django.db import OperationalError
 
+from core.db.transactions import LockTimeout
 from predmarket.jobs import schedule
 from predmarket.jobs.successes import Successes
 
@@ -52,5 +53,5 @@ class SoleTask(Task):  # type: ignore[type-arg]
 def _outlasting_the_database(name: str) -> Iterator[None]:
     try:
         yield
-    except OperationalError as error:
+    except (OperationalError, LockTimeout) as error:
         logger.warning("%s waits for its next turn: the database failed: %s", name, str(error).partition("\n")[0])

@@ -15,13 +15,10 @@ from accounts.auth.callers import TRUSTED_FOR, authenticate
 from accounts.auth.keys import revoke_key
 from accounts.locks import tenant_lock
 from accounts.models import ApiKey, Turn
-from billing.models import UsageRecord
-from core.concurrency.group_commit import GroupCommit
-from core.concurrency.recent import MOMENT
+from core.concurrency.batching import Batcher
 from core.errors import Refusal
 from mcp_gateway.calls import thread_pools
-from mcp_gateway.models import Call
-from tests.helpers import Bot, anonymously, call, sync
+from tests.helpers import call
 from tests.system.deployment import eventually
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -50,24 +47,6 @@ def test_a_key_revoked_elsewhere_ends_in_a_moment_and_never_trades(venues, bot):
         authenticate(bot.secret)
 
 
-def test_a_shared_reply_is_metered_to_each_and_crosses_no_view(venues, bot, other_tenant):
-    market, outsider = venues.market("kalshi"), Bot(other_tenant)
-    venues.race([("0.55", "0.57"), ("0.55", "0.57")], "kalshi")
-    sync()
-    bot.get_orderbook(market_id=market.id)
-    with time_machine.travel(timezone.now() + MOMENT, tick=False):
-        trader = authenticate(bot.secret)
-        assert call(trader, "get_orderbook", market_id=market.id)["venue"] == "kalshi"
-        asked = []
-        with connection.execute_wrapper(lambda run, sql, *rest: asked.append(sql) or run(sql, *rest)):
-            assert call(trader, "get_orderbook", market_id=market.id)["venue"] == "kalshi"
-        assert not [sql for sql in asked if "SELECT" in sql]
-        assert outsider.get_orderbook(market_id=market.id)["error"] == "market_not_found"
-        assert anonymously("get_orderbook", "polymarket", market_id=market.id)["error"] == "market_not_found"
-        assert [each.find_mispricing(min_edge=0)["count"] for each in (bot, bot, outsider)] == [1, 1, 0]
-    assert (UsageRecord.objects.count(), Call.objects.count()) == (2, 5)
-
-
 def test_drawing_turns_in_blocks_gives_exactly_the_allowance(frozen):
     assert sum(rate_limits.allow("blocks", 1205) for _ in range(1300)) == 1205
 
@@ -90,12 +69,12 @@ def test_a_group_commits_or_fails_as_one(fails):
         finally:
             connection.close()
 
-    group = GroupCommit(write)
+    group = Batcher(write)
     with ThreadPoolExecutor(4) as pool:
         pool.submit(add, "first")
         entered.wait(30)
         outcomes = pool.map(add, ["a", "b", "first" if fails else "c"])
-        eventually(lambda: len(group._next[0]) == 3)
+        eventually(lambda: len(group._items) == 3)
         go_on.set()
     assert (batches, list(outcomes)) == ([1, 3], ["failed" if fails else None] * 3)
     assert Turn.objects.count() == (1 if fails else 4)

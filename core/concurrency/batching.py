@@ -1,0 +1,62 @@
+"""Doing the work of simultaneous callers together: one commit, or one request to a venue."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+
+from django.db import close_old_connections, connection
+
+from core.db.transactions import release_connection
+
+
+class Batcher[Item, Result]:
+    """Items that arrive while a batch is being handled form the next. All in a batch get its result, or its error."""
+
+    def __init__(self, handle: Callable[[list[Item]], Result]) -> None:
+        self._handle, self._guard = handle, threading.Lock()
+        self._items: list[Item] = []
+        self._outcome: Future[Result] = Future()
+        self._previous: Future[Result] | None = None
+        self._thread = ThreadPoolExecutor(1, "batch")
+
+    def add(self, item: Item, *, overlap_after: float | None = None) -> Result:
+        """Wait for the item's batch, which starts once the previous one ends or `overlap_after` seconds pass."""
+        if connection.in_atomic_block:
+            return self._handle([item])
+        outcome, is_first = self._join(item)
+        if is_first:
+            self._run(overlap_after)
+        else:
+            release_connection()
+        return outcome.result()
+
+    async def add_async(self, item: Item) -> Result:
+        outcome, is_first = self._join(item)
+        if is_first:
+            self._thread.submit(self._run_in_own_thread)
+        return await asyncio.wrap_future(outcome)
+
+    def _join(self, item: Item) -> tuple[Future[Result], bool]:
+        with self._guard:
+            self._items.append(item)
+            if is_first := len(self._items) == 1:
+                # So that a caller who hangs up cannot cancel it for the others.
+                self._outcome.set_running_or_notify_cancel()
+            return self._outcome, is_first
+
+    def _run_in_own_thread(self) -> None:
+        self._run(None)
+        close_old_connections()
+
+    def _run(self, overlap_after: float | None) -> None:
+        if self._previous and not self._previous.done():
+            release_connection()
+            wait([self._previous], overlap_after)
+        with self._guard:
+            items, outcome = self._items, self._outcome
+            self._items, self._outcome, self._previous = [], Future(), outcome
+        try:
+            outcome.set_result(self._handle(items))
+        except BaseException as error:
+            outcome.set_exception(error)

@@ -1,0 +1,97 @@
+"""What a process keeps in memory: bounded in size, and trusted for a stated time."""
+
+import threading
+from collections.abc import Callable, Hashable, MutableMapping
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import count
+from typing import Any
+from weakref import WeakSet
+
+from cachetools import TTLCache
+from django.db import connection, transaction
+
+from core import clock, nonblocking
+from core.concurrency.single_flight import SingleFlight
+
+# How long a change made by another process can go unseen.
+MOMENT = timedelta(seconds=0.25)
+
+type Stamp = tuple[float, int]
+
+_caches: WeakSet["Cache[Any, Any]"] = WeakSet()
+_changes = count()
+_ANY_TIME = datetime.min.replace(tzinfo=UTC)
+
+
+class Cache[Key: Hashable, Value]:
+    """A mapping that threads share. An entry goes after so many seconds, or sooner to make room."""
+
+    def __init__(self, size: int, seconds: float) -> None:
+        self._entries: MutableMapping[Key, Value] = TTLCache(size, seconds)
+        self.lock = threading.RLock()
+        _caches.add(self)
+
+    def get(self, key: Key) -> Value | None:
+        with self.lock:
+            return self._entries.get(key)
+
+    def put(self, key: Key, value: Value) -> None:
+        with self.lock:
+            self._entries[key] = value
+
+    def drop(self, *keys: Key) -> None:
+        with self.lock:
+            for key in keys:
+                self._entries.pop(key, None)
+
+    def items(self) -> list[tuple[Key, Value]]:
+        with self.lock:
+            return [(key, value) for key in list(self._entries) if (value := self._entries.get(key)) is not None]
+
+    def clear(self) -> None:
+        with self.lock:
+            self._entries.clear()
+
+
+def clear_all() -> None:
+    """Empty every cache of this process, as when its database or its clock is replaced."""
+    for cache in list(_caches):
+        cache.clear()
+
+
+def bypassed() -> bool:
+    """True inside a transaction, which reads for itself: it must see its own writes, and others must not."""
+    return not nonblocking.in_attempt() and connection.in_atomic_block
+
+
+class Recent[Result]:
+    """Results read from the database, each served until the period ends in which its read began.
+
+    Periods begin at whole multiples of their length, so that all a call needs expires together.
+    """
+
+    def __init__(self, period: timedelta = MOMENT, size: int = 256) -> None:
+        self._seconds, self._change = period.total_seconds(), next(_changes)
+        self._results = Cache[Hashable, tuple[Stamp, Result]](size, seconds=60)
+        self._reads = SingleFlight[Result]()
+
+    def stamp(self) -> Stamp:
+        """A value that differs once the period ends or `expire` takes effect."""
+        return clock.now().timestamp() // self._seconds, self._change
+
+    def get(self, key: Hashable, read: Callable[[], Result]) -> Result:
+        if bypassed():
+            return read()
+        wanted = self.stamp()
+        if (kept := self._results.get(key)) and kept[0] == wanted:
+            return kept[1]
+        return self._reads.read((key, wanted), _ANY_TIME, partial(self._keep, key, wanted, read))
+
+    def expire(self, **_: object) -> None:
+        """Stop serving what was read before the current transaction commits. Also a signal's receiver."""
+        transaction.on_commit(lambda: setattr(self, "_change", next(_changes)))
+
+    def _keep(self, key: Hashable, stamp: Stamp, read: Callable[[], Result]) -> Result:
+        self._results.put(key, (stamp, result := read()))
+        return result

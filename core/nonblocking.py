@@ -1,0 +1,30 @@
+"""Trying work on an event loop, where it must give up instead of waiting for a lock, the database or a venue."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_trying = ContextVar("nonblocking", default=False)
+
+
+class WouldBlock(Exception):
+    """The work needs more than this process has in memory. It has changed nothing, and can be run in a thread."""
+
+
+@contextmanager
+def attempt() -> Iterator[None]:
+    token = _trying.set(True)
+    try:
+        yield
+    finally:
+        _trying.reset(token)
+
+
+def in_attempt() -> bool:
+    return _trying.get()
+
+
+def about_to_block() -> None:
+    """Raise `WouldBlock` inside an `attempt`."""
+    if _trying.get():
+        raise WouldBlock
