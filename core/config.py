@@ -5,30 +5,30 @@ import re
 import secrets
 from decimal import Decimal
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from dotenv.parser import parse_stream
 from filelock import FileLock
-from platformdirs import user_data_path
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from core.amounts import parse_amount
+from core.setting_types import Flag, HttpUrl, OptionalPath, OptionalUrl, Token, VenueSettings, any_case, folder, url_of
+from core.vocabulary import Venue
 
 ENV_FILE = Path(".env")
 SECRET_NAMES = ("secret_key", "audit_key", "credentials_key")
-FOLLOWS = {
-    "polymarket_geoblock_url": ("polymarket_clob_url",),
-    "polygon_rpc_url": ("polymarket_clob_url",),
-    "polymarket_ws_url": ("polymarket_gamma_url", "polymarket_clob_url"),
-    "kalshi_ws_url": ("kalshi_api_url",),
-}
 X402_TEST_NETWORK = "base-sepolia"
 X402_NETWORKS = {
     "base": "eip155:8453",
@@ -37,56 +37,15 @@ X402_NETWORKS = {
     "polygon": "eip155:137",
 }
 
-type PrivateKey = RSAPrivateKey | Ed25519PrivateKey
-
 
 class ConfigError(Exception):
     pass
-
-
-def _url(*schemes: str, optional: bool = False) -> AfterValidator:
-    def check(text: str) -> str:
-        text = text.strip()
-        if optional and not text:
-            return text
-        parts = urlsplit(text)
-        needs_host = parts.scheme not in ("postgres", "postgresql")
-        if parts.scheme not in schemes or (needs_host and not parts.hostname) or parts.port == 0:
-            raise ValueError(f"must be a URL that starts with {' or '.join(f'{name}://' for name in schemes)}")
-        return text.rstrip("/")
-
-    return AfterValidator(check)
 
 
 def _origin(url: str) -> str:
     if urlsplit(url).path or urlsplit(url).query:
         raise ValueError("must have no path, as in https://predmarket.example.com")
     return url
-
-
-def _folder(text: Any) -> Path:
-    return Path(text).expanduser().absolute() if text else user_data_path("predmarket")
-
-
-def load_private_key(path: Path) -> PrivateKey:
-    try:
-        key = load_pem_private_key(path.read_bytes(), password=None)
-    except OSError as error:
-        # The path stays out of the message: it may be the key itself, pasted in the wrong place.
-        raise ValueError(f"cannot read the file: {error.strerror}") from None
-    except (ValueError, TypeError, UnsupportedAlgorithm):
-        key = None
-    if not isinstance(key, RSAPrivateKey | Ed25519PrivateKey):
-        raise ValueError("must be a PEM file with an RSA or Ed25519 private key and no password")
-    return key
-
-
-def _kalshi_key(path: Path | None, settings: ValidationInfo) -> Path | None:
-    if bool(path) != bool(settings.data.get("kalshi_key_id")):
-        raise ValueError("must be set together with KALSHI_KEY_ID")
-    if path:
-        load_private_key(path)
-    return path
 
 
 def _x402_network(typed: str) -> str:
@@ -107,57 +66,37 @@ def _wallet(address: str) -> str:
     return address
 
 
-_word = BeforeValidator(lambda text: str(text).strip().lower())
-HttpUrl = Annotated[str, _url("http", "https")]
-OptionalUrl = Annotated[str, _url("http", "https", optional=True)]
-Token = Annotated[str, BeforeValidator(str.strip), Field(pattern=r"^[!-~]*$")]
-SocketUrl = Annotated[str, _url("ws", "wss", optional=True)]
-OptionalPath = Annotated[Path | None, BeforeValidator(lambda text: _folder(text) if text else None)]
-Flag = Annotated[bool, _word]
-Rate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-VenueUse = Annotated[Literal["off", "own", "public"], _word]
+VENUE_SETTINGS: dict[str, type[VenueSettings]] = {
+    venue: import_module(f"{venue.package}.settings").Settings for venue in Venue
+}
+if TYPE_CHECKING:
+    EveryVenue = BaseModel
+else:
+    EveryVenue = create_model("EveryVenue", __base__=tuple(VENUE_SETTINGS.values()))
 
 
-class Config(BaseSettings):
+class Config(BaseSettings, EveryVenue):
     model_config = SettingsConfigDict(env_file=ENV_FILE, env_file_encoding="utf-8-sig", extra="ignore")
     # Django asks for this at every `settings.CONFIG`, and pydantic is slow to say that there is none.
     _mask_wrapped: ClassVar[bool] = True
 
-    predmarket_home: Annotated[Path, BeforeValidator(_folder)] = _folder("")
-    database_url: Annotated[str, _url("postgres", "postgresql", optional=True)] = Field("", repr=False)
-    redis_url: Annotated[str, _url("redis", "rediss", optional=True)] = Field("", repr=False)
-    public_url: Annotated[str, _url("http", "https", optional=True), AfterValidator(_origin)] = ""
+    predmarket_home: Annotated[Path, BeforeValidator(folder)] = folder("")
+    database_url: Annotated[str, url_of("postgres", "postgresql", optional=True)] = Field("", repr=False)
+    redis_url: Annotated[str, url_of("redis", "rediss", optional=True)] = Field("", repr=False)
+    public_url: Annotated[str, url_of("http", "https", optional=True), AfterValidator(_origin)] = ""
     host: str = Field("127.0.0.1", min_length=1)
     port: int = Field(8000, ge=1, le=65535)
 
-    polymarket_gamma_url: HttpUrl = "https://gamma-api.polymarket.com"
-    polymarket_clob_url: HttpUrl = "https://clob.polymarket.com"
-    polymarket_data_url: HttpUrl = "https://data-api.polymarket.com"
-    polymarket_ws_url: SocketUrl = "wss://ws-subscriptions-clob.polymarket.com/ws/market"
-    polymarket_geoblock_url: Annotated[str, _url("http", "https", optional=True)] = (
-        "https://polymarket.com/api/geoblock"
-    )
-    polygon_rpc_url: Annotated[str, _url("http", "https", optional=True)] = Field(
-        "https://polygon.drpc.org", repr=False
-    )
-    polymarket_use: VenueUse = "public"
-    polymarket_reads_per_second: Rate = 20
-    kalshi_api_url: HttpUrl = "https://external-api.kalshi.com/trade-api/v2"
-    kalshi_ws_url: SocketUrl = "wss://external-api-ws.kalshi.com/trade-api/ws/v2"
-    kalshi_key_id: Annotated[str, BeforeValidator(str.strip), Field(pattern=r"^[!-~]*$")] = Field("", repr=False)
-    kalshi_private_key_path: Annotated[OptionalPath, AfterValidator(_kalshi_key)] = None
-    kalshi_use: VenueUse = "own"
-    kalshi_reads_per_second: Rate = 5
     x_api_url: HttpUrl = "https://api.x.com"
     history_retention_days: int = Field(365, ge=1, le=36_500)
     catalogue_refresh_seconds: int = Field(300, ge=5, le=86_400)
 
-    log_format: Annotated[Literal["text", "json"], _word] = "text"
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], _word] = "warning"
+    log_format: Annotated[Literal["text", "json"], any_case] = "text"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], any_case] = "warning"
     metrics_token: Token = Field("", repr=False)
 
     open_signup: Flag = False
-    email_url: Annotated[str, _url("smtp", "smtp+tls", "smtps", optional=True)] = Field("", repr=False)
+    email_url: Annotated[str, url_of("smtp", "smtp+tls", "smtps", optional=True)] = Field("", repr=False)
     email_from: str = ""
 
     secret_key: str = Field("", repr=False)
@@ -173,11 +112,11 @@ class Config(BaseSettings):
     anonymous_calls_per_minute: int = Field(600, ge=0)
 
     pricing_file: OptionalPath = None
-    payment_rail: Annotated[Literal["x402", "apikey"], _word] = "x402"
+    payment_rail: Annotated[Literal["x402", "apikey"], any_case] = "x402"
     x402_operator_wallet: Annotated[Token, AfterValidator(_wallet)] = ""
-    x402_network: Annotated[str, _word, AfterValidator(_x402_network)] = X402_TEST_NETWORK
+    x402_network: Annotated[str, any_case, AfterValidator(_x402_network)] = X402_TEST_NETWORK
     x402_facilitator_url: OptionalUrl = Field("", repr=False)
-    metering_backend: Annotated[Literal["local", "stripe", "moesif"], _word] = "local"
+    metering_backend: Annotated[Literal["local", "stripe", "moesif"], any_case] = "local"
     stripe_api_key: Token = Field("", repr=False)
     stripe_webhook_secret: Token = Field("", repr=False)
     stripe_meter_event: Token = Field("predmarket_cents", min_length=1)
@@ -192,20 +131,28 @@ class Config(BaseSettings):
 
     # Known from similar products, and read only to say that they have no effect here.
     metering_db_url: str = Field("", repr=False)
-    default_mode: Annotated[str, _word] = "paper"
+    default_mode: Annotated[str, any_case] = "paper"
 
     @model_validator(mode="after")
     def _follow_a_relocated_venue(self) -> Self:
         """The real venue's books and region check must not be mixed with another server's catalogue."""
-        for follower, urls in FOLLOWS.items():
+        for follower, urls in (row for own in VENUE_SETTINGS.values() for row in own.follows.items()):
             relocated = any(getattr(self, url) != Config.model_fields[url].default for url in urls)
             if relocated and follower not in self.model_fields_set:
                 setattr(self, follower, "")
         return self
 
+    def use_of(self, venue: str) -> str:
+        return str(getattr(self, f"{venue}_use"))
+
+    def socket_lacks(self, venue: str) -> str:
+        """The name of a setting that streaming the venue needs, and that is not set. Empty if there is none."""
+        needed = filter(None, (f"{venue}_ws_url", VENUE_SETTINGS[venue].socket_key))
+        return next((name.upper() for name in needed if not getattr(self, name, "")), "")
+
     def socket_url(self, venue: str) -> str:
         """Empty where the venue is polled."""
-        return "" if venue == "kalshi" and not self.kalshi_key_id else str(getattr(self, f"{venue}_ws_url"))
+        return "" if self.socket_lacks(venue) else str(getattr(self, f"{venue}_ws_url"))
 
     @cached_property
     def base_url(self) -> str:
@@ -250,7 +197,7 @@ class Config(BaseSettings):
 
     def warnings(self) -> list[str]:
         found = []
-        if self.paid_enabled and "public" not in (self.polymarket_use, self.kalshi_use):
+        if self.paid_enabled and "public" not in map(self.use_of, Venue):
             found.append("PAID_ENABLED has nothing to sell: only a venue set to public is sold")
         if self.metering_db_url:
             found.append("METERING_DB_URL has no effect: usage is stored in the main database.")

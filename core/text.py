@@ -39,3 +39,8 @@ def redacted(text: str) -> str:
 def spreadsheet_text(cell: str) -> str:
     """Keep a spreadsheet from running a cell as a formula."""
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def bare(typed: str) -> str:
+    """Without the quotes and invisible characters that come along with a paste."""
+    return visible_text(typed).strip("\"'\u2018\u2019\u201c\u201d ")

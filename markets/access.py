@@ -10,12 +10,8 @@ from core.errors import Refusal
 from core.vocabulary import Venue
 
 
-def _use(venue: Venue) -> str:
-    return str(getattr(settings.CONFIG, f"{venue}_use"))
-
-
 def enabled_venues() -> list[Venue]:
-    return [venue for venue in Venue if _use(venue) != "off"]
+    return [venue for venue in Venue if settings.CONFIG.use_of(venue) != "off"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +36,7 @@ CURRENT = View(list(Venue))
 
 def view_for(tenant: Tenant | None, *, paid_tool: bool = False) -> View:
     in_house = bool(tenant and tenant.in_house)
-    venues = [venue for venue in enabled_venues() if in_house or _use(venue) == "public"]
+    venues = [venue for venue in enabled_venues() if in_house or settings.CONFIG.use_of(venue) == "public"]
     on_free_plan = tenant is None or (settings.CONFIG.paid_enabled and not in_house and tenant.plan == Tenant.Plan.FREE)
     delay = settings.CONFIG.free_tier_delay_seconds if on_free_plan and not paid_tool else 0
     return View(venues, timedelta(seconds=delay))

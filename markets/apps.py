@@ -1,3 +1,5 @@
+"""The Django app of market data."""
+
 from django.apps import AppConfig
 
 

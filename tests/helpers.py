@@ -16,7 +16,7 @@ from accounts.teams.team import add_member
 from core.errors import Refusal
 from core.vocabulary import Venue
 from dashboard.auth.sign_in import register
-from markets.catalogue.refresh import refresh_everything
+from markets.refresh import refresh_everything
 from mcp_gateway.calls.dispatch import dispatch, error_body
 from trading.enrolment import enrol_agent
 from trading.paper import poller

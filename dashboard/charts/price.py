@@ -9,10 +9,10 @@ from typing import NamedTuple
 from core.amounts import CENT, ONE, ZERO, round_down, round_up
 from dashboard.charts.geometry import MOST_POINTS, scale, stepped
 from markets.access import View
-from markets.history.points import Point, Span, thinned
 from markets.history.series import history_of, visible
 from markets.models import Market
 from markets.pricing.book import YES
+from markets.pricing.points import Point, Span, thinned
 
 # The page polls every few seconds. In between, the chart grows from the books that we record.
 ASK_VENUE_EVERY = timedelta(minutes=5)

@@ -1,15 +1,21 @@
 """Forms about a team's venue accounts."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
 
 from core.db.fields import AmountFormField
-from core.vocabulary import Venue
 from dashboard.forms.base import Form, ReasonForm
+from markets.venues.broker import CredentialField
 
 # Some browsers send what is typed to a spelling service.
 PRIVATE = {"autocomplete": "off", "spellcheck": "false", "autocapitalize": "off"}
+WIDGETS: dict[str, forms.Widget] = {
+    "text": forms.TextInput(PRIVATE),
+    "password": forms.PasswordInput(PRIVATE),
+    "file": forms.Textarea(PRIVATE | {"rows": 6}),
+}
 
 
 class SecretField(forms.CharField):
@@ -19,37 +25,17 @@ class SecretField(forms.CharField):
         return None
 
 
-class PolymarketForm(Form):
-    funder = SecretField(
-        label="Wallet address",
-        widget=forms.TextInput(PRIVATE),
-        help_text="The address that holds the funds, from your Polymarket profile. It starts with 0x.",
-    )
-    private_key = SecretField(
-        widget=forms.PasswordInput(PRIVATE),
-        help_text="A session key of that wallet, which can trade but not withdraw.",
-    )
-    builder_code = SecretField(
-        required=False,
-        widget=forms.TextInput(PRIVATE),
-        help_text="Only if orders should carry one. It is public, and its owner may charge a fee on each trade.",
-    )
+class CredentialForm(Form):
+    """The fields that the venue's credential asks for."""
 
-
-class KalshiForm(Form):
-    key_id = SecretField(
-        label="Key id",
-        widget=forms.TextInput(PRIVATE),
-        help_text="Of a key with only the scopes read and write::trade.",
-    )
-    private_key = SecretField(
-        max_length=10_000,
-        widget=forms.Textarea(PRIVATE | {"rows": 6}),
-        help_text="The whole text of the file that Kalshi gave you.",
-    )
-
-
-FORMS: dict[str, type[Form]] = {Venue.POLYMARKET: PolymarketForm, Venue.KALSHI: KalshiForm}
+    def __init__(self, data: Any, fields: Iterable[CredentialField]) -> None:
+        super().__init__(data)
+        self.fields = {
+            name: SecretField(
+                label=label, help_text=help_text, widget=WIDGETS[kind], required=required, max_length=10_000
+            )
+            for name, label, help_text, kind, required in fields
+        }
 
 
 class WithdrawalForm(ReasonForm):

@@ -16,12 +16,12 @@ from markets.access import View
 from markets.catalogue.store import store_events
 from markets.models import Market
 from markets.pricing.book import NO, YES
+from markets.registry import entry_of
 from markets.venues import adapter_for
 from markets.venues.http import REQUEST, VenueError
-from markets.venues.polymarket.rows import full_condition_id
 
 MOST_CHOICES = 25
-_PAGE = re.compile(r"(https?://)?(www\.)?(?P<venue>polymarket|kalshi)\.com/", re.IGNORECASE)
+_PAGE = re.compile(r"(https?://)?(www\.)?(?P<site>[\w.-]+)/", re.IGNORECASE)
 _PLAUSIBLE = re.compile(r"[\w.:+$%-]{1,300}", re.ASCII)
 
 
@@ -73,12 +73,14 @@ def stored_markets(typed: str, view: View) -> list[Market]:
 
 
 def _reference(typed: str, view: View, venue: Venue | None) -> tuple[str, list[Venue]]:
-    if not (page := _PAGE.match(typed)):
+    page = _PAGE.match(typed)
+    owner = page and next((each for each in Venue if entry_of(each).references.site == page["site"].lower()), None)
+    if not (page and owner):
         return typed, view.narrowed(venue)
-    if venue and venue != page["venue"].lower():
-        raise invalid("venue", f"the URL is {page['venue'].lower()}'s, not {venue}'s")
-    path = urlsplit(f"//{typed[page.start('venue') :]}").path
-    return unquote(path.rstrip("/").rpartition("/")[2]), view.narrowed(Venue(page["venue"].lower()))
+    if venue and venue != owner:
+        raise invalid("venue", f"the URL is {owner}'s, not {venue}'s")
+    path = urlsplit(f"//{typed[page.start('site') :]}").path
+    return unquote(path.rstrip("/").rpartition("/")[2]), view.narrowed(owner)
 
 
 def _stored(reference: str, venues: Sequence[Venue]) -> list[Market]:
@@ -88,7 +90,8 @@ def _stored(reference: str, venues: Sequence[Venue]) -> list[Market]:
 
     def load() -> list[Market]:
         ids = {reference, reference.upper()}
-        return _by_id(venues, ids) or _by_alias(venues, slug, full_condition_id(slug), reference)
+        conditions = {entry_of(venue).references.condition_id(slug) for venue in venues}
+        return _by_id(venues, ids) or _by_alias(venues, slug, conditions, reference)
 
     # An event's slug is never kept, since the event may gain a market.
     return cache.markets_named((reference, *venues), load) or list(_matching(venues, Q(event__slug=slug)))
@@ -100,8 +103,8 @@ def _by_id(venues: Sequence[Venue], ids: set[str]) -> QuerySet[Market]:
 
 
 @prepared
-def _by_alias(venues: Sequence[Venue], slug: str, condition: str, token: str) -> QuerySet[Market]:
-    return _matching(venues, Q(slug=slug) | Q(condition_id=condition) | Q(yes_token=token) | Q(no_token=token))
+def _by_alias(venues: Sequence[Venue], slug: str, conditions: set[str], token: str) -> QuerySet[Market]:
+    return _matching(venues, Q(slug=slug) | Q(condition_id__in=conditions) | Q(yes_token=token) | Q(no_token=token))
 
 
 def _matching(venues: Sequence[Venue], condition: Q) -> QuerySet[Market]:
@@ -110,11 +113,9 @@ def _matching(venues: Sequence[Venue], condition: Q) -> QuerySet[Market]:
 
 def _fetched(reference: str, venues: Sequence[Venue]) -> list[Market]:
     failure = None
-    # Kalshi's tickers are in capitals, and are never a bare number or a hash.
-    likely_first = sorted(venues, key=lambda venue: (venue == Venue.KALSHI) != reference.isupper())
+    possible = (venue for venue in venues if entry_of(venue).references.is_possible(reference))
+    likely_first = sorted(possible, key=lambda venue: not entry_of(venue).references.is_usual(reference))
     for venue in likely_first if _PLAUSIBLE.fullmatch(reference) else ():
-        if venue == Venue.KALSHI and (reference.isdecimal() or reference.lower().startswith("0x")):
-            continue
         try:
             event = adapter_for(venue, REQUEST).find(reference)
         except VenueError as error:

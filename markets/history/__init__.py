@@ -1,0 +1,1 @@
+"""Past prices: recorded from books, or fetched from the venue."""

@@ -1,7 +1,6 @@
 """Asking a venue for the stretches that we did not record, once."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -10,12 +9,12 @@ from core.concurrency.single_flight import SingleFlight
 from core.db.transactions import write_transaction
 from core.encoding import jsonable
 from core.vocabulary import Venue
-from markets.history.kalshi import KalshiHistory
 from markets.history.models import FetchedWindow
-from markets.history.points import DAY, HOUR, MINUTE, Point, Span, floor
-from markets.history.polymarket import PolymarketHistory
 from markets.history.thinning import horizon
 from markets.models import Market
+from markets.pricing.points import Grain, Point, Span, floor
+from markets.registry import entry_of
+from markets.venues.adapter import History
 from markets.venues.http import REQUEST, VenueError, VenueHttp
 
 MOST_WINDOWS = 6
@@ -23,23 +22,6 @@ MOST_WINDOWS = 6
 PUBLISHED_WITHIN = timedelta(seconds=30)
 
 _reads = SingleFlight[FetchedWindow]()
-
-
-@dataclass(frozen=True)
-class Grain:
-    bar: timedelta
-    # Windows are aligned, so that callers whose ranges differ share them.
-    window: timedelta
-    # How long before a range a price may be seen and still count as in force at its start.
-    lookback: timedelta
-
-
-def grain_for(span: Span) -> Grain:
-    length = span.end - span.start
-    if length <= 36 * HOUR:
-        return Grain(MINUTE, 12 * HOUR, 6 * HOUR)
-    # 15 days is the longest range that Polymarket answers.
-    return Grain(HOUR, 15 * DAY, 2 * DAY) if length <= 45 * DAY else Grain(DAY, 180 * DAY, 7 * DAY)
 
 
 class Backfill:
@@ -59,14 +41,13 @@ class Backfill:
     def fetch(self, at_most_every: timedelta | None = None) -> str | None:
         """Read what is missing, newest first. Returns why some of it still is."""
         due = list(self._due())[::-1]
-        if not due:
+        if not due or not (reader := entry_of(self.market.venue).history):
             return None
         turn = f"backfill:{self.market.pk}:{self.key['bar_seconds']}"
         if at_most_every and rate_limits.book(turn, at_most_every.total_seconds()) is None:
             waiting = any(span.end - span.start > at_most_every + self.grain.bar for _, span in due)
             return f"{self.market.venue} has not given its history yet" if waiting else None
-        venue = Venue(self.market.venue)
-        source = (KalshiHistory if venue == Venue.KALSHI else PolymarketHistory)(VenueHttp(venue, REQUEST), self.market)
+        source = reader(VenueHttp(Venue(self.market.venue), REQUEST), self.market)
         try:
             for start, span in due[:MOST_WINDOWS]:
                 self.windows[start] = _reads.read((turn, span), self.now, partial(self._extend, source, start, span))
@@ -86,7 +67,7 @@ class Backfill:
                 yield start, span
             start += self.grain.window
 
-    def _extend(self, source: KalshiHistory | PolymarketHistory, start: datetime, span: Span) -> FetchedWindow:
+    def _extend(self, source: History, start: datetime, span: Span) -> FetchedWindow:
         """Unless another caller has done so meanwhile."""
         begun = FetchedWindow.objects.filter(**self.key, start=start).first()
         if begun and begun.since <= span.start and begun.until >= span.end:

@@ -7,8 +7,8 @@ from typing import Self
 from django.db import models
 
 from core.db.fields import AmountField
-from markets.history.points import Point, floor
 from markets.models import Market
+from markets.pricing.points import Point, floor
 
 
 class PricePoint(models.Model):

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 from core.vocabulary import Venue
 from markets.access import View
-from markets.history.backfill import Backfill, grain_for
+from markets.history.backfill import Backfill
 from markets.history.models import PricePoint
-from markets.history.points import DAY, MINUTE, Point, Span, floor
 from markets.history.recording import SLOT
 from markets.history.thinning import horizon
 from markets.models import Book, Market
+from markets.pricing.points import DAY, MINUTE, Point, Span, floor, grain_for
 
 # A quiet book and an unwatched one look alike, so any longer silence is checked with the venue.
 LONGEST_SILENCE = 5 * MINUTE

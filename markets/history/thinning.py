@@ -11,8 +11,8 @@ from core import clock
 from core.db.retention import forget
 from core.db.transactions import write_transaction
 from markets.history.models import FetchedWindow, PricePoint
-from markets.history.points import DAY, HOUR, MINUTE
 from markets.history.recording import SLOT
+from markets.pricing.points import DAY, HOUR, MINUTE
 
 BATCH = 900
 # Minute bars are bulky, and seldom asked for twice.

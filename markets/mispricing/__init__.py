@@ -1,0 +1,1 @@
+"""Finding baskets that cost less than they are sure to pay."""

@@ -12,6 +12,7 @@ from core.schema import Amount
 from markets.models import Market, Match
 from markets.pricing.baskets import Purchase
 from markets.pricing.book import YES
+from markets.registry import entry_of
 
 
 class Miss(StrEnum):
@@ -34,10 +35,6 @@ EXPLANATIONS = {
     Miss.CLOSED_LEG: "An outcome that could still win cannot be bought.",
     Miss.NOT_EXHAUSTIVE: "The listed outcomes are not proved exhaustive: every one of them could lose.",
     Miss.BELOW_MIN_EDGE: "It survives fees, but its edge is under min_edge at every size.",
-}
-RESOLUTION_RISKS = {
-    "polymarket": "On Polymarket a disputed or 50-50 resolution could pay less.",
-    "kalshi": "On Kalshi a cancelled event can settle at a fair price and pay less.",
 }
 
 
@@ -135,7 +132,7 @@ def holding_days(markets: list[Market], now: datetime) -> Decimal | None:
 def resolution_terms(markets: list[Market], matches: list[Match]) -> dict[str, Any]:
     """`guaranteed` and `resolution_risk` of a profitable basket of these markets, resting on these matches."""
     venues = sorted({market.venue for market in markets})
-    risks = [RESOLUTION_RISKS[venue] for venue in venues]
+    risks = [entry_of(venue).resolution_risk for venue in venues]
     if len(venues) > 1:
         own = [match for match in matches if {match.first_id, match.second_id} & {market.pk for market in markets}]
         stated = "; ".join(dict.fromkeys(risk for match in own or matches for risk in match.risks))

@@ -8,10 +8,10 @@ from itertools import starmap
 from django.db import models
 
 from core.db.fields import AmountField
-from core.vocabulary import Venue
 from markets.pricing.book import NO, Level, Levels, OrderBook
-from markets.pricing.fees import Fee, KalshiFee, PolymarketFee
-from markets.pricing.terms import LOTS, Lots, PriceRange, Status, Terms
+from markets.pricing.fees import Fee
+from markets.pricing.terms import Lots, PriceRange, Status, Terms
+from markets.registry import entry_of
 
 
 class VenueState(models.Model):
@@ -120,14 +120,14 @@ class Market(models.Model):
 
     @property
     def lots(self) -> Lots:
-        return LOTS[Venue(self.venue)]
+        return entry_of(self.venue).lots
 
     def fee(self, now: datetime, *, maker: bool = False) -> Fee | None:
         begun = [row for row in self.fee_periods if not row["since"] or datetime.fromisoformat(row["since"]) <= now]
         if not begun or begun[-1]["rate"] is None:
             return None
         rate, exponent = Decimal(begun[-1]["maker_rate" if maker else "rate"]), Decimal(begun[-1]["exponent"])
-        return KalshiFee(rate) if self.venue == Venue.KALSHI else PolymarketFee(rate, exponent)
+        return entry_of(self.venue).fee(rate, exponent)
 
     def terms(self, now: datetime) -> Terms:
         ranges = tuple(PriceRange(*map(Decimal, row)) for row in self.price_ranges)

@@ -5,8 +5,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
-from core.amounts import CENT, MICRO, ONE, ZERO, round_down, round_up
-from core.vocabulary import Venue
+from core.amounts import ONE, ZERO, round_down, round_up
 from markets.pricing.fees import Fee
 
 
@@ -32,13 +31,6 @@ class Lots:
     payout_step: Decimal
     # The venue turns a share of each outcome into a dollar as soon as both are held.
     nets_pairs: bool = False
-
-
-LOTS = {
-    Venue.POLYMARKET: Lots(size_step=CENT, cash_buy_step=Decimal("0.0001"), min_cash_buy=ONE, payout_step=MICRO),
-    # Some Kalshi markets refuse fractions of a contract, and nothing says which.
-    Venue.KALSHI: Lots(size_step=ONE, cash_buy_step=ONE, min_cash_buy=None, payout_step=CENT, nets_pairs=True),
-}
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,17 @@
+"""What every venue's code shares, and a folder for each venue."""
+
+from typing import TYPE_CHECKING
+
 from core.vocabulary import Venue
-from markets.venues.adapter import Adapter
-from markets.venues.http import Urgency, VenueHttp
-from markets.venues.kalshi import Kalshi
-from markets.venues.polymarket import Polymarket
+from markets.registry import entry_of
+
+if TYPE_CHECKING:
+    from markets.venues.adapter import Adapter
+    from markets.venues.http import Urgency
 
 
-def adapter_for(venue: str, urgency: Urgency) -> Adapter:
-    http = VenueHttp(Venue(venue), urgency)
-    return Polymarket(http) if venue == Venue.POLYMARKET else Kalshi(http)
+def adapter_for(venue: str, urgency: "Urgency") -> "Adapter":
+    # This package is imported for the venues' settings, before any model can be.
+    from markets.venues.http import VenueHttp
+
+    return entry_of(venue).adapter(VenueHttp(Venue(venue), urgency))

@@ -1,11 +1,12 @@
-"""What each venue's adapter does."""
+"""What a venue's readers do: its adapter, and its price history."""
 
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Protocol
 
 from markets.models import Market
 from markets.pricing.book import OrderBook
+from markets.pricing.points import Point, Span
 from markets.pricing.terms import Terms
 from markets.venues.records import EventRecord, Payouts, TradeRecord
 from markets.venues.skimming import ListedEvent
@@ -50,3 +51,10 @@ class Adapter(Protocol):
 
     def payouts(self, markets: Sequence[Market]) -> dict[int, Payouts]:
         """What each outcome pays, by primary key, for those whose result is final."""
+
+
+class History(Protocol):
+    """Reads one market's past prices."""
+
+    def points(self, span: Span, bar: timedelta) -> list[Point]:
+        """The first outcome's price in each bar of the span. Raises `VenueError`."""

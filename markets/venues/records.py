@@ -1,4 +1,4 @@
-"""What the adapters hand over: both venues' data in one shape, already checked."""
+"""What the adapters hand over: every venue's data in one shape, already checked."""
 
 from dataclasses import dataclass, field
 from datetime import datetime

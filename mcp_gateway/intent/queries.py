@@ -7,7 +7,18 @@ from core.vocabulary import Category
 from mcp_gateway.intent.figures import NUMBER, number
 from mcp_gateway.intent.instructions import EXAMPLE, order_arguments
 from mcp_gateway.intent.readings import Call, Question
-from mcp_gateway.intent.sentence import BARE_MARKET, FLAGS, LABELLED_MARKET, PAUSE, STRUCK, VENUE, Sentence, given, only
+from mcp_gateway.intent.sentence import (
+    BARE_MARKET,
+    FLAGS,
+    LABELLED_MARKET,
+    PAUSE,
+    STRUCK,
+    VENUE,
+    VENUE_NAME,
+    Sentence,
+    given,
+    only,
+)
 
 NEEDS_MARKET, TAKES_MARKET, TAKES_WORDS, TAKES_NOTHING = "needs", "takes", "words", "nothing"
 
@@ -114,7 +125,7 @@ def _without_a_topic(sentence: Sentence, market: str | None, by_token: bool) -> 
 
 def _search(sentence: Sentence, venue: str | None) -> Call:
     limit = only(sentence.values(rf"(?:top|first|show|list|me) (?P<value>(?=\d\d?\b|[a-z]){NUMBER})"), "limit")
-    venue = venue or only(sentence.values(r"(?P<value>polymarket|kalshi)"), "venue")
+    venue = venue or only(sentence.values(VENUE_NAME), "venue")
     filler = "the|an?|for|please|pls|thanks|(?:that )?are (?:open|there)" if sentence.strike(_SUBJECT_NEXT) else _FILLER
     query = " ".join(sentence.left(f"{filler}|trending"))
     wanted = {"category": query.lower()} if query.lower() in Category else {"query": query}

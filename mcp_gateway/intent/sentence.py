@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from core.vocabulary import Venue
 from mcp_gateway.intent.readings import Question
 
 STRUCK, PAUSE = "\x00", "\x01"
@@ -17,7 +18,8 @@ BARE_MARKET = (
     r"#?(?P<value>(?:https?://)?(?:www\.)?(?:polymarket|kalshi)\.com/\S+|0x[0-9a-f]{62,64}|\d{5,}"
     r"|kx\w+(?:-[\w.]+)+|[a-z][\w.]*(?:-[\w.]+){2,}|(?-i:[A-Z]{3,}-\d[\w.]*))"
 )
-VENUE = r"(?:on|at|from) (?P<value>polymarket|kalshi)"
+VENUE_NAME = f"(?P<value>{'|'.join(Venue)})"
+VENUE = rf"(?:on|at|from) {VENUE_NAME}"
 ORDER_ID = r"(?:(?:with )?(?:order)?[ _-]?id ?[:=]? ?)?#?(?P<value>ord_[a-z0-9]+)"
 
 

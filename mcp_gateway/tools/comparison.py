@@ -35,7 +35,7 @@ _ID_FIELDS: dict[str, Any] = {f"{venue}_id": str for venue in Venue}
 _Named = create_model("_Named", title=str, **_ID_FIELDS)
 
 
-class Pair(_Named):  # type: ignore[misc, valid-type]
+class Pair(_Named):
     verdict: str
     differences: list[str]
 

@@ -9,8 +9,8 @@ from core.schema import Amount
 from markets.access import View
 from markets.books.prices import pending
 from markets.catalogue.lookup import find_market
-from markets.history.points import Span, thinned
 from markets.history.series import history_of, visible
+from markets.pricing.points import Span, thinned
 from mcp_gateway.calls.arguments import Moment
 from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.market_data import MarketArguments

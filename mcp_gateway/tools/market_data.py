@@ -14,7 +14,6 @@ from markets.catalogue.lookup import find_market
 from markets.catalogue.search import search
 from markets.models import Market
 from markets.pricing.book import Levels, midpoint, notional, total_size
-from markets.pricing.fees import PolymarketFee
 from mcp_gateway.calls.arguments import Arguments, Category, Text, Venue
 from mcp_gateway.calls.tool import Context, Reply
 
@@ -177,7 +176,7 @@ def evaluate_market(context: Context, arguments: MarketArguments) -> MarketReply
     seen = require_books([market], context.view)[market.pk]
     book, terms = seen.levels, market.terms(clock.now())
     bid, ask, fee = book.best_bid, book.best_ask, terms.fee
-    exponent = f"^{fee.exponent}" if isinstance(fee, PolymarketFee) and fee.exponent != 1 else ""
+    exponent = f"^{fee.exponent}" if fee and fee.exponent != 1 else ""
     detail = MarketDetail.of(
         market,
         SeenQuote(bid, ask, seen.as_of),

@@ -15,7 +15,7 @@ from accounts.teams.team import add_member
 from accounts.teams.tenants import create_tenant
 from dashboard.auth.links import sign_in_link
 from dashboard.auth.sign_in import register
-from markets.catalogue.refresh import refresh_everything
+from markets.refresh import refresh_everything
 from mcp_gateway.hosts.snippets import mcp_config
 from predmarket.demo.agents import SAMPLES, trade
 from predmarket.demo.venues import connect

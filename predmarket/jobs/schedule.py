@@ -65,7 +65,7 @@ def job_name(task: str, args: tuple[str, ...]) -> str:
 
 
 def jobs(queue: str) -> list[Job]:
-    venues = [venue.value for venue in Venue if getattr(settings.CONFIG, f"{venue}_use") != "off"]
+    venues = [venue.value for venue in Venue if settings.CONFIG.use_of(venue) != "off"]
     return [
         *(Job(task, (venue,), seconds) for task, seconds in SECONDS_PER_VENUE[queue].items() for venue in venues),
         *(Job(task, (), seconds) for task, seconds in SECONDS[queue].items()),

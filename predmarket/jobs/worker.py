@@ -24,7 +24,7 @@ SPARE_THREADS = 2
 
 
 def embedded_worker() -> AbstractContextManager[None]:
-    from markets.books.streams.owner import streamed_venues  # A child imports this module before Django is set up.
+    from markets.streams.owner import streamed_venues  # A child imports this module before Django is set up.
 
     workers = [(queue, EMBEDDED) for queue in schedule.QUEUES]
     return children(*workers, *([(STREAMS,)] if streamed_venues() else []))
@@ -119,7 +119,7 @@ def _run_child(job: str, *flags: str) -> None:
     if job != STREAMS:
         _work_embedded(job)
         return
-    from markets.books.streams.owner import streaming
+    from markets.streams.owner import streaming
 
     with suppress(KeyboardInterrupt), streaming():
         wait_until_stopped()

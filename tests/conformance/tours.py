@@ -17,21 +17,21 @@ from accounts.actors import COMMAND_LINE
 from accounts.teams.tenants import create_tenant
 from core.vocabulary import Venue
 from markets import health
-from markets.books.streams.kalshi import KalshiKeeper
-from markets.books.streams.polymarket import PolymarketKeeper
-from markets.catalogue.passes import read_busiest_first, refresh_busy, sync_catalogue
-from markets.checks.runner import check_venues
+from markets.catalogue.passes import make_quick_pass, read_busiest_first, sync_catalogue
 from markets.models import Market
 from markets.venues import adapter_for
+from markets.venues.broker import Declined
+from markets.venues.checks.runner import check_venues
 from markets.venues.http import REQUEST
+from markets.venues.kalshi.keeper import KalshiKeeper
 from markets.venues.polymarket import programmes
+from markets.venues.polymarket.keeper import PolymarketKeeper
+from markets.venues.polymarket.live.broker import PolymarketBroker
 from tests.conformance.official import sign_in
 from tests.helpers import Bot
 from tests.predmarket.sandbox.traders import KalshiTrader
 from tests.trading.custody.helpers import Desk
 from tests.trading.live.helpers import Fund
-from trading.custody.brokers.contract import Declined
-from trading.custody.brokers.polymarket.broker import PolymarketBroker
 
 DAY = timedelta(days=1)
 BUILDER = "0x" + "ab" * 32
@@ -71,7 +71,7 @@ class Tour:
         read_busiest_first([self.venue])
         sync_catalogue(self.venue)
         self.market.trade("0.39", 10)
-        refresh_busy(self.venue)
+        make_quick_pass(self.venue)
         for reference in self.references():
             assert self.adapter.find(reference).event_id == event.id
         assert self.adapter.find("nothing") is None

@@ -9,7 +9,7 @@ from markets import health, tasks
 from markets.catalogue import passes
 from markets.catalogue.passes import sync_catalogue
 from markets.models import Listing, Market, Match, Reading
-from markets.venues.kalshi import Kalshi
+from markets.venues.kalshi.adapter import Kalshi
 from markets.venues.skimming import ListedEvent, page_decoder
 from tests.helpers import sync
 

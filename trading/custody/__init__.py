@@ -1,1 +1,1 @@
-"""Teams' venue credentials."""
+"""Teams' secrets: entering, testing and encrypting them."""

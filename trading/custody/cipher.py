@@ -1,3 +1,5 @@
+"""The cipher for stored secrets, under CREDENTIALS_KEY and its fallbacks."""
+
 import base64
 import hashlib
 

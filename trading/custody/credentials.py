@@ -16,11 +16,10 @@ from accounts.models import Tenant
 from core.errors import Refusal
 from core.vocabulary import Venue
 from markets.access import view_for
+from markets.venues.broker import Broker, Credential, Inspection
 from markets.venues.http import REQUEST, VenueError
 from trading.custody import vault
-from trading.custody.brokers.contract import Broker, Inspection
 from trading.custody.models import VenueAccount
-from trading.custody.secrets import KINDS, Credential
 
 
 class Loss(StrEnum):
@@ -46,7 +45,7 @@ def taken(venue: str) -> Refusal:
 def enter_credential(tenant: Tenant, venue: str, typed: Mapping[str, str], *, actor: Actor) -> VenueAccount:
     """Adds or replaces it, if it passes its test. A refusal leaves the one in place as it was."""
     view_for(tenant).narrowed(Venue(venue))
-    broker = vault.broker_with(KINDS[venue].parse(typed), REQUEST)
+    broker = vault.broker_with(venue, typed)
     found = _inspect(broker, entering=True)
     try:
         _admit(tenant, found)

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
-from django.conf import settings
 from dotenv.parser import parse_stream
 
 from core.errors import Refusal
-from trading.custody.brokers.polymarket.signing import Key
-from trading.custody.secrets import API_FIELDS, PolymarketCredential, address, bare, builder_code
+from core.text import bare
+from markets.venues.polymarket.live.credential import API_FIELDS, PolymarketCredential, address, builder_code
+from markets.venues.polymarket.live.signing import Key
+from markets.venues.polymarket.settings import Settings
 
 NAMES = {
     "private_key": ("PM_PRIVATE_KEY",),
@@ -106,7 +107,7 @@ def _notes(values: dict[str, str], credential: PolymarketCredential) -> list[str
     notes = []
     if any(field in values for field in API_FIELDS) and not credential.api_key:
         notes.append("The API key, secret and passphrase are incomplete, so the private key's own are used.")
-    if values.get("clob_base", "").rstrip("/") not in ("", settings.CONFIG.polymarket_clob_url):
+    if values.get("clob_base", "").rstrip("/") not in ("", Settings.current().polymarket_clob_url):
         notes.append("PM_CLOB_BASE is not imported: orders go to POLYMARKET_CLOB_URL, which differs from it.")
     if "trading_enabled" in values:
         notes.append("PM_TRADING_ENABLED has no effect here.")

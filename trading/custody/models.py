@@ -1,3 +1,5 @@
+"""A team's venue accounts and X token, with their encrypted secrets."""
+
 from functools import partial
 
 from django.db import models

@@ -1,42 +1,48 @@
 """The only place where a venue's secret is encrypted or decrypted. It comes out only inside a broker."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from cryptography.fernet import InvalidToken
 
 from accounts.models import Tenant
 from core.errors import Refusal
 from core.vocabulary import Venue
+from markets.registry import entry_of
+from markets.venues.broker import Broker, Credential, KeyedBroker, RedeemingBroker
+from markets.venues.entry import Live
 from markets.venues.http import ORDER, REQUEST, Urgency
-from trading.custody.brokers.contract import Broker
-from trading.custody.brokers.kalshi.broker import KalshiBroker
 from trading.custody.cipher import cipher
 from trading.custody.models import VenueAccount
-from trading.custody.secrets import KINDS, Credential, KalshiCredential, PolymarketCredential
 
 if TYPE_CHECKING:
-    from trading.custody.brokers.polymarket.broker import PolymarketBroker
+    from markets.venues.polymarket.live.broker import PolymarketBroker
 
 
 def broker_for(account: VenueAccount, urgency: Urgency = ORDER) -> Broker:
-    """Also for an account that is not `usable`, whose orders must still be read and cancelled."""
-    return broker_with(_decrypt(account), urgency)
-
-
-def polymarket_broker(urgency: Urgency = REQUEST) -> "PolymarketBroker":
-    """That of the tenant in scope, for the reads that only Polymarket has: `funds` and `earnings`."""
-    account = VenueAccount.objects.filter(venue=Venue.POLYMARKET).first() or VenueAccount(venue=Venue.POLYMARKET)
+    """The account's broker. Also for an account that is not `usable`, whose orders must still be read and cancelled."""
     credential = _decrypt(account)
-    assert isinstance(credential, PolymarketCredential)
-    return _polymarket(credential, urgency)
+    return _live(account.venue).broker(credential, urgency)
 
 
-def broker_with(credential: Credential, urgency: Urgency) -> "PolymarketBroker | KalshiBroker":
-    if isinstance(credential, KalshiCredential):
-        return KalshiBroker(credential, urgency)
-    return _polymarket(credential, urgency)
+def broker_with(venue: str, typed: Mapping[str, str]) -> KeyedBroker:
+    """A broker for a credential that is being entered."""
+    live = _live(venue)
+    return live.broker(live.credential.parse(typed), REQUEST)
+
+
+def redeeming_broker(venue: str) -> RedeemingBroker:
+    """The broker of the tenant in scope, on a venue whose winnings need redeeming."""
+    broker = broker_for(_account_on(venue))
+    assert isinstance(broker, RedeemingBroker)
+    return broker
+
+
+def polymarket_broker() -> "PolymarketBroker":
+    """The broker of the tenant in scope, for the reads that only Polymarket has: `funds` and `earnings`."""
+    return cast("PolymarketBroker", broker_for(_account_on(Venue.POLYMARKET), REQUEST))
 
 
 def encrypt(tenant: Tenant, credential: Credential) -> str:
@@ -45,15 +51,13 @@ def encrypt(tenant: Tenant, credential: Credential) -> str:
 
 
 def sees_same_orders(account: VenueAccount, credential: Credential) -> bool:
-    """A Kalshi member's keys all see the same orders. A Polymarket key may see only its own."""
-    if isinstance(credential, KalshiCredential):
-        return True
+    """Whether a new credential for the same venue account sees the orders that the stored one placed."""
     try:
         stored = _decrypt(account)
     except Refusal:
         # Nothing is seen now, so nothing can be lost.
         return True
-    return stored.private_key == credential.private_key
+    return credential.sees_orders_of(stored)
 
 
 def _decrypt(account: VenueAccount) -> Credential:
@@ -66,11 +70,14 @@ def _decrypt(account: VenueAccount) -> Credential:
     if owner != str(account.tenant.uid):
         reason = f"The {account} credential cannot be decrypted. Restore CREDENTIALS_KEY, or enter the key again."
         raise Refusal("credential_unreadable", reason)
-    return KINDS[account.venue](**fields)
+    return _live(account.venue).credential(**fields)
 
 
-def _polymarket(credential: PolymarketCredential, urgency: Urgency) -> "PolymarketBroker":
-    # The Ethereum libraries are slow to load, and most commands never need them.
-    from trading.custody.brokers.polymarket.broker import PolymarketBroker
+def _account_on(venue: str) -> VenueAccount:
+    return VenueAccount.objects.filter(venue=venue).first() or VenueAccount(venue=venue)
 
-    return PolymarketBroker(credential, urgency)
+
+def _live(venue: str) -> Live:
+    if not (live := entry_of(venue).live):
+        raise Refusal("venue_not_available", f"{venue.title()} can be traded only on paper.")
+    return live

@@ -19,9 +19,9 @@ from accounts.locks import tenant_lock
 from accounts.models import Tenant
 from core.db.transactions import release_connection
 from core.errors import Refusal, invalid
+from core.text import bare
 from trading.custody.cipher import cipher
 from trading.custody.models import XToken
-from trading.custody.secrets import bare
 
 KEPT_SECONDS = 60
 # X allows 50 calls in 15 minutes.

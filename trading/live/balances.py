@@ -24,9 +24,10 @@ from markets.models import Market
 from markets.pricing.book import NO, YES, Side
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Status
+from markets.registry import entry_of
 from markets.venues import adapter_for
+from markets.venues.broker import Broker, Unreadable
 from markets.venues.http import ORDER, VenueError
-from trading.custody.brokers.contract import Broker, Unreadable
 from trading.custody.credentials import Loss
 from trading.custody.models import VenueAccount
 from trading.custody.vault import broker_for
@@ -195,8 +196,8 @@ def _expected(account: VenueAccount, baseline: Baseline, ours: Balances) -> Bala
     cash, shares = baseline.cash_usd + ours.cash, {}
     for pk, held in ours.shares.items():
         yes, no = (held[outcome] + Decimal(baseline.shares[str(pk)][outcome]) for outcome in (YES, NO))
-        # Kalshi turns a share of each outcome into a dollar, even where two agents hold them.
-        pairs = min(yes, no) if account.venue == Venue.KALSHI else ZERO
+        # A venue that nets pairs does so even where two agents hold them.
+        pairs = min(yes, no) if entry_of(account.venue).lots.nets_pairs else ZERO
         cash, shares[pk] = cash + pairs, (yes - pairs, no - pairs)
     return Balances(cash, shares)
 

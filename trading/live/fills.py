@@ -12,7 +12,7 @@ from core import clock
 from core.amounts import CENT, ZERO, plain, round_up
 from markets.pricing.book import Side
 from markets.pricing.time_in_force import RESTING
-from trading.custody.brokers.contract import Finality, VenueFill, VenueOrder
+from markets.venues.broker import Finality, VenueFill, VenueOrder
 from trading.models import Fill, HaltKind, LedgerEntry, Order, Position, Submission
 from trading.orders import booking
 from trading.orders.states import TRANSITIONS, OrderStatus

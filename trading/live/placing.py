@@ -19,9 +19,9 @@ from core.amounts import plain
 from core.errors import Refusal
 from markets.access import CURRENT, View
 from markets.pricing.book import Side
+from markets.venues.broker import Declined, OutcomeUnknown, Sealed, Unreadable
 from markets.venues.http import VenueError
 from trading.accounting import marking
-from trading.custody.brokers.contract import Declined, OutcomeUnknown, Sealed, Unreadable
 from trading.live import balances, grants, tracking, twins, unreadable, vetting
 from trading.live.vetting import Cleared, Conditions
 from trading.models import Account, HaltKind, Order, Submission

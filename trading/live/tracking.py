@@ -15,9 +15,9 @@ from core import clock
 from core.errors import Refusal
 from core.isolation import isolated
 from core.vocabulary import Venue
+from markets.venues.broker import Builder, Unreadable, VenueOrder
 from markets.venues.http import VenueError
 from trading.accounting import marking
-from trading.custody.brokers.contract import Builder, Unreadable, VenueOrder
 from trading.custody.vault import broker_for
 from trading.live import fills, unreadable, vetting
 from trading.models import Baseline, Order, Submission

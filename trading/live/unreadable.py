@@ -4,7 +4,7 @@ from accounts.actors import SYSTEM
 from accounts.alerts import raise_alert, withdraw_alerts
 from accounts.locks import tenant_lock
 from accounts.models import Alert
-from trading.custody.brokers.contract import Unreadable
+from markets.venues.broker import Unreadable
 from trading.custody.models import VenueAccount
 from trading.models import Baseline, Submission
 

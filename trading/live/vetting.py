@@ -16,10 +16,10 @@ from markets.access import View
 from markets.books.prices import SeenBook, require_books
 from markets.pricing.book import OrderBook, Side
 from markets.pricing.terms import Terms
+from markets.venues.broker import Broker, Builder, Sealed, Ticket
 from markets.venues.http import VenueError
 from trading.accounting import marking
 from trading.accounting.portfolio import load_portfolio, refresh_held_books
-from trading.custody.brokers.contract import Broker, Builder, Sealed, Ticket
 from trading.custody.models import VenueAccount
 from trading.custody.vault import broker_for
 from trading.live import grants

@@ -1,4 +1,4 @@
-"""Polymarket pays for winning shares only when they are redeemed. Until then the payout is owed, and is not cash."""
+"""Some venues pay for winning shares only when they are redeemed. Until then the payout is owed, and is not cash."""
 
 import logging
 from datetime import timedelta
@@ -16,9 +16,10 @@ from core.amounts import CENT, plain
 from core.errors import Refusal
 from core.isolation import isolated
 from core.vocabulary import Venue
-from markets.venues.http import ORDER, VenueError
+from markets.registry import entry_of
+from markets.venues.http import VenueError
 from trading.accounting import ledger
-from trading.custody.vault import polymarket_broker
+from trading.custody.vault import redeeming_broker
 from trading.models import Receivable, Settlement
 
 logger = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ PER_PASS = 20
 
 def hold_until_paid(settled: Settlement) -> None:
     """Book a new settlement's cash as owed, if it needs redeeming. Call under the tenant's lock."""
-    if settled.account.mode == Mode.LIVE and settled.market.venue == Venue.POLYMARKET and settled.cash_usd:
+    if settled.account.mode == Mode.LIVE and entry_of(settled.market.venue).needs_redeeming and settled.cash_usd:
         Receivable.objects.create(tenant=settled.tenant, settlement=settled)
         ledger.owe(settled.account, settled.cash_usd, settled.at)
         _record(settled, "winnings.owed")
@@ -54,7 +55,7 @@ def collect_due(venue: Venue) -> None:
 def _check(receivable: Receivable) -> None:
     settled, redeemed, approved = receivable.settlement, False, None
     try:
-        broker = polymarket_broker(ORDER)
+        broker = redeeming_broker(settled.market.venue)
         # A redemption takes all of the wallet's shares, whoever bought them.
         redeemed = broker.unredeemed(settled.market, settled.outcome) < CENT
         if not redeemed and not receivable.alerted:
@@ -83,16 +84,17 @@ def _collect(receivable: Receivable) -> None:
 
 def _alert(receivable: Receivable, approved: bool | None) -> None:
     settled, receivable.alerted = receivable.settlement, True
+    venue = settled.market.venue.title()
     cause = (
-        "The wallet has not approved automatic redemption. Its owner must redeem them on Polymarket, "
+        f"The wallet has not approved automatic redemption. Its owner must redeem them on {venue}, "
         "and can turn auto-redeem on there for next time."
         if approved is False
-        else "No redemption has been seen for an hour. The wallet's owner can redeem them on Polymarket. "
+        else f"No redemption has been seen for an hour. The wallet's owner can redeem them on {venue}. "
         "If that is done, test the key under Venues."
     )
     won = f"{plain(settled.size)} {settled.outcome_name} in “{settled.market.title}” won ${plain(settled.cash_usd)}."
     detail = f"{won} {cause} Until then the money is shown as owed, and cannot be spent."
-    title = "Winnings on Polymarket are waiting to be redeemed"
+    title = f"Winnings on {venue} are waiting to be redeemed"
     raise_alert(receivable.tenant, "redemption", title, detail, agent=settled.account.agent, awaits=receivable.uid)
 
 

@@ -11,8 +11,9 @@ from core.errors import Refusal
 from core.vocabulary import Venue
 from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.base import ReasonForm
-from dashboard.forms.venues import FORMS, WithdrawalForm
+from dashboard.forms.venues import CredentialForm, WithdrawalForm
 from dashboard.views.base import Visit, page
+from markets.registry import entry_of
 from trading.custody.credentials import enter_credential, remove_credential, retest_credential
 from trading.custody.models import VenueAccount
 from trading.live import winnings, withdrawals
@@ -28,7 +29,7 @@ def _account(venue: str) -> VenueAccount:
 @page()
 def show(visit: Visit) -> HttpResponse:
     held = {account.venue: account for account in VenueAccount.objects.exclude(ciphertext="").select_related("tenant")}
-    shown = [venue for venue in Venue if venue in held or venue in visit.view.venues]
+    shown = [venue for venue in Venue if venue in held or (venue in visit.view.venues and entry_of(venue).live)]
     return visit.render(
         "venues",
         accounts=[held.get(venue) or VenueAccount(venue=venue) for venue in shown],
@@ -40,7 +41,7 @@ def show(visit: Visit) -> HttpResponse:
 @sensitive_post_parameters()
 @page(Power.OVERSEE, methods="GET POST")
 def enter(visit: Visit, venue: str) -> HttpResponse:
-    if venue not in visit.view.venues:
+    if venue not in visit.view.venues or not (live := entry_of(venue).live):
         raise Http404
     try:
         require_fresh_sign_in(visit.request)
@@ -50,7 +51,7 @@ def enter(visit: Visit, venue: str) -> HttpResponse:
         # To resume a POST afterwards, allauth would keep it in the session, with the key in clear.
         messages.warning(visit.request, "The key was not kept. Confirm who you are, then enter it again.")
         return visit.redirect("venue-enter", venue)
-    form, checks = FORMS[venue](visit.posted), []
+    form, checks = CredentialForm(visit.posted, live.credential.form), []
     if form.is_valid():
         try:
             account = enter_credential(visit.tenant, venue, form.cleaned_data, actor=visit.actor)

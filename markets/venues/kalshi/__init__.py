@@ -1,3 +1,1 @@
-from markets.venues.kalshi.adapter import Kalshi
-
-__all__ = ["Kalshi"]
+"""Kalshi."""

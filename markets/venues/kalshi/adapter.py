@@ -1,3 +1,5 @@
+"""Kalshi's public API: its catalogue, books, trades and results."""
+
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -8,7 +10,6 @@ from itertools import batched
 from typing import Any
 
 from cachetools import TTLCache, cached
-from django.conf import settings
 from pydantic import ValidationError
 
 from markets.models import Market
@@ -25,6 +26,7 @@ from markets.venues.kalshi.rows import (
     KalshiTrade,
     skim_event,
 )
+from markets.venues.kalshi.settings import Settings
 from markets.venues.paging import Paging, pages
 from markets.venues.records import EventRecord, Payouts, TradeRecord
 from markets.venues.skimming import ListedEvent
@@ -46,7 +48,7 @@ class Kalshi:
 
     def __init__(self, http: VenueHttp) -> None:
         self.http = http
-        self.api = settings.CONFIG.kalshi_api_url
+        self.api = Settings.current().kalshi_api_url
         self.skips = http.skips
 
     def catalogue(self) -> Iterator[list[ListedEvent]]:

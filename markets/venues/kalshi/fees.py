@@ -1,15 +1,19 @@
-"""Which fee applies to a Kalshi event, now and after each scheduled change."""
+"""Kalshi's fee: its rounding, and which rate applies to an event, now and after each scheduled change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AwareDatetime, Field
 
+from core.amounts import ONE, ZERO, round_down, round_up
+from markets.pricing.book import Level, Side
 from markets.venues.records import FeePeriod
 from markets.venues.wire import Identifier, Wire
 
+DIRECT_MEMBER_GRID = Decimal("0.0001")
 TAKER_RATE = Decimal("0.07")
 MAKER_RATES = {
     "quadratic": Decimal(0),
@@ -18,6 +22,29 @@ MAKER_RATES = {
 }
 
 Multiplier = Annotated[Decimal, Field(ge=0, le=10)]
+
+
+@dataclass(frozen=True)
+class KalshiFee:
+    rate: Decimal
+    grid: Decimal = DIRECT_MEMBER_GRID
+    exponent: ClassVar[Decimal] = ONE
+
+    def per_share(self, price: Decimal) -> Decimal:
+        return self.rate * price * (ONE - price)
+
+    def charge(self, fills: Sequence[Level], side: Side) -> list[Decimal]:
+        """Each fill's cash is rounded against the member; whole steps of that rounding come back on later fills."""
+        fees, accumulated = [], ZERO
+        for price, size in fills:
+            trade_fee = round_up(size * self.per_share(price))
+            cash = round_down(price * size * (-1 if side == Side.BUY else 1)) - trade_fee
+            rounding = cash - round_down(cash, self.grid)
+            accumulated += rounding
+            rebate = round_down(min(accumulated, trade_fee + rounding), self.grid)
+            accumulated -= rebate
+            fees.append(trade_fee + rounding - rebate)
+        return fees
 
 
 class Series(Wire):

@@ -1,3 +1,1 @@
-from markets.venues.polymarket.adapter import Polymarket
-
-__all__ = ["Polymarket"]
+"""Polymarket."""

@@ -1,3 +1,5 @@
+"""Polymarket's public APIs: its catalogue, books, trades and results."""
+
 import re
 import threading
 from collections import Counter
@@ -9,15 +11,14 @@ from itertools import batched, chain
 from typing import Any
 
 from cachetools import TTLCache, cached
-from django.conf import settings
 
 from core.vocabulary import Category
 from markets.models import Market
 from markets.pricing.book import OrderBook
-from markets.pricing.fees import PolymarketFee
 from markets.pricing.terms import Status, Terms
 from markets.venues.http import FormatChanged, VenueHttp, segment
 from markets.venues.paging import Paging, pages
+from markets.venues.polymarket.fees import PolymarketFee
 from markets.venues.polymarket.results import Result, listed_payouts
 from markets.venues.polymarket.rows import (
     ClobBook,
@@ -28,6 +29,7 @@ from markets.venues.polymarket.rows import (
     read_event,
     skim_event,
 )
+from markets.venues.polymarket.settings import Settings
 from markets.venues.records import EventRecord, Payouts, TradeRecord
 from markets.venues.skimming import ListedEvent
 from markets.venues.wire import Wire, identity
@@ -52,9 +54,9 @@ class Polymarket:
 
     def __init__(self, http: VenueHttp) -> None:
         self.http = http
-        self.gamma = settings.CONFIG.polymarket_gamma_url
-        self.clob = settings.CONFIG.polymarket_clob_url
-        self.data = settings.CONFIG.polymarket_data_url
+        self.gamma = Settings.current().polymarket_gamma_url
+        self.clob = Settings.current().polymarket_clob_url
+        self.data = Settings.current().polymarket_data_url
         self.skips = http.skips
 
     def catalogue(self) -> Iterator[list[ListedEvent]]:

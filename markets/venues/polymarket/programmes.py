@@ -4,7 +4,6 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Annotated, Any
 
-from django.conf import settings
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from core.amounts import ZERO, round_down
@@ -12,6 +11,7 @@ from core.vocabulary import Venue
 from markets.pricing.rewards import RewardTerms
 from markets.venues.http import REQUEST, FormatChanged, VenueError, VenueHttp, segment
 from markets.venues.polymarket.rows import full_condition_id
+from markets.venues.polymarket.settings import Settings
 from markets.venues.wire import Identifier, Line, Size, Wire
 
 NO_REWARDS = RewardTerms(ZERO, ZERO, ZERO)
@@ -50,7 +50,7 @@ class RewardedMarket(Wire):
 
 
 def richest_rewards(limit: int, http: VenueHttp | None = None) -> list[RewardedMarket]:
-    http, url = http or _http(), f"{settings.CONFIG.polymarket_clob_url}/rewards/markets/multi"
+    http, url = http or _http(), f"{Settings.current().polymarket_clob_url}/rewards/markets/multi"
     if (reply := http.get(url, order_by="rate_per_day", position="DESC", page_size=limit)) is None:
         # This is no outage, and must not mark the venue as down.
         raise VenueError("polymarket gave no list of rewards")
@@ -59,14 +59,14 @@ def richest_rewards(limit: int, http: VenueHttp | None = None) -> list[RewardedM
 
 def reward_terms(condition_id: str, today: date, http: VenueHttp | None = None) -> RewardTerms:
     http = http or _http()
-    reply = http.get(f"{settings.CONFIG.polymarket_clob_url}/rewards/markets/{segment(condition_id)}")
+    reply = http.get(f"{Settings.current().polymarket_clob_url}/rewards/markets/{segment(condition_id)}")
     rows = [] if reply is None else _rows(http, reply)
     return next((row.terms(today) for row in rows if row.condition_id == condition_id), NO_REWARDS)
 
 
 def server_time(http: VenueHttp | None = None) -> datetime:
     http = http or _http()
-    seconds = http.field(http.get(f"{settings.CONFIG.polymarket_clob_url}/time"), None, int)
+    seconds = http.field(http.get(f"{Settings.current().polymarket_clob_url}/time"), None, int)
     if not 0 <= seconds < LAST_SECOND:
         raise FormatChanged("polymarket's time is in a format that cannot be read")
     return datetime.fromtimestamp(seconds, UTC)

@@ -9,7 +9,6 @@ from core.amounts import ONE, round_down
 from core.schema import Amount
 from core.vocabulary import Venue
 from markets.catalogue.lookup import find_market
-from markets.pricing.fees import PolymarketFee
 from markets.pricing.terms import Terms
 from markets.venues import adapter_for
 from markets.venues.http import REQUEST, VenueError
@@ -48,7 +47,7 @@ def alpha_data_fees(context: Context, arguments: OneMarket) -> FeesReply:
         known=fee is not None,
         taker_rate=fee.rate if fee else None,
         maker_rate=terms.maker_fee.rate if terms.maker_fee else None,
-        exponent=fee.exponent if isinstance(fee, PolymarketFee) else ONE if fee else None,
+        exponent=fee.exponent if fee else None,
         formula="shares * rate * (price * (1 - price))^exponent",
         most_per_share=round_down(fee.per_share(Decimal("0.5"))) if fee else None,
     )

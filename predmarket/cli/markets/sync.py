@@ -11,7 +11,7 @@ COLLECT_AFTER_OBJECTS = 50_000
 
 def run(options: Namespace) -> None:
     from markets.access import enabled_venues
-    from markets.catalogue.refresh import refresh_everything
+    from markets.refresh import refresh_everything
     from predmarket.ops.database import migrate
     from trading.accounting import marking, settlement
     from trading.live.reconciling import reconcile

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from markets.checks.outcomes import Outcome
+    from markets.venues.checks.outcomes import Outcome
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,9 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from markets.checks.outcomes import Verdict
-    from markets.checks.report import detail_of
-    from markets.checks.runner import check_venues
+    from markets.venues.checks.outcomes import Verdict
+    from markets.venues.checks.report import detail_of
+    from markets.venues.checks.runner import check_venues
 
     if sys.stderr.isatty():
         print("Checking the venues, which can take a minute…", file=sys.stderr)
@@ -41,7 +41,7 @@ def run(options: Namespace) -> None:
 
 
 def _save(failed: list["Outcome"]) -> Path | None:
-    from markets.checks.report import save
+    from markets.venues.checks.report import save
 
     try:
         folder = Path(tempfile.mkdtemp(prefix="predmarket-venues-check-"))
@@ -54,8 +54,8 @@ def _save(failed: list["Outcome"]) -> Path | None:
 
 
 def _print(outcomes: list["Outcome"], folder: Path | None) -> None:
-    from markets.checks.outcomes import Verdict
-    from markets.checks.report import detail_of
+    from markets.venues.checks.outcomes import Verdict
+    from markets.venues.checks.report import detail_of
 
     for venue, rows in groupby(outcomes, key=lambda outcome: outcome.venue):
         print(venue, *(f"  {row.verdict.upper():<10}{row.name:<11}{detail_of(row)}" for row in rows), "", sep="\n")

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import django
 
 from core import config
+from core.vocabulary import Venue
 from predmarket.cli import flags
 from predmarket.sandbox import Sandbox, World
 
@@ -14,6 +15,8 @@ OWN_SETTINGS = {
     "DATABASE_URL": "",
     "REDIS_URL": "",
     "AUDIT_LOG_PATH": "",
+    # The sandbox simulates only these two.
+    **{f"{venue.upper()}_USE": "off" for venue in Venue},
     "POLYMARKET_USE": "public",
     "KALSHI_USE": "public",
     "CATALOGUE_REFRESH_SECONDS": "30",

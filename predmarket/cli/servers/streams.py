@@ -7,7 +7,7 @@ from core.errors import Refusal
 
 def run(options: Namespace) -> None:
     from core.db.transactions import release_connection
-    from markets.books.streams.owner import streamed_venues, streaming
+    from markets.streams.owner import streamed_venues, streaming
     from predmarket.jobs.worker import wait_until_stopped
     from predmarket.ops.database import migrate
 

@@ -11,9 +11,9 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from markets.checks import sockets
-from markets.history import kalshi
 from markets.venues import http
+from markets.venues.checks import sockets
+from markets.venues.kalshi import history
 from predmarket.cli.markets import venues
 from tests.helpers import Venues, point_at
 
@@ -44,7 +44,7 @@ def stage(_sandbox, config, tmp_path, monkeypatch):
     config.kalshi_private_key_path.write_bytes(key)
     monkeypatch.setattr(sockets, "SETTLE_SECONDS", 0.01)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    kalshi._homes.cache_clear()
+    history._homes.cache_clear()
     yield Venues(_sandbox)
     _sandbox.faults.clear()
 

@@ -8,8 +8,8 @@ from argparse import Namespace
 
 import pytest
 
-from markets.checks import recording, runner
-from markets.checks.outcomes import Untested
+from markets.venues.checks import recording, runner
+from markets.venues.checks.outcomes import Untested
 from predmarket.cli.markets import venues
 from tests.markets.checks.conftest import KEY_ID
 

@@ -26,15 +26,14 @@ def reading_lines(source):
 
 
 def public_reads():
-    # Custody's requests are signed, or are about one account.
-    folders = [ROOT / package for package in PACKAGES]
-    sources = {
-        path: path.read_text() for folder in folders for path in folder.rglob("*.py") if "custody" not in path.parts
-    }
+    # The requests of custody and the brokers are signed, or are about one account.
+    others = {"custody", "live", "checks", "checks.py"}
+    paths = (path for package in PACKAGES for path in (ROOT / package).rglob("*.py"))
+    sources = {path: path.read_text() for path in paths if others.isdisjoint(path.relative_to(ROOT).parts)}
     return {
         (str(path), line)
         for path, source in sources.items()
-        if "markets.venues" in source and path.parent != ROOT / "markets" / "checks"
+        if "markets.venues" in source
         for line in reading_lines(source)
     }
 
@@ -61,4 +60,4 @@ def test_every_public_read_is_made(markets, check):
         monitoring.set_events(tool, 0)
         monitoring.free_tool_id(tool)
     assert len(reads) > 40
-    assert sorted(reads - ran) == [], "markets/checks/ must try these"
+    assert sorted(reads - ran) == [], "the venue's checks must try these"

@@ -5,10 +5,10 @@ from decimal import Decimal
 
 import pytest
 
-from markets.books.streams.kalshi import KalshiKeeper
-from markets.checks import runner, sockets
-from markets.checks.recording import RecordingHttp
-from markets.venues import Kalshi
+from markets.venues.checks import runner, sockets
+from markets.venues.checks.recording import RecordingHttp
+from markets.venues.kalshi.adapter import Kalshi
+from markets.venues.kalshi.keeper import KalshiKeeper
 from predmarket.sandbox.protocol import faults
 from tests.helpers import point_at
 from tests.markets.checks.conftest import resolve

@@ -6,8 +6,8 @@ from django.utils import timezone
 from core.vocabulary import Venue
 from dashboard.charts.price import price_chart
 from markets.access import CURRENT, View
-from markets.history.points import DAY, MINUTE
 from markets.models import Market
+from markets.pricing.points import DAY, MINUTE
 from tests.helpers import sync
 
 

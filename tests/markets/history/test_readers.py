@@ -5,11 +5,11 @@ from decimal import Decimal as D
 
 import pytest
 
-from markets.history.kalshi import KalshiHistory
-from markets.history.points import DAY, EPOCH, HOUR, MINUTE, Span
-from markets.history.polymarket import PolymarketHistory
 from markets.models import Event, Market
+from markets.pricing.points import DAY, EPOCH, HOUR, MINUTE, Span
 from markets.venues.http import REQUEST, VenueHttp
+from markets.venues.kalshi.history import KalshiHistory
+from markets.venues.polymarket.history import PolymarketHistory
 
 pytestmark = pytest.mark.django_db
 SPAN = Span(EPOCH, EPOCH + 12 * HOUR)

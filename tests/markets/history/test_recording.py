@@ -7,10 +7,10 @@ from markets.books.store import store_books
 from markets.catalogue.passes import sync_catalogue
 from markets.history import thinning
 from markets.history.models import FetchedWindow, PricePoint
-from markets.history.points import DAY, HOUR, MINUTE, floor
 from markets.history.recording import SLOT, record_tops
 from markets.models import Market
 from markets.pricing.book import Level, OrderBook
+from markets.pricing.points import DAY, HOUR, MINUTE, floor
 from tests.helpers import sync
 
 

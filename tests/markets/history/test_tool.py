@@ -8,8 +8,9 @@ from accounts.auth.callers import anonymous
 from core.errors import Refusal
 from markets.access import CURRENT, View
 from markets.catalogue.passes import sync_catalogue
-from markets.history import backfill, polymarket
-from markets.history.points import DAY, HOUR, MINUTE
+from markets.history import backfill
+from markets.pricing.points import DAY, HOUR, MINUTE
+from markets.venues.polymarket import history
 from mcp_gateway.calls.tool import Context
 from mcp_gateway.tools.history import HistoryArguments, get_market_history
 from tests.helpers import anonymously, sync
@@ -69,6 +70,8 @@ def test_simultaneous_calls_share_the_reads_of_a_cold_range(transactional_db, ve
 @both_venues
 def test_a_running_window_is_extended(venues, bot, clock, venue):
     market = venues.market(venue)
+    # So that no bar ends between the two calls.
+    clock.shift(60 - timezone.now().second)
     before = last(bot, market, HOUR)
     clock.shift(20 * MINUTE)
     after = last(bot, market, 80 * MINUTE)
@@ -103,12 +106,12 @@ def test_an_outage_gives_what_we_have_and_is_not_remembered(venues, bot, quote, 
 
 
 def test_pages_are_followed_but_not_for_ever(venues, bot, monkeypatch):
-    monkeypatch.setattr(polymarket, "PAGE_SIZE", 200)
+    monkeypatch.setattr(history, "PAGE_SIZE", 200)
     assert last(bot, venues.market(), 10 * HOUR, max_points=1000)["count"] >= 599
     venues.sandbox.requests.clear()
     venues.faults.set("polymarket", "repeat_cursor")
     assert last(bot, venues.market(), HOUR)["error"] == "venue_unavailable"
-    assert reads(venues) == polymarket.MOST_PAGES
+    assert reads(venues) == history.MOST_PAGES
 
 
 def test_a_range_too_long_for_one_call_is_finished_by_the_next(venues, bot, config):

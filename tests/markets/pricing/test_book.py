@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from markets.pricing.book import NO, YES, Level, OrderBook, midpoint, notional, size_for, total_size, walk
 from markets.pricing.outcomes import Contract, Relation, Strike, covers_every_value
-from markets.pricing.terms import LOTS, PriceRange, Status, Terms
+from markets.pricing.terms import PriceRange, Status, Terms
+from markets.registry import entry_of
 
 levels = st.lists(st.builds(Level, st.decimals("0.01", "0.99", places=2), st.decimals(0, 500, places=2)), max_size=8)
 
@@ -37,7 +38,7 @@ def test_a_lone_ask_is_not_a_probability():
 )
 def test_nearest_prices_on_a_tapered_grid(price, nearest):
     bands = [("0", "0.1", "0.001"), ("0.1", "0.9", "0.01"), ("0.9", "1", "0.001")]
-    terms = Terms(Status.OPEN, None, tuple(PriceRange(*map(D, band)) for band in bands), D(1), LOTS["kalshi"])
+    terms = Terms(Status.OPEN, None, tuple(PriceRange(*map(D, band)) for band in bands), D(1), entry_of("kalshi").lots)
     assert terms.nearest_prices(D(price)) == list(map(D, nearest.split()))
 
 

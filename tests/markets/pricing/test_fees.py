@@ -3,7 +3,8 @@ from decimal import Decimal as D
 import pytest
 
 from markets.pricing.book import Level, Side
-from markets.pricing.fees import KalshiFee, PolymarketFee
+from markets.venues.kalshi.fees import KalshiFee
+from markets.venues.polymarket.fees import PolymarketFee
 
 
 def fills(*pairs):

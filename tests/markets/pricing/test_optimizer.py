@@ -6,16 +6,18 @@ from hypothesis import strategies as st
 
 from markets.pricing.baskets import Offer, buy
 from markets.pricing.book import NO, Level, OrderBook, total_size
-from markets.pricing.fees import KalshiFee, PolymarketFee
 from markets.pricing.optimizer import best_basket
 from markets.pricing.outcomes import Contract, Relation
-from markets.pricing.terms import LOTS, Status, Terms, uniform_ticks
+from markets.pricing.terms import Status, Terms, uniform_ticks
+from markets.registry import entry_of
+from markets.venues.kalshi.fees import KalshiFee
+from markets.venues.polymarket.fees import PolymarketFee
 
 EXCLUSIVE = Relation(exclusive=True)
 
 
 def no_offers(books, fee=KalshiFee(D(0)), min_size=1, venue="kalshi"):  # noqa: B008
-    terms = Terms(Status.OPEN, fee, uniform_ticks(D("0.01")), D(min_size), LOTS[venue])
+    terms = Terms(Status.OPEN, fee, uniform_ticks(D("0.01")), D(min_size), entry_of(venue).lots)
     sides = (OrderBook.of([], [Level(D(price), D(size)) for price, size in asks]).asks for asks in books)
     return [Offer(Contract(market, NO), asks, terms) for market, asks in enumerate(sides)]
 

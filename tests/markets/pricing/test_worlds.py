@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from markets.pricing import worlds as module
 from markets.pricing.baskets import Offer, buy
 from markets.pricing.book import NO, YES, Level
-from markets.pricing.fees import KalshiFee
 from markets.pricing.optimizer import best_basket
 from markets.pricing.outcomes import Contract, Relation, payout
-from markets.pricing.terms import LOTS, Status, Terms, uniform_ticks
+from markets.pricing.terms import Status, Terms, uniform_ticks
 from markets.pricing.worlds import Interval, SameBet, World, combine, ladder
+from markets.registry import entry_of
+from markets.venues.kalshi.fees import KalshiFee
 
 MARKETS = range(4)
 some = st.sets(st.sampled_from(MARKETS), min_size=2)
@@ -71,7 +72,7 @@ def test_the_optimizer_matches_brute_force_and_never_loses(facts, same_bets, quo
     # A market whose result is a foregone conclusion is a bargain by itself, which is no basket.
     if not all(0 < sum(market in scenario for scenario in scenarios) < len(scenarios) for market in MARKETS):
         scenarios = [frozenset(range(count)) for count in range(5)]
-    terms = Terms(Status.OPEN, KalshiFee(D(rate)), uniform_ticks(D("0.01")), D(1), LOTS["kalshi"])
+    terms = Terms(Status.OPEN, KalshiFee(D(rate)), uniform_ticks(D("0.01")), D(1), entry_of("kalshi").lots)
     offers = [
         Offer(Contract(market, outcome), (Level(price, D(size)),), terms)
         for market, (bid, bid_size, ask_size) in enumerate(quotes)

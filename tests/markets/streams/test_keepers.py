@@ -3,10 +3,10 @@ from decimal import Decimal as D
 
 import pytest
 
-from markets.books.streams.kalshi import KalshiKeeper
-from markets.books.streams.keeper import GAP, UNREADABLE, SubscriptionEnded
-from markets.books.streams.polymarket import RUNAWAY_GAPS, PolymarketKeeper
 from markets.pricing.book import Level, OrderBook
+from markets.venues.kalshi.keeper import KalshiKeeper
+from markets.venues.keeper import GAP, UNREADABLE, SubscriptionEnded
+from markets.venues.polymarket.keeper import RUNAWAY_GAPS, PolymarketKeeper
 
 RESUBSCRIBE_A = [{"operation": name, "assets_ids": ["a"]} for name in ("unsubscribe", "subscribe")]
 

@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from markets.books import polling
 from markets.books import store as books
-from markets.books.streams import connection, owner, stream
-from markets.books.streams.polymarket import PolymarketKeeper
 from markets.catalogue.passes import sync_catalogue
 from markets.models import Book, Market, Mispricing, Watch
+from markets.streams import connection, owner, stream
+from markets.venues.polymarket.keeper import PolymarketKeeper
 from tests.system.deployment import eventually
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -4,8 +4,9 @@ import pytest
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
 
-from core.config import Config, ConfigError, load_private_key, read
-from markets.books.streams.signing import kalshi_headers
+from core.config import Config, ConfigError, read
+from markets.venues.kalshi.settings import load_private_key
+from markets.venues.kalshi.signing import kalshi_headers
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from decimal import Decimal as D
 
 import pytest
 
-from markets.books.streams.kalshi import KalshiKeeper
-from markets.books.streams.polymarket import PolymarketKeeper
+from markets.venues.kalshi.keeper import KalshiKeeper
+from markets.venues.polymarket.keeper import PolymarketKeeper
 from markets.venues.polymarket.rows import ClobBook
 
 

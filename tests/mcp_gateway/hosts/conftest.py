@@ -44,7 +44,7 @@ from accounts.actors import COMMAND_LINE as actor
 from accounts.auth.keys import issue_key
 from accounts.models import Toolset
 from accounts.teams.tenants import create_tenant
-from markets.catalogue.refresh import refresh_everything
+from markets.refresh import refresh_everything
 from predmarket.ops.database import migrate
 from trading.enrolment import enrol_agent
 

@@ -1,7 +1,7 @@
 import pytest
 
+from markets.venues.kalshi.live import broker as kalshi
 from tests.trading.custody.helpers import Desk
-from trading.custody.brokers.kalshi import broker as kalshi
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,8 @@ from markets.models import Market
 from markets.pricing.book import Side
 from markets.pricing.time_in_force import TimeInForce
 from markets.venues import adapter_for
+from markets.venues.broker import Ticket
 from markets.venues.http import ORDER
-from trading.custody.brokers.contract import Ticket
 from trading.custody.credentials import enter_credential
 from trading.custody.vault import broker_for
 

@@ -10,10 +10,10 @@ from accounts import rate_limits
 from core.errors import Refusal
 from markets import health
 from markets.pricing.outcomes import Contract
+from markets.venues import signed
+from markets.venues.broker import Declined, Finality, OutcomeUnknown, Sealed
 from markets.venues.http import REQUEST, VenueBusy, VenueError
 from predmarket.sandbox import ORDER_FAULTS
-from trading.custody.brokers import link
-from trading.custody.brokers.contract import Declined, Finality, OutcomeUnknown, Sealed
 from trading.custody.vault import broker_for
 
 
@@ -160,7 +160,7 @@ def test_an_order_is_sent_once_whatever_goes_wrong(desk, venues, clock, fault):
 
 
 def test_a_timeout_is_unknown(desk, venues, monkeypatch):
-    monkeypatch.setattr(link, "SEND_TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr(signed, "SEND_TIMEOUT_SECONDS", 0.05)
     desk.faults.set(desk.venue, "slow", times=1, seconds=0.3)
     with pytest.raises(OutcomeUnknown):
         desk.place("0.42", 10)
@@ -205,7 +205,7 @@ def test_a_cancel_that_fails_says_so(desk):
 
 
 def test_fills_are_read_to_the_last_page_or_not_at_all(desk, monkeypatch):
-    monkeypatch.setattr("trading.custody.brokers.kalshi.broker.PAGE_SIZE", 50)
+    monkeypatch.setattr("markets.venues.kalshi.live.broker.PAGE_SIZE", 50)
     desk.place("0.41", 200)
     for _ in range(120):
         desk.listed.trade("0.41", 1)

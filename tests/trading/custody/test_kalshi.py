@@ -7,14 +7,14 @@ import httpx
 import pytest
 
 from markets.pricing.outcomes import Contract
+from markets.venues import signed
+from markets.venues.broker import Declined, OutcomeUnknown
 from markets.venues.http import ORDER, VenueError
+from markets.venues.kalshi.live.broker import accepted_id
+from markets.venues.kalshi.live.rows import BalanceRow, FillRow, OrderRow, PositionRow
 from tests.helpers import SHARED
-from trading.custody.brokers import link
-from trading.custody.brokers.contract import Declined, OutcomeUnknown
-from trading.custody.brokers.kalshi.broker import accepted_id
-from trading.custody.brokers.kalshi.rows import BalanceRow, FillRow, OrderRow, PositionRow
 
-LINK = link.Link("kalshi", ORDER, "", link.unsigned)
+LINK = signed.SignedHttp("kalshi", ORDER, "", signed.unsigned)
 
 
 @pytest.mark.parametrize("key_type", ["rsa", "ed25519"])
@@ -28,7 +28,7 @@ def test_an_order_that_ended_long_ago_is_found_in_the_archive(open_desk, clock, 
     desk.place("0.42", 5)
     seen = desk.place("0.42", 10)
     clock.shift(timedelta(days=days))
-    monkeypatch.setitem(link._client().event_hooks, "request", [sent.append])
+    monkeypatch.setitem(signed._client().event_hooks, "request", [sent.append])
     assert (desk.look(), len(seen.fills)) == (seen, 1)
     assert any(request.url.path.endswith("/historical/orders") for request in sent)
 
@@ -69,7 +69,7 @@ def test_two_orders_under_one_client_id_are_not_passed_off_as_one(open_desk):
 
 
 def classify(status, body):
-    reply = link.Reply(status, httpx.Headers(), body, readable=body is not None)
+    reply = signed.Reply(status, httpx.Headers(), body, readable=body is not None)
     try:
         return accepted_id(reply, LINK.complaint(reply))
     except Declined as declined:

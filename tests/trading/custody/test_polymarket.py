@@ -23,24 +23,25 @@ from polymarket.environments import PRODUCTION
 from core.errors import Refusal
 from markets.models import Market
 from markets.pricing.book import Side
-from markets.pricing.fees import PolymarketFee
-from markets.pricing.terms import LOTS, Status, Terms, uniform_ticks
+from markets.pricing.terms import Status, Terms, uniform_ticks
 from markets.pricing.time_in_force import TimeInForce
+from markets.registry import entry_of
+from markets.venues.broker import Builder, Declined, Finality, OutcomeUnknown, Ticket
 from markets.venues.http import ORDER, VenueError
+from markets.venues.polymarket.fees import PolymarketFee
+from markets.venues.polymarket.live import chain, orders, signing
+from markets.venues.polymarket.live.credential import PolymarketCredential
+from markets.venues.polymarket.live.rows import OrderRow, TradeRow
+from markets.venues.signed import Reply, SignedHttp, unsigned
 from tests.helpers import SHARED
 from tests.predmarket.sandbox.traders import NEG_RISK, V1, V2
-from trading.custody.brokers.contract import Builder, Declined, Finality, OutcomeUnknown, Ticket
-from trading.custody.brokers.link import Link, Reply, unsigned
-from trading.custody.brokers.polymarket import chain, orders, signing
-from trading.custody.brokers.polymarket.rows import OrderRow, TradeRow
-from trading.custody.secrets import PolymarketCredential
 from trading.custody.vault import polymarket_broker
 
 V1_TOKEN = "107505882767731489358349912513945399560393482969656700824895970500493757150417"
 V2_TOKEN = "663574927012476832975694178961957910328055987427402067619466963999000625152"
 KEY_ONE = PolymarketCredential(f"0x{1:064x}", "0x7e5f4552091a69125d5dfcb7b8c2659029395bdf")
 ID = "0x" + "ab" * 32
-LINK = Link("polymarket", ORDER, "", unsigned, "the-api-key")
+LINK = SignedHttp("polymarket", ORDER, "", unsigned, "the-api-key")
 
 
 def recorded(name):
@@ -88,7 +89,9 @@ def test_random_orders_match_the_official_client_byte_for_byte(wallet, exchange)
         )
         side, kind = random.choice(list(Side)), random.choice([TimeInForce.GTC, TimeInForce.IOC, TimeInForce.FOK])
         market = Market(yes_token="1", no_token=token, protocol="v2" if exchange is V2 else "v1")
-        terms = Terms(Status.OPEN, None, uniform_ticks(tick), D(5), LOTS["polymarket"], neg_risk=exchange is not V1)
+        terms = Terms(
+            Status.OPEN, None, uniform_ticks(tick), D(5), entry_of("polymarket").lots, neg_risk=exchange is not V1
+        )
         asked = {"side": side, "size": size, "price": price, "time_in_force": kind, "created_at": datetime.now(UTC)}
         key = signing.Key(PolymarketCredential.parse({"private_key": account.key.hex(), "funder": funder}))
         builder = random.choice([None, Builder(f"0x{random.randbytes(32).hex()}", 0, 0)])

@@ -4,8 +4,8 @@ import pytest
 
 from accounts.actors import COMMAND_LINE
 from markets.venues.http import VenueError
+from markets.venues.polymarket.live.broker import PolymarketBroker
 from tests.helpers import pick
-from trading.custody.brokers.polymarket.broker import PolymarketBroker
 from trading.custody.credentials import enter_credential
 from trading.models import Halt
 

@@ -5,10 +5,10 @@ import pytest
 from accounts.actors import COMMAND_LINE
 from accounts.models import Alert, AuditEntry
 from markets.books import polling
+from markets.venues.polymarket.live.broker import PolymarketBroker
 from tests.helpers import follow, pick
 from trading.accounting import marking
 from trading.accounting.settlement import settle_positions
-from trading.custody.brokers.polymarket.broker import PolymarketBroker
 from trading.live import tracking
 from trading.models import Halt, Order
 from trading.risk import halts

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 from accounts.actors import COMMAND_LINE
 from markets import health
+from markets.venues.broker import Finality
+from markets.venues.polymarket.live.broker import PolymarketBroker
 from tests.helpers import pick
 from trading.accounting.settlement import settle_positions
-from trading.custody.brokers.contract import Finality
-from trading.custody.brokers.polymarket.broker import PolymarketBroker
 from trading.live import grants, placing, tracking
 from trading.models import Baseline, Halt, Order, Position
 from trading.risk import halts

@@ -5,9 +5,9 @@ import pytest
 from django.core.management import call_command
 from django_scopes import scopes_disabled
 
+from markets.venues.signed import SignedHttp
 from tests.helpers import PASSWORD
 from trading.custody import vault
-from trading.custody.brokers.link import Link
 from trading.models import Submission
 
 
@@ -34,7 +34,7 @@ def test_no_secret_is_in_any_log_reply_page_or_table(fund, config, caplog, monke
         fund.fault(fault)
         seen.append(bot.live(fund.market, size=size))
     with monkeypatch.context() as broken:
-        broken.setattr(Link, "_exchange", lambda *_: 1 / 0)
+        broken.setattr(SignedHttp, "_exchange", lambda *_: 1 / 0)
         seen.append(bot.live(fund.new_market(), size=5))
         browser.raise_request_exception = False
         seen.append((crash := browser.post(f"/t/acme/venues/{fund.venue}/test/")).text)

@@ -9,11 +9,11 @@ from accounts.alerts import open_alerts
 from accounts.models import AuditEntry
 from core.errors import Refusal
 from markets.venues.http import VenueError
+from markets.venues.polymarket.live.broker import PolymarketBroker
 from tests.helpers import Api, Person, pick
 from trading.accounting.cross_check import departures_from_the_trail
 from trading.accounting.settlement import settle_positions
 from trading.accounting.verify import ledger_problems
-from trading.custody.brokers.polymarket.broker import PolymarketBroker
 from trading.custody.credentials import remove_credential, retest_credential
 from trading.models import Halt, Receivable
 

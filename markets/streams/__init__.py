@@ -1,0 +1,1 @@
+"""Books kept current over the venues' WebSockets."""

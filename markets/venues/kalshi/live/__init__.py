@@ -1,0 +1,1 @@
+"""Trading on Kalshi with a team's own key."""

@@ -1,0 +1,48 @@
+"""Polymarket's entry in the registry."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import TYPE_CHECKING
+
+from core.amounts import CENT, MICRO, ONE
+from markets.pricing.terms import Lots
+from markets.venues.broker import RedeemingBroker
+from markets.venues.entry import Entry, Live, References, Stream
+from markets.venues.http import Urgency
+from markets.venues.polymarket.adapter import Polymarket
+from markets.venues.polymarket.fees import PolymarketFee
+from markets.venues.polymarket.history import PolymarketHistory
+from markets.venues.polymarket.keeper import PolymarketKeeper
+from markets.venues.polymarket.live.credential import PolymarketCredential
+from markets.venues.polymarket.rows import full_condition_id
+
+if TYPE_CHECKING:
+    from markets.venues.checks.subject import Check
+
+
+def _broker(credential: PolymarketCredential, urgency: Urgency) -> RedeemingBroker:
+    # The Ethereum libraries are slow to load, and most commands never need them.
+    from markets.venues.polymarket.live.broker import PolymarketBroker
+
+    return PolymarketBroker(credential, urgency)
+
+
+def _checks() -> Sequence["Check"]:
+    from markets.venues.polymarket.checks import CHECKS
+
+    return CHECKS
+
+
+ENTRY = Entry(
+    adapter=Polymarket,
+    references=References(
+        site="polymarket.com", is_usual=lambda reference: not reference.isupper(), condition_id=full_condition_id
+    ),
+    fee=PolymarketFee,
+    lots=Lots(size_step=CENT, cash_buy_step=Decimal("0.0001"), min_cash_buy=ONE, payout_step=MICRO),
+    resolution_risk="On Polymarket a disputed or 50-50 resolution could pay less.",
+    history=PolymarketHistory,
+    stream=Stream(keeper=PolymarketKeeper),
+    live=Live(credential=PolymarketCredential, broker=_broker, needs_redeeming=True),
+    checks=_checks,
+)

@@ -1,0 +1,1 @@
+"""Trading on Polymarket with a team's own key."""

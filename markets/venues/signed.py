@@ -1,0 +1,176 @@
+"""Signed requests to a venue. Reads and cancels are tried again; an order is sent once."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+import httpx
+from django.utils.crypto import salted_hmac
+from pydantic import ValidationError
+
+from core.db.transactions import release_connection
+from core.text import one_line, without_markup
+from core.vocabulary import Venue
+from markets.venues import http
+from markets.venues.broker import Declined, OutcomeUnknown, Unreadable
+from markets.venues.http import Urgency, VenueError, VenueHttp
+from markets.venues.wire import Wire, identity
+
+SEND_TIMEOUT_SECONDS = 10
+MAX_PAGES = 200
+# Polymarket ends a listing with the second.
+LAST_CURSORS = ("", "LTE=")
+ACCOUNT_RECORDS = ("order", "fill", "position", "balance", "reward")
+ID_FIELDS = ("fill_id", "id", "order_id", "ticker", "condition_id")
+# These all come before the first byte of a request is written.
+NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+
+# Headers, from the method, the path and the exact body.
+type Signer = Callable[[str, str, str], dict[str, str]]
+
+
+class Rejected(VenueError):
+    """The venue understood a read or a cancel, and said no."""
+
+    def __init__(self, venue: Venue, status: int, complaint: str) -> None:
+        super().__init__(f"{venue} answered HTTP {status}: {complaint or 'no reason given'}")
+        self.status, self.complaint = status, complaint
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: httpx.Headers
+    body: Any
+    readable: bool
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.body if isinstance(self.body, dict) else {}
+
+    @property
+    def wait_seconds(self) -> int:
+        """As the venue asks, or 0."""
+        asked = str(self.fields.get("retry_after_seconds") or self.headers.get("Retry-After", ""))
+        return int(asked) if asked.isdecimal() and len(asked) < 6 else 0
+
+
+@cache
+def _client() -> httpx.Client:
+    return httpx.Client(headers={"User-Agent": "predmarket"})
+
+
+def unsigned(method: str, path: str, body: str) -> dict[str, str]:
+    return {}
+
+
+class SignedHttp(VenueHttp):
+    """Shares the public reads' rate limit but not their record of health: one team's bad key is no outage."""
+
+    def __init__(self, venue: Venue, urgency: Urgency, url: str, signer: Signer, *secrets: str) -> None:
+        super().__init__(venue, urgency)
+        self.url, self._signer, self._secrets = url, signer, [secret for secret in secrets if secret]
+
+    def send_once(self, path: str, body: Any) -> Reply:
+        """Takes no turn among the reads: venues count orders apart."""
+        try:
+            return self._exchange("POST", path, body, {}, SEND_TIMEOUT_SECONDS)
+        except NEVER_LEFT:
+            raise Declined(f"{self.venue} could not be reached, so nothing was sent.", retryable=True) from None
+        except httpx.HTTPError:
+            raise OutcomeUnknown(f"{self.venue} did not answer.") from None
+
+    def ask(
+        self, method: str, path: str, body: Any = None, *, pause: float = 0, any_body: bool = False, **params: Any
+    ) -> Any:
+        """For what can safely be repeated. None is the venue's "no such thing".
+
+        `pause` is the wait after a 429. With `any_body`, a reply need not be JSON.
+        """
+        wait = 0.0
+        for attempt in range(http.ATTEMPTS):
+            time.sleep(wait)
+            wait = http.FIRST_BACKOFF_SECONDS * 2**attempt
+            if method != "DELETE":
+                self._wait_for_turn()
+            try:
+                reply = self._exchange(method, path, body, params, self.urgency.timeout_seconds)
+            except httpx.HTTPError:
+                problem = "it did not answer"
+                continue
+            if reply.status in (200, 201) and (reply.readable or any_body):
+                return reply.body
+            if reply.status == 404:
+                return None
+            if 400 <= reply.status < 500 and reply.status not in (408, 425, 429):
+                raise Rejected(self.venue, reply.status, self.complaint(reply))
+            problem = "its reply was not JSON" if reply.status == 200 else f"it answered HTTP {reply.status}"
+            if reply.status == 429:
+                wait = max(wait, pause, min(reply.wait_seconds, self.urgency.timeout_seconds))
+        raise self._failed(problem)
+
+    def rows(self, kind: str, path: str, key: str, cursor_name: str, **params: Any) -> Iterator[Any]:
+        """A whole listing, or an error: part of one would pass for fills that are not there."""
+        seen: set[str] = set()
+        while len(seen) < MAX_PAGES:
+            reply = self.ask("GET", path, **params)
+            if reply is not None and not isinstance(identity(reply, key), list):
+                raise self.unreadable(kind, None, f"is in a reply that lacks its {key}")
+            yield from self.field(reply, key, list)
+            cursor = params[cursor_name] = str(reply.get(cursor_name) or "")
+            if cursor in LAST_CURSORS:
+                return
+            if cursor in seen:
+                break
+            seen.add(cursor)
+        raise self._failed(f"paging of {key} does not end")
+
+    def parse[Row: Wire](self, model: type[Row], row: Any) -> Row:
+        """Unlike a catalogue's, an account's records are never skipped: the whole read fails."""
+        try:
+            return model.model_validate(row)
+        except ValidationError as errors:
+            fields = [part for part in map(str, errors.errors()[0]["loc"]) if re.fullmatch(r"[a-zA-Z_]{1,40}", part)]
+        problem = f"has no readable {'.'.join(fields) or 'contents'}"
+        if model.record_kind in ACCOUNT_RECORDS:
+            raise self.unreadable(model.record_kind, row, problem)
+        raise self._changed(f"a reply {problem}")
+
+    def unreadable(self, kind: str, row: Any, problem: str) -> Unreadable:
+        """Count a record that cannot be read. Every tenant sees that, so its id is hashed and no value is given."""
+        name = next(filter(None, (identity(row, field) for field in ID_FIELDS)), "")
+        digest = salted_hmac("unreadable record", f"{self._secrets} {name}", algorithm="sha256").hexdigest()
+        self.skips.note(kind, {digest[:12]: f"it {problem}"})
+        return Unreadable(self.venue, kind, problem)
+
+    def complaint(self, reply: Reply) -> str:
+        """The venue's own words, from any of its shapes of error, made safe to keep. Empty where it has none."""
+        inner = reply.fields.get("error")
+        fields = inner if isinstance(inner, dict) else reply.fields
+        parts = (fields.get(name) for name in ("code", "error", "errorMsg", "msg", "message", "details"))
+        unique = {part.replace("_", " "): part for part in reversed(list(parts)) if isinstance(part, str) and part}
+        text = ": ".join(reversed(unique.values()))
+        for secret in self._secrets:
+            text = text.replace(secret, "[redacted]")
+        return one_line(without_markup(text[:2000]))[:300]
+
+    def _exchange(self, method: str, path: str, body: Any, params: dict[str, Any], timeout: float) -> Reply:
+        text = "" if body is None else json.dumps(body, separators=(",", ":"))
+        headers = self._signer(method, path, text) | ({"Content-Type": "application/json"} if text else {})
+        release_connection()
+        response = _client().request(
+            method, self.url + path, params=params or None, content=text or None, headers=headers, timeout=timeout
+        )
+        try:
+            contents = response.json(parse_float=Decimal) if response.content else None
+        except ValueError:
+            return Reply(response.status_code, response.headers, None, readable=False)
+        return Reply(response.status_code, response.headers, contents, readable=True)
+
+    def _failed(self, problem: str) -> VenueError:
+        return VenueError(f"{self.venue} is unavailable: {problem}")

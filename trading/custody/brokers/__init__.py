@@ -1,1 +1,0 @@
-"""Clients for the venues' private APIs. They keep no state of their own and never touch the ledger."""
