@@ -1,0 +1,1 @@
+"""Tenants, people, agents, their keys and limits, and the audit trail."""

@@ -1,3 +1,5 @@
+"""Who does a thing: a person, an agent, the command line or the system."""
+
 from dataclasses import dataclass
 from typing import Literal, Self
 

@@ -1,3 +1,5 @@
+"""Creates, finds and retires agents."""
+
 from typing import Any
 
 from django.db.models import Value

@@ -24,7 +24,7 @@ MAIL_FOR = timedelta(days=1)
 def raise_alert(
     tenant: Tenant, kind: str, title: str, detail: str, *, agent: Agent | None = None, awaits: str = ""
 ) -> None:
-    """Call it inside the `tenant_lock` of what it reports. The worker mails it."""
+    """Store an alert, which the worker mails. Call it inside the `tenant_lock` of what it reports."""
     Alert.objects.create(
         tenant=tenant,
         agent=agent,
@@ -46,13 +46,13 @@ def dismiss(tenant: Tenant, alerts: QuerySet[Alert], *, actor: Actor) -> None:
 
 
 def withdraw_alerts(decided_uid: str, actor: Actor) -> None:
-    """Requests that have been dealt with must not bury the alerts that have not."""
+    """Dismiss the alerts about a request that has been decided, so that they do not bury the others."""
     done = {"dismissed_at": timezone.now(), "dismissed_by": actor.name, "unmailed": False}
     open_alerts().filter(awaits=decided_uid).update(**done)
 
 
 def mail_alerts() -> None:
-    """One message a tenant, so that a burst is not a flood. What the mail server refuses is tried again."""
+    """Mail new alerts, in one message a tenant. What the mail server refuses is tried again."""
     with scopes_disabled():
         due = Alert.objects.filter(unmailed=True, at__gt=timezone.now() - MAIL_FOR)
         tenants = list(Tenant.objects.filter(pk__in=due.values("tenant")))

@@ -1,3 +1,5 @@
+"""People, tenants, agents, limits, credentials, audit entries and alerts."""
+
 import hashlib
 import uuid
 from decimal import Decimal
@@ -66,7 +68,7 @@ class User(AbstractBaseUser, PermissionsMixin):
 
     @property
     def is_staff(self) -> bool:
-        """Django's own pages ask. The admin decides by role, in each tenant."""
+        """Whether Django's own pages let the person in. The admin decides by role, in each tenant."""
         return self.is_superuser
 
 
@@ -198,7 +200,7 @@ class ApiKey(Credential):
 
 
 class PersonalToken(Credential):
-    """Acts over REST with whatever role its person has at the time."""
+    """A person's REST token, which has whatever role they have at the time."""
 
     membership = models.ForeignKey(Membership, models.CASCADE, related_name="+")
     name = models.CharField(max_length=80)

@@ -101,7 +101,7 @@ def presets() -> dict[str, Preset]:
 
 
 def parse_limits(typed: Mapping[str, object]) -> dict[str, Any]:
-    """Only None or the word "none" lifts a limit. Anything unreadable is refused."""
+    """Read limits as typed. Only None or the word "none" lifts a limit. Anything unreadable is refused."""
     parsed = {}
     for name, value in typed.items():
         if name not in LIMITS:
@@ -150,7 +150,7 @@ def change_limits(
 
 
 def policies_over(agent_pk: int, mode: str) -> dict[str, Policy]:
-    """By scope: the agent's own, and its tenant's."""
+    """The policies that bind an agent in one mode, by scope: its own, and its tenant's."""
     return {policy.scope: policy for policy in _policies(agent_pk, mode)}
 
 

@@ -1,4 +1,4 @@
-"""What a team no longer needs. The audit trail keeps what these were about."""
+"""Deletes what a team no longer needs. The audit trail keeps what those rows were about."""
 
 from datetime import timedelta
 

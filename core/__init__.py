@@ -1,1 +1,1 @@
-"""What every package stands on. It imports none of them."""
+"""What every package builds on. It imports none of them."""

@@ -30,7 +30,7 @@ def parse_number(typed: object) -> Decimal:
 
 
 def parse_amount(typed: object) -> Decimal:
-    """A number that can be stored exactly."""
+    """Read a number that can be stored exactly."""
     number = parse_number(typed)
     if number % MICRO:
         raise ValueError("must have at most 6 decimal places")
@@ -38,7 +38,7 @@ def parse_amount(typed: object) -> Decimal:
 
 
 def parse_typed_dollars(typed: object) -> Decimal:
-    """For cash and caps, which people type, and where a point before three digits may mark thousands."""
+    """Read cash or a cap as a person typed it, where a point before three digits may mark thousands."""
     if isinstance(typed, str) and re.fullmatch(r"\$?\s*[1-9]\d{0,2}\.\d{3}", typed.strip()):
         raise ValueError(f"{typed.strip()!r} is ambiguous; write thousands without a point, or cents with two digits")
     return parse_amount(typed)
@@ -53,10 +53,10 @@ def round_up(amount: Decimal, step: Decimal = MICRO) -> Decimal:
 
 
 def ratio(part: Decimal, whole: Decimal) -> Decimal | None:
-    """Rounded down, so that an edge is never overstated."""
+    """Divide, rounding down, so that an edge is never overstated."""
     return round_down(part / whole) if whole else None
 
 
 def plain(amount: Decimal) -> str:
-    """No exponent and no trailing zeros: 100, 0.4816."""
+    """Write a number with no exponent and no trailing zeros: 100, 0.4816."""
     return f"{amount.normalize():f}" if amount else "0"

@@ -135,7 +135,7 @@ class Config(BaseSettings, EveryVenue):
 
     @model_validator(mode="after")
     def _follow_a_relocated_venue(self) -> Self:
-        """The real venue's books and region check must not be mixed with another server's catalogue."""
+        """Clear a moved venue's other default URLs, so that real books never meet another catalogue."""
         for follower, urls in (row for own in VENUE_SETTINGS.values() for row in own.follows.items()):
             relocated = any(getattr(self, url) != Config.model_fields[url].default for url in urls)
             if relocated and follower not in self.model_fields_set:
@@ -151,7 +151,7 @@ class Config(BaseSettings, EveryVenue):
         return next((name.upper() for name in needed if not getattr(self, name, "")), "")
 
     def socket_url(self, venue: str) -> str:
-        """Empty where the venue is polled."""
+        """A venue's WebSocket URL. Empty where the venue is polled."""
         return "" if self.socket_lacks(venue) else str(getattr(self, f"{venue}_ws_url"))
 
     @cached_property
@@ -177,12 +177,12 @@ class Config(BaseSettings, EveryVenue):
 
     @property
     def metering_services(self) -> list[str]:
-        """Those with a key, so that what was queued for one is still sent after METERING_BACKEND changes."""
+        """The metering services with a key. What was queued for one is sent even if METERING_BACKEND changes."""
         keys = {"stripe": self.stripe_api_key, "moesif": self.moesif_application_id}
         return [name for name, key in keys.items() if key]
 
     def check_companions(self) -> None:
-        """Some settings cannot work without others."""
+        """Refuse a setting that lacks the others that it needs."""
         issuer = ("auth_jwks_uri", "auth_issuer", "auth_audience")
         x402 = ("x402_operator_wallet", "x402_facilitator_url")
         for applies, cause, needed in (
@@ -237,7 +237,7 @@ def load() -> Config:
 
 
 def _check_env_file() -> None:
-    """The parser skips a line it cannot read, which would quietly leave a cap at its default."""
+    """Refuse a `.env` with an unreadable line. The parser would skip it, and leave a cap at its default."""
     if not ENV_FILE.is_file():
         return
     try:

@@ -1,3 +1,5 @@
+"""Writes values and times as JSON."""
+
 from dataclasses import is_dataclass
 from datetime import datetime
 from decimal import Decimal

@@ -1,3 +1,5 @@
+"""Refusals: the errors that a caller can act on."""
+
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any

@@ -1,3 +1,5 @@
+"""Public ids."""
+
 import secrets
 import string
 

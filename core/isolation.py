@@ -1,3 +1,5 @@
+"""Keeps one row's failure from stopping a background pass."""
+
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +9,7 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def isolated(what: object) -> Iterator[None]:
-    """For one row of a pass over all tenants: its fault is logged, and the rest still get their turn."""
+    """Log and swallow an error in one row of a pass over all tenants, so that the rest are still served."""
     try:
         yield
     except Exception:

@@ -1,3 +1,5 @@
+"""Background tasks that run only when there is work."""
+
 from collections.abc import Callable
 from typing import Any
 

@@ -32,7 +32,7 @@ def without_markup(text: str) -> str:
 
 
 def redacted(text: str) -> str:
-    """Callers paste keys into the wrong field, and what they typed is quoted in refusals. Links are secrets too."""
+    """Hide keys and secret links in text. Callers paste them into the wrong field, which refusals then quote."""
     return _CREDENTIAL.sub(r"\1[redacted]", text)
 
 

@@ -1,3 +1,5 @@
+"""The dashboard's app, which connects its signals."""
+
 from django.apps import AppConfig
 
 

@@ -1,3 +1,5 @@
+"""Template context: what every page knows of the deployment."""
+
 from typing import Any
 
 from django.conf import settings

@@ -1,3 +1,5 @@
+"""Background task that deletes expired sessions."""
+
 from celery import shared_task
 from django.contrib.sessions.models import Session
 from django.utils import timezone

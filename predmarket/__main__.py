@@ -1,3 +1,5 @@
+"""Runs the `predmarket` command as `python -m predmarket`."""
+
 from predmarket.cli import main
 
 if __name__ == "__main__":

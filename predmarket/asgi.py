@@ -1,4 +1,4 @@
-"""MCP and Django behind one port."""
+"""The ASGI application: MCP and Django behind one port."""
 
 import logging
 import os
@@ -29,14 +29,14 @@ STATIC_PACKAGES = (
 
 class Assets(StaticFiles):
     def file_response(self, *args: Any, **kwargs: Any) -> Response:
-        """Browsers must ask whether a file changed, or they would keep an old one after an upgrade."""
+        """Serve a file that browsers must revalidate, or they would keep an old one after an upgrade."""
         response = super().file_response(*args, **kwargs)
         response.headers["Cache-Control"] = "no-cache"
         return response
 
 
 async def database_failed(request: Request, error: Exception) -> Response:
-    """Only a key's check lets one through, so the call has had no effect."""
+    """Answer 503 to a database error. Only a key's check lets one through, so the call had no effect."""
     logger.error("The database failed: %s", str(error).partition("\n")[0])
     body = {"error": "unavailable", "reason": "The database is not answering. Try again.", "retryable": True}
     return JSONResponse(body, 503, {"Retry-After": "2"})

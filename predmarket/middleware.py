@@ -1,4 +1,4 @@
-"""What every request passes through, whether MCP or Django answers it. It must cost next to nothing."""
+"""Request ids, metrics and logs, for MCP and Django alike. They must cost next to nothing."""
 
 import logging
 import random

@@ -1,3 +1,5 @@
+"""The root of Django's routes."""
+
 from django.urls import include, path
 
 from dashboard.admin.site import site

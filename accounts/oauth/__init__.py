@@ -1,1 +1,1 @@
-"""Other ways to prove to be an agent. Each stands on a key whose secret nobody knows, and ends when that key does."""
+"""OAuth and outside tokens for agents. Each rests on a key whose secret nobody knows, and ends with it."""

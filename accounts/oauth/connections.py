@@ -39,7 +39,7 @@ def endpoint_of(url: str) -> tuple[str, str] | None:
 
 
 def connect(member: Membership, agent: Agent, client: Application) -> None:
-    """It replaces the person's earlier consent for this client, whose tokens must not pass to the new agent."""
+    """Let a client act as an agent. The person's earlier consent ends, or its tokens would pass to this agent."""
     require(member, Power.RUN_AGENTS)
     actor = Actor.of(member.user)
     with tenant_lock(member.tenant):
@@ -57,12 +57,12 @@ def connect(member: Membership, agent: Agent, client: Application) -> None:
 
 
 def lock_clients(pks: list[int]) -> None:
-    """A client's tokens are issued and ended in turns: none is issued twice, or missed while it is being issued."""
+    """Lock these clients, so that no token is issued twice, or missed by a revocation while it is issued."""
     list(Application.objects.select_for_update(no_key=True).filter(pk__in=pks).order_by("pk").values_list("pk"))
 
 
 def key_for_token(secret: str, url: str) -> ApiKey:
-    """`url` is where the token was presented."""
+    """The key behind an access token that was presented at `url`."""
     token = AccessToken.objects.filter(token_checksum=digest(secret)).first()
     if token is None or not token.is_valid([SCOPE]):
         raise Refusal("unauthorized", "This token has expired or been revoked. Sign in again.")
@@ -108,5 +108,5 @@ def _tokens(client: Application, member: Membership) -> list[Any]:
 
 
 def _endpoint_for(token: Token) -> tuple[str, str] | None:
-    """The toolkit's own check would accept a prefix, or a token that names no resource."""
+    """The one endpoint that a token names. The toolkit's own check would accept a prefix, or none."""
     return endpoint_of(token.resource[0]) if len(token.resource) == 1 else None

@@ -30,7 +30,7 @@ def is_jwt(secret: str) -> bool:
 
 
 def link_subject(agent: Agent, subject: str, *, actor: Actor) -> ApiKey:
-    """For the operator alone: a team that could name any subject could take another team's."""
+    """Let an issuer's subject act as an agent. Only the operator may: a team could take another's subject."""
     issuer, subject = settings.CONFIG.auth_issuer, subject.strip()
     if not issuer:
         raise Refusal("not_configured", "Set AUTH_JWKS_URI, AUTH_ISSUER and AUTH_AUDIENCE first.")
@@ -96,7 +96,7 @@ def _signing_key(secret: str) -> jwt.PyJWK:
 
 
 def _unavailable(error: Exception) -> Refusal:
-    """Not a 401, which would make a client throw a good token away."""
+    """The refusal for an issuer that is down. A 401 would make a client throw a good token away."""
     logger.warning("The keys at AUTH_JWKS_URI could not be read (%s)", type(error).__name__)
     reason = "The token's issuer cannot be reached just now."
     return Refusal("issuer_unavailable", reason, retryable=True, retry_after_seconds=5)

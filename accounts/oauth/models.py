@@ -1,3 +1,5 @@
+"""What binds an OAuth client, or an outside issuer's subject, to an agent."""
+
 from django.db import models
 from oauth2_provider.models import Application
 
@@ -18,7 +20,7 @@ class Connection(TenantOwned):
 
     @property
     def has_lapsed(self) -> bool:
-        """The client runs on that person's machine, so it lasts only while they could connect it again."""
+        """Whether the person has since changed their password, or may no longer run agents."""
         member = self.member
         able = member and member.user.is_active and may(member, Power.RUN_AGENTS)
         return not (member and able and member.user.password_digest == self.password_digest)

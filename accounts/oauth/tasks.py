@@ -1,3 +1,5 @@
+"""Background task that clears away ended OAuth connections."""
+
 from celery import shared_task
 
 from accounts.oauth.connections import forget_ended

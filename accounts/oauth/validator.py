@@ -1,3 +1,5 @@
+"""Our rules for django-oauth-toolkit's scopes and refresh tokens."""
+
 from typing import Any
 
 from oauth2_provider.oauth2_validators import OAuth2Validator
@@ -7,7 +9,7 @@ from accounts.oauth.connections import SCOPE, connection_for
 
 class Validator(OAuth2Validator):  # type: ignore[misc]
     def validate_scopes(self, client_id: str, scopes: list[str], client: Any, request: Any, *_: Any, **__: Any) -> bool:
-        """Clients ask for scopes of their own invention. Whatever they ask, they get the one."""
+        """Grant our one scope, whatever the client asks for: clients invent their own."""
         request.scopes = [SCOPE]
         return True
 
@@ -16,6 +18,6 @@ class Validator(OAuth2Validator):  # type: ignore[misc]
         return True
 
     def validate_refresh_token(self, refresh_token: str, client: Any, request: Any, *args: Any, **kwargs: Any) -> bool:
-        """A refusal here is what sends a client back to the consent page."""
+        """Accept a refresh token while its connection lasts. A refusal sends the client back for consent."""
         valid = super().validate_refresh_token(refresh_token, client, request, *args, **kwargs)
         return bool(valid and connection_for(request.refresh_token_instance))

@@ -39,7 +39,7 @@ def change_role(member: Membership, role: str, *, actor: Actor) -> None:
 
 
 def remove_member(member: Membership, *, actor: Actor) -> None:
-    """Their tokens go with them."""
+    """Remove a member, with their tokens."""
     with tenant_lock(member.tenant):
         _keep_an_owner(member)
         trail.record(member.tenant, actor, "member.removed", subject=member.user.email, data={"role": member.role})
@@ -48,7 +48,7 @@ def remove_member(member: Membership, *, actor: Actor) -> None:
 
 
 def invite(tenant: Tenant, email: str, role: str, *, by: User | None = None) -> tuple[Invitation, str]:
-    """Replaces any open invitation to the same address. Without `by` it is the operator's, from the command line."""
+    """Invite an address, in place of any open invitation to it. Without `by` the invitation is the operator's."""
     email, actor = email.strip().lower(), Actor.of(by) if by else COMMAND_LINE
     _check_role(role)
     try:
@@ -101,7 +101,7 @@ def _use_up(invitation: Invitation) -> bool:
 
 
 def _withdraw_invitations_by(member: Membership, actor: Actor) -> None:
-    """An owner who steps down must not keep a way back in."""
+    """Withdraw a member's invitations, so that an owner who steps down keeps no way back in."""
     for invitation in open_invitations().filter(invited_by=member.user):
         withdraw_invitation(invitation, actor=actor)
 

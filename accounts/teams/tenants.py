@@ -1,3 +1,5 @@
+"""Creates and changes tenants."""
+
 import re
 
 from django.db import IntegrityError

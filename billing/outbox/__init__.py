@@ -1,0 +1,1 @@
+"""Reports usage to outside metering services."""

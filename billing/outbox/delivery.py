@@ -29,7 +29,7 @@ def held() -> QuerySet[Delivery]:
 
 
 def deliver(backend: str) -> None:
-    """Oldest first. An outage ends the pass, so that it leaves only one batch in doubt."""
+    """Send what is waiting, oldest first. An outage ends the pass, so that it leaves only one batch in doubt."""
     rows = waiting().filter(backend=backend).select_related("usage__tenant", "usage__agent", "usage__payment")
     with scopes_disabled():
         while batch := list(
@@ -40,7 +40,7 @@ def deliver(backend: str) -> None:
 
 
 def decide(usage_uid: str, *, arrived: bool, actor: Actor) -> None:
-    """The operator has looked a held event up in Stripe."""
+    """Record whether a held event arrived, as the operator found it in Stripe."""
     change = {"delivered_at": timezone.now()} if arrived else {"unsure_since": None}
     with write_transaction():
         if not held().filter(usage__uid=usage_uid).update(**change, error="", decided_by=actor.name):
@@ -48,12 +48,12 @@ def decide(usage_uid: str, *, arrived: bool, actor: Actor) -> None:
 
 
 def forget_delivered() -> None:
-    """The usage records stay, and so does an operator's decision."""
+    """Delete old deliveries. The usage records stay, and so does an operator's decision."""
     forget(Delivery.objects.filter(delivered_at__lt=timezone.now() - KEEP_DELIVERED_FOR, decided_by=""))
 
 
 def _send(backend: str, batch: list[Delivery]) -> bool:
-    """Whether to carry on with others."""
+    """Send one batch, and return whether to carry on with others."""
     newly_unsure = [row for row in batch if not row.unsure_since]
     _update(newly_unsure, unsure_since=timezone.now())
     release_connection()

@@ -31,7 +31,7 @@ class NotDelivered(Exception):
 
     @property
     def is_about_the_event(self) -> bool:
-        """Rather than the service or the operator's key, so others may still get through."""
+        """Whether the event is at fault, not the service or the operator's key, so others may get through."""
         return self.status in (400, 413, 422)
 
 

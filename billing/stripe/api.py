@@ -1,3 +1,5 @@
+"""The client of Stripe's API."""
+
 from typing import TYPE_CHECKING
 
 from django.conf import settings
@@ -9,7 +11,7 @@ TIMEOUT_SECONDS = 20
 
 
 def stripe_client() -> "StripeClient":
-    """It never retries by itself, so each failure is known to be of one request."""
+    """A Stripe client that never retries by itself, so each failure is known to be of one request."""
     import stripe  # Slow to import.
 
     stripe.enable_telemetry = False

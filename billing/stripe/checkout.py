@@ -22,7 +22,7 @@ SMALLEST_USD, LARGEST_USD = 5, 10_000
 
 
 def start_checkout(tenant: Tenant, amount: Decimal, *, actor: Actor) -> str:
-    """The address of Stripe's payment page."""
+    """Open a checkout, and return the address of Stripe's payment page."""
     import stripe  # Slow to import.
 
     if not settings.CONFIG.takes_cards or not is_charged(tenant):

@@ -105,7 +105,7 @@ def _credit(session: Session) -> Checkout | None:
 
 
 def _reverse(checkout: Checkout, reversal: Reversal) -> None:
-    """An entry is made even for nothing, so that a repeated or late event is known for one."""
+    """Take credit back for a refund or dispute. Even nothing is entered, so that a repeat is known for one."""
     taking = f"{checkout.session_id}:{reversal.id}"
     undoing, what = f"{taking}:undone", "Refunded" if reversal.object == "refund" else "Disputed"
     with tenant_lock(checkout.tenant):

@@ -1,0 +1,1 @@
+"""Sells single calls for stablecoin payments, over x402."""

@@ -14,7 +14,7 @@ PAYMENT_META, RECEIPT_META = "x402/payment", "x402/payment-response"
 
 
 class PaymentRequired(Refusal):
-    """Its error body is a version 1 challenge, and `challenge` is the same in version 2."""
+    """A refusal that asks for payment. Its body is a version 1 challenge, and `challenge` is version 2's."""
 
     def __init__(self, code: str, reason: str, *, challenge: dict[str, Any], **version_1: Any) -> None:
         super().__init__(code, reason, **version_1)

@@ -31,12 +31,12 @@ class Answer:
 
     @property
     def says_spent(self) -> bool:
-        """Facilitators word this differently."""
+        """Whether the refusal says that the nonce is used, in any facilitator's wording."""
         return bool(re.search(r"nonce.*used|already_(used|settled)", self.reason))
 
     @property
     def is_inconclusive(self) -> bool:
-        """A transfer may have been sent. The reference facilitator says `transaction_failed` of a slow one, too."""
+        """Whether a transfer may have been sent. Some facilitators say `transaction_failed` of a slow one."""
         failed_unseen = self.reason.endswith("transaction_failed") and not self.transaction
         return failed_unseen or bool(re.search(f"{NO_ANSWER}|pending|unexpected|timeout|timed_out", self.reason))
 
@@ -75,7 +75,7 @@ def _http() -> httpx.Client:
 
 
 def _read_refusals(response: httpx.Response) -> None:
-    """A refusal may come with status 400, and the package reads only a 200. It still checks the body's shape."""
+    """Pass a 400 or 402 on as a 200, the only status that the package reads. It still checks the body."""
     if response.status_code in (400, 402):
         response.status_code = 200
 

@@ -53,7 +53,7 @@ class Offer:
 
     @property
     def ticket(self) -> object:
-        """From the challenge, which version 2 sends back. Unlike the transfer, it never appears on the chain."""
+        """The challenge's ticket, which version 2 sends back. Unlike the transfer, it never appears on the chain."""
         return self.envelope.accepted.extra.get("ticket") if isinstance(self.envelope, PaymentPayload) else None
 
 

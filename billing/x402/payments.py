@@ -36,19 +36,19 @@ def claim(payment: Payment) -> bool:
 
 
 def release(payment: Payment) -> bool:
-    """It was never sent to be settled, so its payer may still spend it."""
+    """Drop the claim on a payment that was never sent to be settled, so that its payer may still spend it."""
     with write_transaction():
         return bool(_while(payment, State.RUNNING).delete()[0])
 
 
 def hold_result(payment: Payment, result: str) -> bool:
-    """Committed before any money moves."""
+    """Store the call's result, committed before any money moves."""
     now = timezone.now()
     changes = {"state": State.UNKNOWN, "result": result, "attempted_at": now, "busy_until": now + LEASE}
     return _change(_while(payment, State.RUNNING), **changes)
 
 
-def take_turn_to_settle(payment: Payment) -> bool:
+def claim_retry(payment: Payment) -> bool:
     now = timezone.now()
     return _change(_while(payment, State.UNKNOWN).filter(busy_until__lte=now), attempted_at=now, busy_until=now + LEASE)
 
@@ -71,7 +71,7 @@ def mark_settled(payment: Payment, transaction: str = "", *, by: str = "") -> bo
 
 
 def mark_failed(payment: Payment, reason: str, *, by: str = "") -> bool:
-    """Unless it was sent to be settled again since `payment` was read."""
+    """Mark a payment failed, unless it was sent to be settled again since `payment` was read."""
     unchanged = _while(payment, State.UNKNOWN).filter(attempted_at=payment.attempted_at)
     return _change(unchanged, state=State.FAILED, reason=reason, ended_at=timezone.now(), decided_by=by)
 
@@ -81,7 +81,7 @@ def undecided() -> QuerySet[Payment]:
 
 
 def decide(uid: str, *, settled: bool, actor: Actor) -> None:
-    """The operator has looked the nonce up on the chain."""
+    """Record whether a payment settled, as the operator found its nonce on the chain."""
     payment = undecided().filter(uid=uid).first()
     if not payment or not (
         mark_settled(payment, by=actor.name) if settled else mark_failed(payment, "not_collected", by=actor.name)

@@ -30,7 +30,7 @@ def reconcile() -> None:
 
 
 def _give_up_at(payment: Payment) -> datetime:
-    """As late as possible, since a transfer that was sent may still land."""
+    """When to stop asking about a payment: as late as possible, since a transfer that was sent may still land."""
     assert payment.attempted_at
     latest = min(payment.expires_at - LAST_LOOK_BEFORE_EXPIRY, payment.attempted_at + LONGEST_WAIT)
     return max(latest, payment.attempted_at + SHORTEST_WAIT)

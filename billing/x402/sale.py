@@ -30,7 +30,7 @@ class Goods:
 
 
 def sell(tender: Tender, tool: str, price: Decimal, request: str, run: Callable[[], Goods], *, sender: str) -> str:
-    """`request` tells this call from any other: a signature does not say what it pays for.
+    """Sell one call. `request` tells it from any other: a signature does not say what it pays for.
 
     `sender` is the address that it came from.
     """
@@ -48,7 +48,7 @@ def sell(tender: Tender, tool: str, price: Decimal, request: str, run: Callable[
     try:
         if payment is wanted:
             _settle(payment)
-        elif payment.state == State.UNKNOWN and payments.take_turn_to_settle(payment):
+        elif payment.state == State.UNKNOWN and payments.claim_retry(payment):
             _settle_again(payment)
         payment = payments.claim_on(payment) or payment
     except Exception:
@@ -74,7 +74,7 @@ def _describe(offer: Offer, quote: Quote, request: str, sender: str) -> Payment:
 
 
 def _live_claim(wanted: Payment) -> Payment | None:
-    """A claim whose process died before it had a result is given up."""
+    """An earlier claim on this payment. One whose process died before it had a result is given up."""
     earlier = payments.claim_on(wanted)
     abandoned = earlier and earlier.state == State.RUNNING and earlier.busy_until < timezone.now()
     return None if earlier and abandoned and payments.release(earlier) else earlier
@@ -122,7 +122,10 @@ def _settle(payment: Payment) -> None:
 
 
 def _settle_again(payment: Payment) -> None:
-    """Safe, as the token spends a nonce once. A refusal now says nothing of the first attempt, so none is final."""
+    """Send a payment to be settled again.
+
+    Safe, as the token spends a nonce once. A refusal now says nothing of the first attempt, so none is final.
+    """
     answer = facilitator.settle(payment)
     if answer.ok:
         payments.mark_settled(payment, answer.transaction)
@@ -151,6 +154,6 @@ def _receipt(payment: Payment, **outcome: Any) -> dict[str, Any]:
 
 
 def _pending() -> Refusal:
-    """Never a fresh challenge, which a client would answer by paying again."""
+    """The refusal for a payment in progress. Never a challenge, which a client would answer by paying again."""
     reason = "This payment is still being handled. Do not pay again: send the same request with the same payment."
     return Refusal("payment_pending", reason, retryable=True, retry_after_seconds=2)

@@ -1,3 +1,5 @@
+"""Migration operations that make a table append-only."""
+
 from django.db import migrations
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 

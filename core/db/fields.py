@@ -1,3 +1,5 @@
+"""A model field for exact amounts."""
+
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 

@@ -7,7 +7,7 @@ from django.db import connections
 
 
 def _check(connection: Any) -> None:
-    """One dead connection means that all are. The pool would find them one by one, doubling its pause each time."""
+    """Check a connection, and drain the pool if it is dead. The pool would find the rest one by one, ever slower."""
     pool = connections["default"].pool  # type: ignore[attr-defined]
     try:
         pool.check_connection(connection)
@@ -17,7 +17,7 @@ def _check(connection: Any) -> None:
 
 
 def _start_over(pool: Any) -> None:
-    """Only a new request for a connection makes it try again: those that are already waiting do not."""
+    """Make the pool try to connect again. Only a new request does that: those already waiting do not."""
     with suppress(Exception), pool.connection(timeout=0.01):
         pass
 

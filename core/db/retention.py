@@ -11,7 +11,7 @@ BATCH = 900
 
 
 def batches(rows: QuerySet[Any], size: int | None = None) -> Iterator[QuerySet[Any]]:
-    """Until none is left: the caller takes each out of `rows`. Still filtered, since a row may come back into use."""
+    """Yield `rows` in batches until the caller has removed all. Each is still filtered: a row may return to use."""
     while pks := list(rows.order_by().values_list("pk", flat=True)[: size or BATCH]):
         yield rows.filter(pk__in=pks)
 

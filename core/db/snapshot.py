@@ -1,3 +1,5 @@
+"""Consistent reads across several queries."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,7 +10,7 @@ _BEGIN = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEA
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """For reads alone: they all see the database as it was at the first, and hold up no writer.
+    """Let the reads inside see the database as it was at the first of them. It holds up no writer.
 
     Not `atomic`, which takes SQLite's write lock. Inside a transaction, reads see whatever that one does.
     """

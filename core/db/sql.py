@@ -43,7 +43,7 @@ def read_rows(sql: str, parameters: Mapping[str, Any] | None = None) -> list[tup
 
 
 def integers(values: Iterable[int]) -> str:
-    """As the list of an SQL `IN`."""
+    """Write integers as the list of an SQL `IN`."""
     return ",".join(map("{:d}".format, values)) or "NULL"
 
 

@@ -1,4 +1,4 @@
-"""What a risk officer can change: limits, keys, and whether an agent goes on."""
+"""The admin's pages for what a risk officer can change: agents, limits and keys."""
 
 from typing import Any
 

@@ -15,7 +15,7 @@ from dashboard.forms.base import Form
 
 
 class ReadOnly(ModelAdmin):  # type: ignore[misc]
-    """Writes go through service functions, which keep the audit trail; the admin's own log is not used."""
+    """An admin page that saves nothing itself. Writes go through service functions, which keep the audit trail."""
 
     show_full_result_count = False
     icon = "description"
@@ -44,7 +44,7 @@ class ReadOnly(ModelAdmin):  # type: ignore[misc]
         return None
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        """An object's history is its part of the audit trail."""
+        """Redirect to the object's part of the audit trail."""
         found = self.get_object(request, object_id)
         if found is None or not self.has_view_permission(request):
             raise Http404
@@ -55,7 +55,7 @@ class ReadOnly(ModelAdmin):  # type: ignore[misc]
 
 
 class Decided(ReadOnly):
-    """A row's page is one on which an officer decides something, on fresh proof of who they are."""
+    """An admin page on which an officer decides about a row, on fresh proof of who they are."""
 
     template: str
 
@@ -63,7 +63,7 @@ class Decided(ReadOnly):
         raise NotImplementedError
 
     def decide(self, row: Any, officer: Membership, decision: str, form: Form) -> str:
-        """Returns what to tell the officer."""
+        """Apply the decision, and return what to tell the officer."""
         raise NotImplementedError
 
     def about(self, row: Any, officer: Membership) -> dict[str, Any]:
@@ -72,7 +72,7 @@ class Decided(ReadOnly):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        """Not Django's own, which would hold a transaction open while an order is sent."""
+        """Show the row and take the decision. Django's own view would hold a transaction while an order is sent."""
         row = self.get_object(request, object_id)
         if row is None:
             raise Http404

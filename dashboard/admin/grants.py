@@ -29,13 +29,13 @@ RECENT_TROUBLE = 12
 class GrantAdmin(Decided):
     icon = "approval"
     template = "grant"
-    list_display = ("__str__", "tenant", "standing", "tier", "requested_at", "expires_at")
+    list_display = ("__str__", "tenant", "state_label", "tier", "requested_at", "expires_at")
     list_filter = (BY_TENANT, BY_AGENT, "state", "tier")
     list_select_related = ("agent", "tenant")
     search_fields = ("uid", "agent__name")
 
     @admin.display(description="State", ordering="state")
-    def standing(self, grant: Grant) -> str:
+    def state_label(self, grant: Grant) -> str:
         return State(grant.current_state).label.capitalize()
 
     def form_for(self, grant: Grant, posted: Any, decision: str) -> Form:
@@ -57,7 +57,7 @@ class GrantAdmin(Decided):
             grant = act(grant, officer, form.cleaned_data["reason"])
         if grant.state == State.PROPOSED:
             return "These caps are above probation and the record is not proven, so a second officer must approve."
-        return f"{grant}: {self.standing(grant).lower()}."
+        return f"{grant}: {self.state_label(grant).lower()}."
 
     def about(self, grant: Grant, officer: Membership) -> dict[str, Any]:
         card = grants.paper_scorecard(grant.agent)

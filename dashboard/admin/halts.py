@@ -44,4 +44,4 @@ class DeploymentHaltAdmin(ReadOnly):
         require_fresh_sign_in(request)
         for halt in selected:
             halts.lift(halt, actor=actor_of(request))
-        self.message_user(request, "Lifted. Halts that teams made themselves still stand.")
+        self.message_user(request, "Lifted. Halts that teams made themselves are still active.")

@@ -1,4 +1,4 @@
-"""The operator's own concerns. They open no tenant's records."""
+"""The operator's admin pages: tenants, venues and skipped records. They open no tenant's records."""
 
 from typing import Any
 

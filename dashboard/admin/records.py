@@ -1,4 +1,4 @@
-"""The record itself, which nobody can change here."""
+"""The admin's read-only lists: orders, positions, the ledger and the audit trail."""
 
 from typing import Any
 

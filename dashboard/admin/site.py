@@ -52,7 +52,7 @@ class RiskOffice(UnfoldAdminSite):  # type: ignore[misc]
         @wraps(view)
         def scoped(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
             if not self.has_permission(request):
-                return self._turn_away(request, request.get_full_path())
+                return self._deny(request, request.get_full_path())
             selected = request.POST.getlist("_selected_action")
             if "%00" in request.get_full_path() or not all(pk.isdecimal() for pk in selected):
                 raise BadRequest
@@ -68,7 +68,7 @@ class RiskOffice(UnfoldAdminSite):  # type: ignore[misc]
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         index = reverse("admin:index")
-        return redirect(index) if self.has_permission(request) else self._turn_away(request, index)
+        return redirect(index) if self.has_permission(request) else self._deny(request, index)
 
     def logout(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return redirect("account_logout", preserve_request=True)
@@ -76,7 +76,7 @@ class RiskOffice(UnfoldAdminSite):  # type: ignore[misc]
     def password_change(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return redirect("account_change_password")
 
-    def _turn_away(self, request: HttpRequest, then: str) -> HttpResponse:
+    def _deny(self, request: HttpRequest, then: str) -> HttpResponse:
         if request.user.is_authenticated:
             raise PermissionDenied("The risk office is for a team's risk officers and owners.")
         return redirect_to_login(then)

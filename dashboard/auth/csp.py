@@ -1,3 +1,5 @@
+"""The Content Security Policy of pages whose forms redirect to another site."""
+
 from django.conf import settings
 from django.views.decorators.csp import csp_override
 

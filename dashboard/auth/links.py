@@ -11,7 +11,7 @@ FIRST_OWNER_LINK_SECONDS = 86_400
 
 
 class _SignInTokens(PasswordResetTokenGenerator):
-    """Spent by signing in, which changes the `last_login` that they sign."""
+    """Tokens for sign-in links. Signing in spends one, by changing the `last_login` that it signs."""
 
     key_salt = "predmarket.sign-in"
 

@@ -1,4 +1,4 @@
-"""How allauth behaves here."""
+"""Signing in and confirming identity, through allauth."""
 
 import logging
 import time
@@ -38,7 +38,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         return settings.CONFIG.open_signup
 
     def is_reauthentication_required(self, **kwargs: Any) -> bool:
-        """Having just signed in is as fresh as having just confirmed. With a second factor, only that counts."""
+        """Whether the last sign-in or confirmation is too old. With a second factor, only that counts."""
         needs_code = is_mfa_enabled(self.request.user)
         records = get_authentication_records(self.request, self.request.user)
         times = [record["at"] for record in records if record["method"] == "mfa" or not needs_code]
@@ -63,7 +63,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
 
 class SecondFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
-    """A copy of the database must not be enough to make someone's codes."""
+    """Encrypts second factors, so that a copy of the database is not enough to make someone's codes."""
 
     def encrypt(self, text: str) -> str:
         return cipher().encrypt(text.encode()).decode()
@@ -76,7 +76,7 @@ class SecondFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
 
 
 class NoMail(BaseEmailBackend):
-    """With no mail server nothing is sent, and the pages say so. Printing mail would put reset links in the log."""
+    """The mail backend that sends nothing, where there is no server. Printing mail would log reset links."""
 
     def send_messages(self, email_messages: Sequence[EmailMessage]) -> int:
         return 0
@@ -94,13 +94,13 @@ def register(email: str, password: str, *, verified: bool, operator: bool = Fals
 
 
 def sign_in(request: HttpRequest, user: User, then: str, *, method: str = "password") -> HttpResponse:
-    """Through allauth, so that a second factor is still asked for."""
+    """Sign a person in through allauth, so that a second factor is still asked for."""
     record_authentication(request, user, method=method)
     response: HttpResponse = perform_login(request, user, redirect_url=then)
     return response
 
 
 def record_new_address(user: User, from_email_address: EmailAddress | None, **_: Any) -> None:
-    """The audit trail names people by address."""
+    """Record a changed email address, since the audit trail names people by it."""
     before = from_email_address.email if from_email_address else ""
     record_for_person(user, Actor.of(user), "member.email_changed", {"from": before, "to": user.email})

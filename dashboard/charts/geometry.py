@@ -22,7 +22,7 @@ def scale(value: Decimal | float, low: Decimal | float, high: Decimal | float) -
 
 
 def stepped(points: Sequence[tuple[float, float]]) -> str:
-    """Values hold until they change; a slope would show ones that never were."""
+    """An SVG path on which values hold until they change. A slope would show values that never were."""
     return f"M{points[0][0]} {points[0][1]}" + "".join(f"H{x}V{y}" for x, y in points[1:])
 
 
@@ -36,7 +36,7 @@ class EquityChart:
 
 
 def equity_chart(points: Sequence[tuple[datetime, Decimal]]) -> EquityChart:
-    """The first point is the funding, and the last is now."""
+    """Chart an account's equity, from its funding until now."""
     values = [value for _, value in points]
     margin = max((max(values) - min(values)) / 10, CENT)
     low, high = min(values) - margin, max(values) + margin
@@ -60,7 +60,7 @@ class EvidenceChart:
 
 
 def evidence_chart(curve: Sequence[tuple[int, float]], skill: Skill) -> EvidenceChart:
-    """Evidence multiplies, so the scale is logarithmic, from one power of ten to another."""
+    """Chart the evidence of skill. It multiplies, so the scale is logarithmic, between powers of ten."""
     points = [(ended, log10(max(value, LEAST_EVIDENCE))) for ended, value in [*curve, (curve[-1][0], skill.evidence)]]
     powers, needed = [power for _, power in points], log10(skill.evidence_needed or 1)
     # The line to reach has its label above it.
@@ -110,7 +110,7 @@ class Step:
 
 
 def waterfall(gross: Decimal, costs: dict[str, Decimal | None], net_label: str, net: Decimal | None) -> list[Step]:
-    """From a gross gap, through each cost, to what is left. An unknown amount has no bar."""
+    """Chart a gross gap, each cost, and what is left. An unknown amount has no bar."""
     low = min(net or ZERO, ZERO, gross - sum(cost or ZERO for cost in costs.values()))
 
     def step(label: str, amount: Decimal | None, begin: Decimal, kind: str) -> Step:

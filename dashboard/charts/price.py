@@ -47,7 +47,7 @@ class PriceChart:
 
 
 def price_chart(series: Sequence[tuple[str, Market, int]], view: View, since: datetime, now: datetime) -> PriceChart:
-    """One or two series. One on a venue that the viewer may not see is left out without a word."""
+    """Chart one or two markets' prices. One on a venue that the viewer may not see is left out."""
     span, drawn, notes = visible(Span(since, now), view, now), [], []
     shown = [one for one in map(Series._make, series) if one.market.venue in view.venues]
     for (label, market, outcome), stroke in zip(shown, STROKES[: len(shown)], strict=True):

@@ -1,3 +1,5 @@
+"""Forms for a new agent and for limits."""
+
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
@@ -47,7 +49,7 @@ CHECKLISTS: dict[str, Any] = {"allowed_venues": Venue, "allowed_categories": Cat
 
 
 class LimitField(forms.CharField):
-    """An empty box is a slip, not a decision to lift the limit."""
+    """A limit's field. An empty box is a slip, not a decision to lift the limit."""
 
     def __init__(self, name: str, **kwargs: Any) -> None:
         super().__init__(error_messages={"required": "Enter a number, or “none” for no limit."}, **kwargs)
@@ -63,7 +65,7 @@ class LimitField(forms.CharField):
 
 
 def limit_fields(names: Iterable[str]) -> dict[str, forms.Field]:
-    """Each remembers what it showed, so that saving changes only what this person changed."""
+    """Fields for these limits. Each remembers what it showed, so only what this person changed is saved."""
     fields: dict[str, forms.Field] = {}
     for name in names:
         limit = LIMITS[name]

@@ -1,3 +1,5 @@
+"""The base form, which shows refusals as errors, and small shared forms."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -22,7 +24,7 @@ class Form(forms.Form):
     template_name = "dashboard/parts/form.html"
 
     def add_refusal(self, refusal: Refusal, field: str | None = None) -> None:
-        """On the field that it names, if this form has it."""
+        """Show a refusal as an error: on the field that it names, if this form has it."""
         named = refusal.details.get("field")
         field = field or (named if named in self.fields else None)
         self.add_error(field, sentence(refusal.reason.removeprefix(f"{named}: ")) if field else refusal.reason)

@@ -1,3 +1,5 @@
+"""Forms for usage filters, top-ups, credit and plans."""
+
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
@@ -20,7 +22,7 @@ def _day(label: str) -> forms.DateField:
 
 
 class PeriodFilters(Filters):
-    """The last 30 days, unless others are asked for."""
+    """A range of days: the last 30, unless others are asked for."""
 
     tool = forms.ChoiceField(choices=lambda: [("", "All tools"), *((name, name) for name in price_list())])
     since = _day("From (UTC)")

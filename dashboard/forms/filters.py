@@ -1,3 +1,5 @@
+"""Filters for the lists of markets, orders and audit entries."""
+
 from datetime import UTC, datetime, time
 from typing import Any
 
@@ -10,7 +12,7 @@ from trading.orders.states import OrderStatus
 
 
 class Filters(Form):
-    """A filter that cannot be read is named, and matches nothing rather than everything."""
+    """A list's filters. One that cannot be read is named, and matches nothing rather than everything."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

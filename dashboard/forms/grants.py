@@ -1,3 +1,5 @@
+"""Forms for requesting and deciding live grants."""
+
 from datetime import timedelta
 from typing import Any
 
@@ -25,7 +27,7 @@ class DecisionForm(ReasonForm):
 
 
 class GrantForm(DecisionForm):
-    """Starts from the agent's present live limits, or else from probation's."""
+    """A grant's terms, starting from the agent's present live limits, or else from probation's."""
 
     approval_above_usd = AmountFormField(
         label="Ask a person above ($)",

@@ -1,3 +1,5 @@
+"""Forms for halting trading."""
+
 from typing import Any
 
 from django import forms

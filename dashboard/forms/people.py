@@ -1,3 +1,5 @@
+"""Forms for new teams, passwords, invitations and tokens."""
+
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 

@@ -1,3 +1,5 @@
+"""The order ticket on a market's page."""
+
 from typing import Any
 
 from django import forms

@@ -19,7 +19,7 @@ WIDGETS: dict[str, forms.Widget] = {
 
 
 class SecretField(forms.CharField):
-    """Never drawn again, even when it is refused: a key may be pasted in the wrong field."""
+    """A field whose value is never drawn again, even when refused: a key may be pasted in the wrong one."""
 
     def bound_data(self, data: Any, initial: Any) -> None:
         return None

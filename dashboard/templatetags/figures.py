@@ -40,7 +40,7 @@ def pressure(used: Decimal, limit: Decimal) -> str:
 
 @register.filter
 def gain(amount: Decimal | None, places: int = 2) -> str:
-    """Signed as well as coloured."""
+    """Write a gain or loss, signed as well as coloured."""
     if amount is None or not round(amount, places):
         return usd(amount, places)
     return format_html(

@@ -1,3 +1,5 @@
+"""How the prices of calls are written on pages."""
+
 from decimal import Decimal
 
 from django import template
@@ -10,5 +12,5 @@ register = template.Library()
 
 @register.filter
 def exact_usd(amount: Decimal | None) -> str:
-    """A call may cost a fraction of a cent."""
+    """Write dollars in full, since a call may cost a fraction of a cent."""
     return usd(amount, max(2, len(plain(amount or ZERO).partition(".")[2])))

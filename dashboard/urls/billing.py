@@ -1,3 +1,5 @@
+"""Routes of the pricing, billing and revenue pages."""
+
 from django.urls import include, path
 
 from dashboard.views.billing import pricing, revenue, usage

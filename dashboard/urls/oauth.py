@@ -1,4 +1,4 @@
-"""Named as django-oauth-toolkit names them, so that its metadata finds them."""
+"""OAuth's routes, named as django-oauth-toolkit names them so that its metadata finds them."""
 
 from django.urls import path
 from oauth2_provider.views import OAuthServerMetadataView

@@ -1,3 +1,5 @@
+"""Routes of a team's pages, the ways in and the manual."""
+
 from django.urls import include, path
 
 from dashboard.views import agents, keys, manual, markets, onboarding, opportunities, orders, overview, risk, scorecards
@@ -15,7 +17,7 @@ tenant_pages = [
     path("agents/<slug:uid>/retire/", agents.retire, name="agent-retire"),
     path("agents/<slug:uid>/keys/new/", keys.create, name="key-new"),
     path("keys/<slug:key_uid>/revoke/", keys.revoke, name="key-revoke"),
-    path("scorecards/", scorecards.standings, name="scorecards"),
+    path("scorecards/", scorecards.leaderboard, name="scorecards"),
     path("scorecards/<slug:uid>/", scorecards.detail, name="scorecard"),
     path("orders/", orders.orders, name="orders"),
     path("orders/<slug:order_id>/cancel/", orders.cancel, name="order-cancel"),

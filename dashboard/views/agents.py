@@ -1,3 +1,5 @@
+"""Pages that create, show and retire an agent, and ask for it to go live."""
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404

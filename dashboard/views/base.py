@@ -112,7 +112,7 @@ class Visit:
         return Paginator(rows, per_page).get_page(self.request.GET.get("page"))
 
     def render(self, template: str, status: int = 200, *, live: bool = False, **context: Any) -> HttpResponse:
-        """A `live` page answers its own polling with just the part of that name."""
+        """Render a template in the frame. A `live` page answers its own polling with just the part of that name."""
         name = f"dashboard/{template}.html{'#live' if live and self.is_refresh else ''}"
         frame = {"visit": self, "tenant": self.tenant, "slug": self.tenant.slug, "can": self.can}
         response = render(self.request, name, frame | context, status=status)
@@ -130,7 +130,7 @@ class Visit:
 def page[**Arguments](
     power: Power = Power.VIEW, *, methods: str = "GET", fresh: bool = False
 ) -> Callable[[Callable[Concatenate[Visit, Arguments], HttpResponseBase]], Callable[..., HttpResponseBase]]:
-    """With `fresh`, a POST needs a recent proof of identity. Another tenant's page looks like none."""
+    """Make a view a tenant's page, which to outsiders is a 404. With `fresh`, a POST needs recent proof of identity."""
 
     def decorate(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
         @never_cache

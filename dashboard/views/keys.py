@@ -24,7 +24,7 @@ from trading.orders.common import order_history
 
 
 def _first_steps(agent: Agent) -> dict[str, Any]:
-    """Since its newest key, so that after a rotation they tell whether that one works."""
+    """What the agent has done since its newest key, so that after a rotation it shows whether that works."""
     since = ApiKey.objects.filter(agent=agent).aggregate(newest=Max("created_at"))["newest"] or agent.created_at
     calls = Call.objects.filter(agent=agent, at__gte=since).order_by("at")
     return {
@@ -37,7 +37,7 @@ def _first_steps(agent: Agent) -> dict[str, Any]:
 
 
 def show_key(visit: Visit, agent: Agent, secret: str) -> HttpResponse:
-    """Drawn as the answer to the POST itself, so that the key is never stored, even in a session."""
+    """Show a new key in the answer to the POST itself, so that it is never stored, even in a session."""
     steps, market = _first_steps(agent), open_markets(visit.view.venues).first()
     curl = partial(curl_line, settings.CONFIG.base_url, secret)
     if "alpha_intent" in TOOLSETS[agent.toolset]:

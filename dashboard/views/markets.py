@@ -1,3 +1,5 @@
+"""Market search, a market's page and its order ticket."""
+
 from datetime import timedelta
 from itertools import zip_longest
 from typing import Any

@@ -41,7 +41,7 @@ class Ask:
 
     @property
     def destination(self) -> str:
-        """A client chooses its own name, so this is the one thing that the page can vouch for."""
+        """Where the code will be sent. A client chooses its own name, so only this can be vouched for."""
         url = urlsplit(self.credentials["redirect_uri"])
         if url.hostname in LOOPBACK:
             return "a program on this computer"
@@ -52,7 +52,7 @@ class Ask:
 @forms_may_leave
 @require_http_methods(["GET", "POST"])
 def authorize(request: HttpRequest) -> HttpResponse:
-    """A bad request is shown here and never sent back, since anyone can register an address to be sent to."""
+    """Ask for consent. A bad request is shown here and never sent back: anyone can register an address."""
     if not settings.CONFIG.oauth_enabled:
         raise Http404
     try:

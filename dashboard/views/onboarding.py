@@ -52,7 +52,7 @@ def home(request: HttpRequest) -> HttpResponse:
 @never_cache
 @form_page
 def setup(request: HttpRequest, token: str) -> HttpResponse:
-    """The first owner is also the operator, and owns any tenants that the command line has made."""
+    """Create the first owner, who is also the operator, and owns any tenants that the command line has made."""
     spent = "It has been used, or is over a day old. Sign in, or restart the server for a new one."
     if not links.admits_first_owner(token):
         return _notice(request, 404, "This link no longer works", spent)
@@ -62,7 +62,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             with write_transaction():
-                # Of two who submit at once, the second waits here and then finds the turn taken.
+                # Of two who submit at once, the second waits here and then is refused.
                 if rate_limits.book("first-owner", 60) is None:
                     return _notice(request, 404, "This link no longer works", spent)
                 user = register(form.cleaned_data["email"], form.cleaned_data["password"], verified=True, operator=True)
@@ -139,7 +139,7 @@ def new_team(request: HttpRequest) -> HttpResponse:
 
 
 def change_email(request: HttpRequest) -> HttpResponse:
-    """Without mail an address cannot be proved, and anyone could take any."""
+    """allauth's page for changing an address. It needs mail: without proof, anyone could take any address."""
     if not settings.CONFIG.email_url:
         raise Http404
     response: HttpResponse = allauth_views.email(request)

@@ -1,3 +1,5 @@
+"""The page of opportunities and near misses."""
+
 from datetime import timedelta
 
 from django.http import HttpResponse
@@ -30,12 +32,12 @@ def opportunities(visit: Visit) -> HttpResponse:
     if venues:
         note_demand()
     rows = find.stored_mispricings(venues)
-    standing = [find.report_of(row) for row in rows.filter(miss="").order_by("-profit_usd")[:SHOWN]]
-    find.note_overlaps([report for report in standing if isinstance(report, Opportunity)])
+    current = [find.report_of(row) for row in rows.filter(miss="").order_by("-profit_usd")[:SHOWN]]
+    find.note_overlaps([report for report in current if isinstance(report, Opportunity)])
     return visit.render(
         "opportunities",
         live=True,
-        opportunities=[(report, _breakdown(report), now - report.as_of > UNCONFIRMED_AFTER) for report in standing],
+        opportunities=[(report, _breakdown(report), now - report.as_of > UNCONFIRMED_AFTER) for report in current],
         near_misses=[(report, _breakdown(report)) for report in find.near_misses(rows)],
         ended=find.episodes(venues).exclude(ended_at=None).order_by("-ended_at")[:SHOWN],
         trouble=health.trouble(visit.view.venues, now).note,

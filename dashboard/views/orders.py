@@ -1,3 +1,5 @@
+"""The list of a team's orders, and cancelling one."""
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404

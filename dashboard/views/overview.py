@@ -1,3 +1,5 @@
+"""A team's first page: its agents, the venues' health and the latest orders."""
+
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -28,7 +30,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Book:
+class ModeTotals:
     """The accounts of one mode. Paper and live are never added together."""
 
     mode: str
@@ -63,15 +65,15 @@ def overview(visit: Visit) -> HttpResponse:
     portfolios = load_portfolios(accounts().filter(in_play).order_by("agent__name"), visit.view, now)
     latest_call = Call.objects.filter(agent=OuterRef("agent")).order_by("-at").values("at")[:1]
     policies = {(row.agent_id, row.mode): row for row in Policy.objects.annotate(last_call_at=Subquery(latest_call))}
-    books = {mode: Book(mode, []) for mode in (Mode.LIVE.value, Mode.PAPER.value)}
+    modes = {mode: ModeTotals(mode, []) for mode in (Mode.LIVE.value, Mode.PAPER.value)}
     for portfolio in portfolios:
         account = portfolio.account
         ceiling = agent_ceiling(portfolio, policies[account.agent_id, account.mode])
-        books[account.mode].rows.append(Row(portfolio, ceiling, any(covers(halt, account) for halt in visit.halts)))
+        modes[account.mode].rows.append(Row(portfolio, ceiling, any(covers(halt, account) for halt in visit.halts)))
     return visit.render(
         "overview",
         live=True,
-        books=[book for book in books.values() if book.rows],
+        modes=[totals for totals in modes.values() if totals.rows],
         retired=Agent.objects.exclude(retired_at=None).order_by("name"),
         venues=[health.check(venue, now) for venue in visit.view.venues],
         orders=all_orders()[:RECENT_ORDERS],

@@ -47,7 +47,7 @@ def show(visit: Visit) -> HttpResponse:
 
 @page()
 def banner(visit: Visit) -> HttpResponse:
-    return visit.render("parts/standing")
+    return visit.render("parts/risk_banner")
 
 
 # Stopping must be quick, so unlike lifting it asks for no fresh proof of identity.
@@ -62,12 +62,12 @@ def halt(visit: Visit) -> HttpResponse:
 
 @page(Power.OVERSEE, methods="GET POST", fresh=True)
 def lift(visit: Visit, halt_uid: str) -> HttpResponse:
-    standing, form = get_object_or_404(Halt, uid=halt_uid), ReasonForm(visit.posted)
+    active, form = get_object_or_404(Halt, uid=halt_uid), ReasonForm(visit.posted)
     if form.is_valid():
-        halts.lift(standing, actor=visit.actor, reason=form.cleaned_data["reason"])
+        halts.lift(active, actor=visit.actor, reason=form.cleaned_data["reason"])
         messages.success(visit.request, "The halt is lifted. Orders that it cancelled stay cancelled.")
         return visit.redirect("risk")
-    return visit.render("halt_lift", halt=standing, form=form)
+    return visit.render("halt_lift", halt=active, form=form)
 
 
 @page(Power.OVERSEE, methods="POST")

@@ -1,3 +1,5 @@
+"""The ranking of a team's agents, and each one's scorecard."""
+
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
@@ -9,8 +11,8 @@ from trading.scorecard.report import ranking, scorecard
 
 
 @page()
-def standings(visit: Visit) -> HttpResponse:
-    return visit.render("scorecards", live=True, standings=ranking(visit.tenant, visit.view, clock.now()))
+def leaderboard(visit: Visit) -> HttpResponse:
+    return visit.render("scorecards", live=True, ranking=ranking(visit.tenant, visit.view, clock.now()))
 
 
 @page()

@@ -230,7 +230,7 @@ def _read_measure(wording: str) -> tuple[list[Threshold], Terms]:
 
 
 def _as_ruled(titled: Threshold, definition: str) -> Threshold:
-    """Where a title says "above" and its rules say "at least" of the same number, the rules settle the bet."""
+    """The title's threshold as the rules state it: their "at least" outranks its "above" of the same number."""
     if len(titled.bounds) > 1 or not _COMPARATOR.search(definition):
         return titled
     stated, _ = take_thresholds(definition, bare=False, only=frozenset(titled.bounds))
@@ -239,7 +239,7 @@ def _as_ruled(titled: Threshold, definition: str) -> Threshold:
 
 
 def _with_ties_going_up(threshold: Threshold) -> Threshold:
-    """A bucket whose top is a round number shares it with the next bucket, which the rules let win."""
+    """The threshold, where ties go up: a bucket whose top is a round number loses it to the next."""
     if threshold.high is None:
         return replace(threshold, low_closed=True)
     is_bucket = threshold.low is not None and threshold.low < threshold.high

@@ -168,7 +168,7 @@ def compare_sources(a: Clauses, b: Clauses) -> Iterator[Finding]:
 
 
 def compare_triggers(a: Clauses, b: Clauses, *, departure: bool, spoken: bool) -> Iterator[Finding]:
-    """For bets on whether something happens, where the small print decides what counts as it happening."""
+    """How two markets' small print differs on what counts as the thing happening."""
     for side, one, other in (("first", a, b), ("second", b, a)):
         for trigger in one.excluded:
             if trigger in other.counted or (trigger == "death" and departure and trigger not in other.excluded):

@@ -31,7 +31,10 @@ _REFUSES = re.compile(r'no bearing|resolves? to "?No\b')
 
 
 def compare_conditions(a: Claim, b: Claim, *, happening: bool) -> Iterator[Finding]:
-    """`happening` is for a bet that something happens by a deadline, where the rules alone say what counts."""
+    """How two markets' rules differ in what they ask for.
+
+    `happening` is for a bet that something happens by a deadline, where the rules alone say what counts.
+    """
     first, second = _asked(a), _asked(b)
     shared = first & second
     for side, one, other, extra in (("first", a, b, first - second), ("second", b, a, second - first)):
@@ -89,7 +92,7 @@ def _narrowing(extra: set[str], claim: Claim, shared: set[str]) -> set[str]:
 
 
 def _restates(claim: Claim) -> bool:
-    """Words added to the title's own narrow it. Words put in their place only say it another way."""
+    """Whether the rules repeat the title's words. Words added to those narrow it; others only reword it."""
     return bool(claim.clauses and set(claim.terms) <= _words(claim.clauses.condition) | _LEGALESE)
 
 

@@ -36,7 +36,7 @@ class Fixture:
     clock: int | None
 
     def order_in(self, other: "Fixture") -> tuple[int, int] | None:
-        """Where this fixture's sides stand in the other, if it has the same two."""
+        """This fixture's sides' positions in the other, if it has the same two."""
         orders = [
             order
             for order in ((0, 1), (1, 0))

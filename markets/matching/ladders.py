@@ -52,7 +52,7 @@ _TITLE_FRAMING = _FRAMING | {"price", "range"}
 
 @dataclass(frozen=True, slots=True)
 class Rung:
-    """The first outcome wins exactly when the number called `variable` lies in this interval."""
+    """A market whose first outcome wins exactly when the number called `variable` lies in this interval."""
 
     variable: str
     low: Decimal | None
@@ -62,7 +62,7 @@ class Rung:
 
 
 def ladder_rung(text: MarketText) -> Rung | None:
-    """A date ladder's number is the day on which the thing first happens, as `date.toordinal` counts days."""
+    """Read a market as a rung. A date ladder's number is the first day on which it happens, as an ordinal."""
     first = text.outcomes[0].lower()
     if not text.rules.strip() or first in {"no", "under"} or not re.search(r"\d|\b(?:by|before)\b", text.title):
         return None
@@ -153,12 +153,12 @@ def _is_boilerplate(sentence: str) -> bool:
 
 
 def _game(text: MarketText, strike: Threshold | None) -> str:
-    """A title such as "Games Total: O/U 2.5" leaves the game to the event's title."""
+    """The game that a title such as "Games Total: O/U 2.5" leaves to the event's title."""
     return text.event_title if not strike and " vs" in text.event_title else ""
 
 
 def _own_numbers(threshold: Threshold) -> set[Decimal]:
-    """Rules restate "over 3.5" as "4 or more"."""
+    """The numbers by which rules may state a threshold: "over 3.5" is also "4 or more"."""
     halves = (bound for bound in threshold.bounds if bound % 1 == Decimal("0.5") and not threshold.unit)
     return {*threshold.bounds, *(Decimal(math.ceil(bound)) for bound in halves)}
 

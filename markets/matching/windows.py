@@ -101,7 +101,7 @@ def read_window(title: str, event_title: str, definition: str, ends_at: datetime
 
 
 def compare_windows(a: Window, b: Window, *, contest: bool, football: bool, annual: bool) -> Iterator[Finding]:
-    """A contest ends when it is won, so a deadline in one side's rules is only a backstop."""
+    """How two bets differ in time. A contest ends when it is won, so one side's deadline is only a backstop."""
     yield from _compare_years(a, b, football, annual)
     yield from _compare_deadlines(a, b, contest)
     yield from _compare_periods(a, b, contest)

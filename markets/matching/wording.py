@@ -88,7 +88,7 @@ def _reworded(claim: Claim, other: Claim, unsaid: list[str]) -> Iterator[str]:
 
 
 def _quotes_kept(claim: Claim, other: Claim) -> bool:
-    """A bet on a word is not won by its synonym."""
+    """Whether the other title has each word that this one quotes. A bet on a word is not won by its synonym."""
     return set(split_words(" ".join(_QUOTED.findall(claim.title)))) <= set(split_words(other.title))
 
 

@@ -35,7 +35,7 @@ class OrderBook:
 
     @classmethod
     def of(cls, bids: Iterable[Level], asks: Iterable[Level]) -> Self:
-        """From levels in any order: both venues send the best price last, and document the opposite."""
+        """Build a book from levels in any order: both venues send the best price last, and document the opposite."""
         return cls(_merged(bids)[::-1], _merged(asks))
 
     def view(self, outcome: int) -> "OrderBook":
@@ -54,7 +54,7 @@ class OrderBook:
 
     @property
     def crossed(self) -> bool:
-        """Caught in the middle of a match. Trading on it would be free money."""
+        """Whether the best bid is above the best ask, as in the middle of a match. Such a book is not traded on."""
         return bool(self.bids and self.asks and self.bids[0].price > self.asks[0].price)
 
 
@@ -70,7 +70,7 @@ def mirrored(levels: Iterable[Level]) -> Levels:
 
 
 def midpoint(bid: Decimal | None, ask: Decimal | None) -> Decimal | None:
-    """An empty side counts as 0 or 1, so a lone ask of 0.99 does not read as a 99% chance."""
+    """The mid price. An empty side counts as 0 or 1, so a lone ask of 0.99 does not read as a 99% chance."""
     return None if bid is None and ask is None else ((bid or ZERO) + (ask or ONE)) / 2
 
 

@@ -25,7 +25,7 @@ class Spread(NamedTuple):
 
 
 def ladder_has_no_gap(rungs: Sequence[tuple[Interval, Spread]], certain: int) -> bool:
-    """False may also mean that it cannot tell. `certain` is a dollar, in the spreads' unit.
+    """True if a ladder's quotes provably leave no gap. `certain` is a dollar, in the spreads' unit.
 
     Each quote bounds a difference of cumulative probabilities, and Bellman-Ford finds whether all such bounds can hold.
     """
@@ -52,7 +52,7 @@ def ladder_has_no_gap(rungs: Sequence[tuple[Interval, Spread]], certain: int) ->
 
 
 def _start(interval: Interval) -> tuple[Decimal, int]:
-    """A cut lies just below its number (0) or just above it (1)."""
+    """Where an interval starts, as a cut just below its number (0) or just above it (1)."""
     return (-_INFINITY, 0) if interval.low is None else (interval.low, int(not interval.low_closed))
 
 
@@ -61,12 +61,12 @@ def _end(interval: Interval) -> tuple[Decimal, int]:
 
 
 def has_no_gap(prices: Mapping[Contract, Decimal], scenarios: Sequence[Scenario]) -> bool:
-    """False may also mean that it cannot tell."""
+    """True if the quotes provably leave no gap. False may also mean that it cannot tell."""
     return _is_orderly_ladder(prices, scenarios) or _is_fair_race(prices, scenarios)
 
 
 def _is_orderly_ladder(prices: Mapping[Contract, Decimal], scenarios: Sequence[Scenario]) -> bool:
-    """Each rung implies the next, and no bid is above a likelier rung's ask."""
+    """Whether each rung implies the next, and no bid is above a likelier rung's ask."""
     nested = sorted(scenarios, key=len)
     if nested[0] or not all(smaller < larger for smaller, larger in pairwise(nested)):
         return False
@@ -81,7 +81,7 @@ def _is_orderly_ladder(prices: Mapping[Contract, Decimal], scenarios: Sequence[S
 
 
 def _is_fair_race(prices: Mapping[Contract, Decimal], scenarios: Sequence[Scenario]) -> bool:
-    """Each market is a bet on or against one scenario, and the scenarios' quotes can add up to a dollar."""
+    """Whether each market is a bet on or against one scenario, and their quotes can add up to a dollar."""
     wins = defaultdict(set)
     for number, scenario in enumerate(scenarios):
         for market in scenario:

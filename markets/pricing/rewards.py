@@ -28,7 +28,7 @@ class Readiness:
 
 
 def readiness(terms: RewardTerms, book: OrderBook, side: Side, price: Decimal, size: Decimal) -> Readiness:
-    """`book` is that of the order's own outcome."""
+    """What keeps an order from scoring, if anything. `book` is that of the order's own outcome."""
     bid, ask = _price_at_depth(book.bids, terms.min_size), _price_at_depth(book.asks, terms.min_size)
     middle = (bid + ask) / 2 if bid and ask else None
     facing, obstacles = book.facing(side), []
@@ -50,7 +50,7 @@ def readiness(terms: RewardTerms, book: OrderBook, side: Side, price: Decimal, s
 
 
 def _price_at_depth(levels: Levels, size: Decimal) -> Decimal | None:
-    """The venue leaves dust out of its midpoint, and does not say exactly how."""
+    """The price `size` shares deep. The venue leaves dust out of its midpoint, and does not say exactly how."""
     if not levels or total_size(levels) < size:
         return None
     return (walk(levels, size) or levels[:1])[-1].price

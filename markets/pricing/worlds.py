@@ -47,7 +47,7 @@ class Interval(NamedTuple):
 
 
 def ladder(rungs: Mapping[int, Interval]) -> World:
-    """Markets on one number, which may fall on any bound, between two, or beyond them all."""
+    """The world of markets on one number, which may fall on any bound, between two, or beyond them all."""
     bounds = sorted({bound for rung in rungs.values() for bound in rung[:2] if isinstance(bound, Decimal)}) or [ZERO]
     values = [bounds[0] - 1, *bounds, *((low + high) / 2 for low, high in pairwise(bounds)), bounds[-1] + 1]
     winners = (frozenset(market for market, rung in rungs.items() if rung.holds(value)) for value in values)
@@ -55,7 +55,7 @@ def ladder(rungs: Mapping[int, Interval]) -> World:
 
 
 def combine(markets: Iterable[int], facts: Iterable[World], same_bets: Iterable[SameBet] = ()) -> list[World]:
-    """Worlds that are independent of one another, and between them hold all the markets."""
+    """Join facts into worlds that are independent of one another, and between them hold all the markets."""
     stand_in = _stand_ins(markets, same_bets)
     world_of: dict[int, World] = {}
     for fact in facts:
@@ -101,7 +101,7 @@ def _stand_ins(markets: Iterable[int], same_bets: Iterable[SameBet]) -> StandIns
 
 
 def _restated(fact: World, stand_in: StandIns) -> World:
-    """In terms of stand-ins, without the scenarios in which one bet would go both ways."""
+    """A world in terms of stand-ins, without the scenarios in which one bet would go both ways."""
     roots = frozenset(stand_in[market][0] for market in fact.markets)
     scenarios = set()
     for scenario in fact.scenarios:

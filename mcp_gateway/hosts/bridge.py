@@ -13,7 +13,7 @@ AT_ONCE = 32
 
 
 def serve(relay: Relay, lines: Iterable[bytes], output: BinaryIO) -> None:
-    """Until the input ends and all that it asked is answered. A slow order holds up no other call."""
+    """Relay messages until the input ends and all are answered. A slow order holds up no other call."""
     writing = threading.Lock()
 
     def write(answer: Message | None) -> None:

@@ -1,4 +1,4 @@
-"""Why a host does or does not work, from its files to the server's risk gate."""
+"""Checks an agent host's setup, from its files to the server's risk gate."""
 
 import json
 import os
@@ -39,7 +39,7 @@ FIXES = {
 
 
 def examine(typed_host: str | None) -> Iterator[tuple[str, Finding]]:
-    """A check that depends on one that failed is left out."""
+    """Run the checks in order, leaving out any that depends on one that failed."""
     try:
         host = env.chosen_host(typed_host) or _only_host_with_an_entry()
     except Refusal as refusal:
@@ -135,7 +135,7 @@ class Setup:
         return failed(f"The skill {path} {problem}.", f"Run `{self.command}`.")
 
     def secrets(self) -> Finding:
-        """An agent that can read a venue's secret can trade round every limit."""
+        """Look for venue secrets in the agent's reach, with which it could trade round every limit."""
         own = [path for path in (self.host.env_path, self.host.config_path) if path and path.exists()]
         places = {"the environment": "\n".join(f"{name}={value}" for name, value in os.environ.items())}
         for path in (*own, Path(".env").absolute()):

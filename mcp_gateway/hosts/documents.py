@@ -129,14 +129,14 @@ def _put_yaml(text: str, keys: Keys, value: Any) -> str:
 
 
 def _with_block(text: str, place: int, content: Any, column: int) -> str:
-    """On lines of its own, at the first line break from `place` on."""
+    """Insert YAML on lines of its own, at the first line break from `place` on."""
     text = _ended(text)
     place = place and text.index("\n", place - 1) + 1
     return text[:place] + indent(yaml.safe_dump(content, sort_keys=False, width=10_000), " " * column) + text[place:]
 
 
 def _last_index(node: yaml.Node) -> int:
-    """A block's own end is at the next key, past the comments that belong to that key."""
+    """Where a node's last value ends. A block's own end is past the comments that belong to the next key."""
     if isinstance(node, yaml.CollectionNode) and not node.flow_style:
         return _last_index(node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1])
     return int(node.end_mark.index)

@@ -18,7 +18,7 @@ HOST_VARIABLES = ("PREDMARKET_HOST", "ALPHA_MCP_HOST")
 
 
 def chosen_host(typed: str | None) -> Host | None:
-    """The one that is named, or else the only one with an env file."""
+    """The host that is named, or else the only one with an env file."""
     for name in (typed, *map(os.environ.get, HOST_VARIABLES)):
         if name and name.strip():
             return host_named(name)
@@ -63,7 +63,7 @@ def _bindings(path: Path) -> list[Binding]:
 
 
 def clean_url(typed: str) -> str:
-    """The server's own address will do: with a key, /mcp is that key's tenant's endpoint."""
+    """Read the MCP URL. The server's own address will do: with a key, /mcp is its tenant's endpoint."""
     text = typed.strip().strip("\"'")
     try:
         parts = urlsplit(text)

@@ -12,7 +12,7 @@ def unusable(path: Path, problem: str) -> Refusal:
 
 
 def read(path: Path) -> str:
-    """A file that is not there is empty."""
+    """A file's text. Empty if it is not there."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
@@ -24,7 +24,7 @@ def read(path: Path) -> str:
 
 
 def save(path: Path, text: str) -> str:
-    """Readable by its owner alone, with its own line endings, and after a backup. Says what was done."""
+    """Back a file up and replace it, for its owner alone and with its own line endings. Returns what was done."""
     try:
         before = path.read_bytes() if path.exists() else None
         after = text.replace("\n", "\r\n" if before and b"\r\n" in before else "\n").encode()

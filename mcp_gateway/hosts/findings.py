@@ -1,3 +1,5 @@
+"""The result of one of doctor's checks."""
+
 from dataclasses import dataclass, field
 from typing import Any, Literal
 

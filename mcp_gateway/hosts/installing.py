@@ -15,7 +15,7 @@ KIND_KEYS, HTTP_KINDS = ("type", "transport"), ("http", "streamable-http")
 
 
 def install(host: Host, url: str, key: str, *, stdio: bool = False) -> dict[Path, str]:
-    """Says what became of each file. All are read before any is written, so one that does not parse changes none."""
+    """Write a host's files, and say what became of each. If one does not parse, none is changed."""
     stored = {URL: url, KEY: key} if host.env_path else {}
     # Claude Desktop passes ${NAME} on as it stands.
     variables = {} if host.http is None else env.variables(host) | stored
@@ -26,7 +26,7 @@ def install(host: Host, url: str, key: str, *, stdio: bool = False) -> dict[Path
 
 
 def _with_entry(config: Document, keys: Keys, entry: dict[str, Any], variables: Mapping[str, str]) -> Document:
-    """What a person added to an earlier entry, such as a timeout or a proxy, stays."""
+    """The config with our entry. What a person added to an earlier one, such as a timeout or a proxy, stays."""
     old = config.get(keys)
     if not isinstance(old, dict) or not old:
         return config.put(keys, entry)

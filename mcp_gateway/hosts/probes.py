@@ -86,7 +86,7 @@ class Probes:
         return failed(problem, "Run doctor again once markets are trading; if it stays so, tell the operator.")
 
     def _ask(self, tools: tuple[str, ...], words: str, arguments: Message | None = None, **both: Any) -> Message:
-        """With the first of these tools that the agent has, or else in words."""
+        """Call the first of these tools that the agent has, or else ask in words."""
         for tool in tools:
             if tool in self._tools:
                 return self._call(tool, **arguments or {}, **both)

@@ -48,7 +48,7 @@ class Host:
 
     @property
     def in_project(self) -> bool:
-        """Its config is in the current folder, so it may be committed, or may have come with someone else's code."""
+        """Whether its config is in the current folder, where it may be committed, or be someone else's."""
         return self.config.startswith(".")
 
     def entry(self, url: str, key: str, *, stdio: bool = False, bridge: tuple[str, ...] = BRIDGE) -> dict[str, Any]:

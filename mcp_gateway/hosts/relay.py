@@ -1,4 +1,4 @@
-"""One MCP message to the server and its answer back. The SDK is not used: it takes over a second to import."""
+"""Sends one MCP message to the server, without the SDK, which takes over a second to import."""
 
 import json
 from base64 import b64encode
@@ -34,7 +34,7 @@ class Relay:
         self._client.close()
 
     def send(self, message: Message) -> Message | None:
-        """Only a request has an answer, and it always has one. Nothing is sent twice: it may be an order."""
+        """Send a message, never twice: it may be an order. A request always gets an answer, and nothing else does."""
         try:
             answer = self._post(message)
         except Refusal as refusal:
@@ -65,7 +65,7 @@ class Relay:
         raise self._turned_away(message, response, body if isinstance(body, dict) else {})
 
     def _routing_headers(self, message: Message) -> dict[str, str]:
-        """From revision 2026-07-28 a request names its own version, and HTTP repeats its method and name."""
+        """The headers that repeat a message's version and, from revision 2026-07-28, its method and name."""
         method, params = str(message.get("method", "")), _part(message, "params")
         if version := _part(params, "_meta").get(VERSION_META):
             named = {"Mcp-Name": params.get(NAMED_BY[method], "")} if method in NAMED_BY else {}
@@ -109,7 +109,7 @@ def _lost(message: Message, problem: str) -> Refusal:
 
 
 def _failure(request: Message, refusal: Refusal) -> Message:
-    """A tool's error goes to the model, which can tell its user. Hosts keep protocol errors to themselves."""
+    """The answer to a failed request. A tool's error goes to the model, since hosts hide protocol errors."""
     body = {"error": refusal.code, "reason": redacted(refusal.reason), "retryable": refusal.retryable}
     if request.get("method") != "tools/call":
         return {"error": {"code": SERVER_ERROR, "message": body["reason"], "data": body}}

@@ -22,7 +22,7 @@ _SEARCH = r"(?:please )?(?:search|find|list)\b(?!.*(?:\$\d|\d (?:shares|dollars)
 
 
 def read(message: str) -> Call | Question:
-    """A message that so much as mentions trading is never answered with some other call."""
+    """Read a message as a tool call. One that so much as mentions trading never becomes some other call."""
     text = " ".join(message.translate(str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "`")).split())
     verbs = "" if re.match(_SEARCH, text, re.IGNORECASE) else re.sub(_NOT_A_VERB, "", text.lower())
     try:

@@ -34,7 +34,7 @@ def number(typed: str) -> Decimal:
 
 
 def take_price(sentence: Sentence, side: str) -> str | None:
-    """Only after a word that marks it as one: "under 40c" could as well name the outcome Under."""
+    """Strike out and return a price, if a word marks it as one: "under 40c" could name the outcome Under."""
     bound, better = _BOUNDS[side]
     named = rf"(?:limit(?:[ _]price)?|price|{bound})(?: of| at)?{IS}"
     marked = rf"(?:(?:(?:at|with|for) )?(?:an? )?{named}|at |@ ?){_PRICE}{_EACH}?(?: or (?:better|{better}))?"

@@ -77,7 +77,7 @@ def read_order(text: str) -> Call:
 
 
 def _by_title(text: str) -> Call | None:
-    """The title is not parsed: the caller must find a market that has exactly that one."""
+    """Read an order that names its market by title. The caller must find a market with exactly that one."""
     quoted = re.finditer(r' (?:on|in|for) (?:the )?(?:market )?"(?P<title>[^"]+)"(?P<rest>.*)', text, FLAGS)
     trailing = re.finditer(r" (?:on|in|for) (?=(?:market )?(?P<title>.+?)[.!]?(?P<rest>)$)", text, FLAGS)
     for match in (*quoted, *trailing):
@@ -148,7 +148,7 @@ def _take_options(sentence: Sentence) -> dict[str, Any]:
 
 
 def _outcome(sentence: Sentence, quoted: list[str]) -> str | None:
-    """All that is left must be one name, which the caller must find among the market's outcomes."""
+    """Read all that is left as one outcome's name, which the caller must find among the market's."""
     left = [re.sub(r"(?i)^outcome[:=]", "", run) for run in sentence.left(_ORDER_FILLER)]
     if left == ["\x02"]:
         return quoted[0]

@@ -157,7 +157,7 @@ def _extras(tool: str, sentence: Sentence, market: str | None) -> dict[str, str 
 
 
 def read_readiness(text: str) -> Call | None:
-    """“Would a buy of … score?” holds an order that is only to be judged."""
+    """Read “Would a buy of … score?”, whose order is only to be judged."""
     asks = r"(?:would|will|does|check|is)(?: if| whether)?(?: my| this)?|(?:check )?(?:rewards? )?readiness(?: for|:)?"
     earns = r"(?:would )?(?:scores?|qualif(?:y|ies)|earns?|(?:be |is )?eligible)(?: for)?(?: liquidity)?(?: rewards)?"
     match = re.fullmatch(rf"(?:{asks})(?: an?)? (?P<order>.+?)(?: {earns})?[?.]?", text, FLAGS)

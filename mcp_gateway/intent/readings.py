@@ -1,3 +1,5 @@
+"""What a message is read as: a tool call, or a question back."""
+
 from dataclasses import dataclass, field
 from typing import Any
 

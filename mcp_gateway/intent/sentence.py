@@ -34,7 +34,7 @@ class Sentence:
         return bool(re.search(_whole(pattern), self.text, FLAGS))
 
     def strike(self, pattern: str) -> list[re.Match[str]]:
-        """Whole words only. A mark stays in their place, so that no later phrase reads across the gap."""
+        """Strike out whole words that match. A mark stays, so that no later phrase reads across the gap."""
         found = list(re.finditer(_whole(pattern), self.text, FLAGS))
         self.text = re.sub(_whole(pattern), STRUCK, self.text, flags=FLAGS)
         return found
@@ -43,7 +43,7 @@ class Sentence:
         return [match["value"] for match in self.strike(pattern)]
 
     def left(self, filler: str) -> list[str]:
-        """Each run of words that is still standing, less the filler at its ends."""
+        """Each run of words that is not struck out, less the filler at its ends."""
         edges = rf"^(?:(?:{filler})(?: |$))+|(?: (?:{filler}))+$"
         runs = (re.sub(edges, "", run.strip(), flags=FLAGS) for run in re.split(f"[{STRUCK}{PAUSE}]", self.text))
         return [run for run in runs if run]

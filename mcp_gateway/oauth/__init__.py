@@ -1,0 +1,1 @@
+"""The OAuth endpoints that MCP clients call."""

@@ -66,7 +66,7 @@ class Registration(BaseModel):
 
 
 def register(request: HttpRequest) -> HttpResponse:
-    """Anyone may register, so a secret would prove nothing: whatever it asks for, a client is public and uses PKCE."""
+    """Register a client, always as a public one that uses PKCE. Anyone may register, so a secret proves nothing."""
     try:
         wanted = Registration.model_validate_json(request.body)
         client = Application(

@@ -12,7 +12,7 @@ WELL_KNOWN = ".well-known/oauth-protected-resource"
 
 
 def challenge(request: Request) -> dict[str, str]:
-    """For a 401. `/mcp` has none, or clients would sign in where they need not."""
+    """The header that tells a 401's client where to sign in. `/mcp` has none, since it needs no sign-in."""
     slug, origin = request.path_params.get("tenant"), str(request.base_url).rstrip("/")
     if slug is None or not _issuers(origin):
         return {}
@@ -27,7 +27,7 @@ def challenge(request: Request) -> dict[str, str]:
 
 
 def resource_metadata(request: HttpRequest, slug: str) -> JsonResponse:
-    """The same whether or not such a tenant exists."""
+    """An endpoint's OAuth metadata, which is the same whether or not such a tenant exists."""
     origin = origin_of(request)
     if not (issuers := _issuers(origin)):
         raise Http404

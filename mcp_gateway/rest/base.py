@@ -118,7 +118,7 @@ class Endpoint(APIView):
         return self.who or anonymous(self.request.META.get("REMOTE_ADDR", ""), toolset)
 
     def call(self, tool: str, typed: Any, run: Callable[[Context, Any], Reply] | None = None) -> Response:
-        """Through the dispatcher, as MCP goes."""
+        """Call a tool through the dispatcher, as MCP does."""
         if self.request.method == "HEAD" and price_of(tool):
             raise Refusal("method_not_allowed", "This call has a price, and HEAD would pay it for no result.")
         caller, tender = self.caller(tool), Tender.in_headers(self.request.headers)
@@ -133,7 +133,7 @@ class Endpoint(APIView):
 
 
 def _number(text: str) -> Decimal:
-    """Making a whole number of 1e99999999 would stall the process."""
+    """Read a JSON number, unless it is huge: making a whole number of 1e99999999 would stall the process."""
     if len(text) > LONGEST_NUMBER or len(text.lower().partition("e")[2].lstrip("+-0")) > 3:
         raise invalid("body", f"a number in it has over {LONGEST_NUMBER} digits, or over 3 in its exponent")
     return Decimal(text)

@@ -1,4 +1,4 @@
-"""Idempotency-Key. An order keeps its key itself, for good; managing requests are remembered here."""
+"""The Idempotency-Key header. An order keeps its key itself; managing requests are remembered here."""
 
 import hashlib
 from collections.abc import Callable
@@ -23,12 +23,12 @@ class _Header(Arguments):
 
 
 def with_order_key(request: Request, typed: Any) -> Any:
-    """The header is one more spelling of the argument, so giving both with different values is refused."""
+    """Add the header's key to the arguments. Giving both with different values is refused."""
     return typed | {HEADER: request.headers[HEADER]} if HEADER in request.headers and isinstance(typed, dict) else typed
 
 
 def once(request: Request, member: Membership, act: Callable[[], BaseModel], status: int = 200) -> Response:
-    """The change and the memory of it commit together, so a duplicate waits for the lock and gets the same answer."""
+    """Run `act` once for each key. Its answer commits with its change, so a duplicate waits and gets the same."""
     key = _Header.read(with_order_key(request, {})).idempotency_key
     fingerprint = hashlib.sha256(
         f"{request.method} {request.path.rstrip('/')} ".encode() + request._request.body

@@ -48,5 +48,5 @@ def documented[View: Callable[..., Any]](
 
 
 def without_aliases(endpoints: list[tuple[str, str, str, Any]]) -> list[tuple[str, str, str, Any]]:
-    """Each route also answers with a trailing slash."""
+    """Leave out of the schema each route's alias with a trailing slash."""
     return [endpoint for endpoint in endpoints if not endpoint[0].endswith("/")]

@@ -1,3 +1,5 @@
+"""Cursor paging of lists."""
+
 from typing import Any
 
 from django.db.models import Model, QuerySet

@@ -1,3 +1,5 @@
+"""The REST API's table of routes."""
+
 from django.conf import settings
 from django.urls import path, re_path
 from django.utils.csp import CSP

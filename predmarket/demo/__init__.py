@@ -1,0 +1,1 @@
+"""The demo's sample team, agents and customers."""

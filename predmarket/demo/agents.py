@@ -67,7 +67,7 @@ async def back_favourites(session: Session) -> None:
 
 
 async def overreach(session: Session) -> None:
-    """Often asks for more than it may, to show refusals."""
+    """Trade, often for more than the limits allow, to show refusals."""
     if not await session.sell_something(keeping=3) and (market := await session.pick_market()):
         await session.order(market["market_id"], market["outcomes"][0], "buy", size_usd=session.dice.randint(2, 10))
 

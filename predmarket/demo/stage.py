@@ -1,4 +1,4 @@
-"""A team, an owner and sample agents, then the ordinary server."""
+"""Sets up the demo's team, owner and sample agents, then runs the ordinary server."""
 
 import asyncio
 import threading
@@ -67,7 +67,7 @@ def _owner(tenant: Tenant, password: str) -> User:
 
 
 def _key(tenant: Tenant, name: str, preset: str) -> str | None:
-    """Keys cannot be shown twice, so each run makes new ones."""
+    """Enrol a sample agent if it is new, and give it a new key: keys cannot be shown twice."""
     with scope(tenant=tenant):
         agent = find_agent(name) or enrol_agent(tenant, name, actor=SYSTEM, preset=preset)
     return None if agent.retired_at else rotate_keys(agent, actor=SYSTEM)[1]

@@ -1,4 +1,4 @@
-"""Giving the demo's team accounts at the simulated venues."""
+"""Gives the demo's team accounts at the simulated venues."""
 
 from django.utils import timezone
 
@@ -29,7 +29,7 @@ def connect(tenant: Tenant, world: World) -> None:
 
 
 def _forget_the_last_sandbox() -> None:
-    """Its accounts ended with its process, which would otherwise read as a mismatch."""
+    """Drop the last run's live orders and baselines, which would otherwise read as a mismatch."""
     for order in Order.objects.filter(account__mode=Mode.LIVE, closed_at=None):
         booking.close(order, OrderStatus.CANCELLED, "The demo was restarted.", timezone.now())
     Submission.objects.update(check_at=None)

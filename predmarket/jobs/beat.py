@@ -1,3 +1,5 @@
+"""Celery's scheduler, for `predmarket beat`."""
+
 import logging
 from typing import Any
 

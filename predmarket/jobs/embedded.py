@@ -24,7 +24,7 @@ class EmbeddedWorker:
         self._threads = ThreadPoolExecutor(len(tasks) + 1, "job")
 
     def run(self) -> NoReturn:
-        """Jobs fall due on whole seconds from the start, so that they share one wake-up."""
+        """Run one queue's jobs. They fall due on whole seconds from the start, so that they share one wake-up."""
         began = time.monotonic()
         while True:
             self.start_due(int(time.monotonic() - began))

@@ -1,3 +1,5 @@
+"""The base class of tasks, which keeps each from running twice at once."""
+
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 class SoleTask(Task):  # type: ignore[type-arg]
-    """Skipped while it is running anywhere with the same arguments, so any number of workers poll each venue once.
+    """A task that is skipped while it runs anywhere with the same arguments, so workers poll each venue once.
 
     One made with `task_when` succeeds without running while it has no work.
     """
@@ -54,4 +56,4 @@ def _outlasting_the_database(name: str) -> Iterator[None]:
     try:
         yield
     except (OperationalError, LockTimeout) as error:
-        logger.warning("%s waits for its next turn: the database failed: %s", name, str(error).partition("\n")[0])
+        logger.warning("%s waits for its next run: the database failed: %s", name, str(error).partition("\n")[0])

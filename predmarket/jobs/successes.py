@@ -12,7 +12,7 @@ SHARE_EVERY_SECONDS = 5
 
 
 class Successes:
-    """This process's. They are shared all in one write, however many jobs there are."""
+    """When this process's jobs last succeeded. They are shared in one write, however many there are."""
 
     def __init__(self) -> None:
         self._times: dict[str, float] = {}
@@ -41,5 +41,5 @@ class Successes:
 
 
 def last_successes() -> dict[str, float]:
-    """By job name, in any process."""
+    """When each job last succeeded in any process, by its name."""
     return dict(cache.get(KEY, {}))

@@ -95,7 +95,7 @@ def _work_embedded(queue: str) -> None:
 
 
 def _exit_after_grace() -> None:
-    """A catalogue pass can take minutes. Every task writes in transactions, and can be cut off anywhere."""
+    """Exit soon, even in the middle of a task: every task writes in transactions, and can be cut off."""
     timer = threading.Timer(GRACE_SECONDS, os._exit, [0])
     timer.daemon = True
     timer.start()

@@ -1,1 +1,1 @@
-"""Running a deployment: probes, metrics and backups."""
+"""Running a deployment: probes, metrics, migrations, verification and backups."""

@@ -12,9 +12,10 @@ from filelock import FileLock
 
 from accounts.models import Tenant
 from core.errors import Refusal
-from predmarket.ops.backups.archive import UNFINISHED
 
 MIGRATION_LOCK = 0x70726564
+# In the data folder from a restore's first change to its last.
+UNFINISHED = "restore.unfinished"
 
 
 def migrate(*, upgrade_shared: bool = False) -> None:

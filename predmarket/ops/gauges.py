@@ -50,7 +50,7 @@ def _by_venue(name: str, meaning: str, values: Iterable[float]) -> Metric:
 
 
 def _age(moment: datetime | None) -> float:
-    """What has never happened is infinitely old, so that an alert on its age fires."""
+    """Seconds since `moment`. What has never happened is infinitely old, so that an alert on its age fires."""
     return (timezone.now() - moment).total_seconds() if moment else math.inf
 
 
@@ -104,10 +104,10 @@ def _live_orders() -> Iterator[Metric]:
 
 
 def _halts() -> Iterator[Metric]:
-    standing = Counter({(scope, kind): 0 for scope in ("deployment", "tenant", "agent") for kind in HaltKind.values})
+    active = Counter({(scope, kind): 0 for scope in ("deployment", "tenant", "agent") for kind in HaltKind.values})
     for model in (DeploymentHalt, Halt):
-        standing.update((halt.scope, halt.kind) for halt in model.objects.filter(lifted_at=None))
-    yield _gauge("halts", "Standing halts.", ["scope", "kind"], standing)
+        active.update((halt.scope, halt.kind) for halt in model.objects.filter(lifted_at=None))
+    yield _gauge("halts", "Active halts.", ["scope", "kind"], active)
 
 
 def _billing() -> Iterator[Metric]:

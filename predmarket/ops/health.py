@@ -27,7 +27,7 @@ class Inquiry[Answer]:
         self._asking: Future[Answer | None] | None = None
 
     async def answer(self) -> Answer | None:
-        """None if the database fails or is slow."""
+        """The database's answer, or None if it fails or is slow."""
         if self._asking is None or self._asking.done():
             self._asking = self._thread.submit(self._run)
         done, _ = await asyncio.wait([asyncio.wrap_future(self._asking)], timeout=PATIENCE_SECONDS)

@@ -213,7 +213,7 @@ def test_a_retired_agents_positions_stay_on_the_overview(venues, tenant, owner):
     bot = Bot(tenant)
     bot.buy(venues.market(), size=100)
     owner.api.post(f"agents/{bot.agent.uid}/retire")
-    assert owner.browser.get("/t/acme/").context["books"][0].at_risk_usd == 40
+    assert owner.browser.get("/t/acme/").context["modes"][0].at_risk_usd == 40
 
 
 @pytest.mark.parametrize("query", ["?name=%00", "?uid__regex=(", "%00/change/"])

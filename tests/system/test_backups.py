@@ -17,7 +17,7 @@ from core.errors import Refusal
 from predmarket.cli.operations import backup
 from predmarket.ops.backups import archive, making, postgres, sqlite
 from predmarket.ops.backups.restoring import restore
-from predmarket.ops.database import migrate
+from predmarket.ops.database import UNFINISHED, migrate
 from tests.helpers import ROOT
 
 ON_POSTGRES = bool(os.environ["DATABASE_URL"])
@@ -95,7 +95,7 @@ def test_a_refused_restore_changes_nothing(collected, config, change, cause):
     with pytest.raises(Refusal, match=cause):
         restore(manifest.model_copy(update=change), folder, replace=False)
     assert files(config.predmarket_home) == before
-    assert not (config.predmarket_home / archive.UNFINISHED).exists()
+    assert not (config.predmarket_home / UNFINISHED).exists()
 
 
 def test_a_lost_credentials_key_is_a_warning(collected, config, capsys):
@@ -135,7 +135,7 @@ def test_a_snapshot_has_what_is_committed_and_waits_for_no_writer(tmp_path):
 
 
 def test_a_restore_that_was_cut_off_is_not_served(db, config):
-    (config.predmarket_home / archive.UNFINISHED).touch()
+    (config.predmarket_home / UNFINISHED).touch()
     with pytest.raises(Refusal, match="cut off"):
         migrate()
 

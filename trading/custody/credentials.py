@@ -37,13 +37,13 @@ recognise = Signal()
 
 
 def taken(venue: str) -> Refusal:
-    """Two ledgers over one balance could never be reconciled."""
+    """The refusal for a venue account that another team uses: two ledgers over one balance never reconcile."""
     reason = f"This {venue.title()} account cannot be used here. Give each team an account of its own."
     return Refusal("account_unavailable", reason)
 
 
 def enter_credential(tenant: Tenant, venue: str, typed: Mapping[str, str], *, actor: Actor) -> VenueAccount:
-    """Adds or replaces it, if it passes its test. A refusal leaves the one in place as it was."""
+    """Add or replace a credential, if it passes its test. A refusal leaves the one in place as it was."""
     view_for(tenant).narrowed(Venue(venue))
     broker = vault.broker_with(venue, typed)
     found = _inspect(broker, entering=True)
@@ -56,7 +56,7 @@ def enter_credential(tenant: Tenant, venue: str, typed: Mapping[str, str], *, ac
 
 
 def retest_credential(account: VenueAccount, *, actor: Actor) -> VenueAccount:
-    """An outage is a refusal and changes nothing: it says nothing about the credential."""
+    """Test a stored credential again. An outage is a refusal, and changes nothing."""
     found = _inspect(vault.broker_for(account, REQUEST), entering=False)
     with tenant_lock(account.tenant):
         current = VenueAccount.objects.get(pk=account.pk)

@@ -90,7 +90,7 @@ def _gather(variables: Variables) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def _check_signature_type(stated: str | None, key: Key) -> None:
-    """The type follows from the key and the wallet, so another one means that one of them is wrong."""
+    """Refuse a stated type other than the one that follows from the key and the wallet."""
     if stated is None or stated == str(key.signature_type.value):
         return
     if stated not in ("0", "1", "2", "3"):

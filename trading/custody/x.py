@@ -25,7 +25,7 @@ from trading.custody.models import XToken
 
 KEPT_SECONDS = 60
 # X allows 50 calls in 15 minutes.
-TURN_SECONDS = 20
+SECONDS_BETWEEN_ASKS = 20
 
 
 class Usage(BaseModel):
@@ -67,13 +67,13 @@ def remove_token(tenant: Tenant, *, actor: Actor) -> None:
 
 
 def report(tenant: Tenant) -> Report:
-    """At most a minute old, and shared by all the team's agents and processes."""
+    """What X says of the team's token: at most a minute old, and shared by all its agents and processes."""
     if not (stored := XToken.objects.first()):
         return Report(status="not_configured", detail="X is not configured: this team has no X_BEARER_TOKEN.")
     token, name = _decrypt(tenant, stored), f"x:{hashlib.sha256(stored.ciphertext.encode()).hexdigest()}"
     if kept := cache.get(name):
         return Report.model_validate_json(kept)
-    if rate_limits.book(name, TURN_SECONDS) is None:
+    if rate_limits.book(name, SECONDS_BETWEEN_ASKS) is None:
         raise Refusal("rate_limited", "X is being asked now. Ask again.", retryable=True, retry_after_seconds=2)
     found = _ask(token)
     cache.set(name, found.model_dump_json(), KEPT_SECONDS)

@@ -1,0 +1,1 @@
+"""Our replacements for Django's commands."""

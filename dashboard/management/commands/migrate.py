@@ -1,3 +1,5 @@
+"""The `migrate` command."""
+
 from typing import Any
 
 from django.core.management.commands import migrate
@@ -9,7 +11,7 @@ NOT_A_PLAIN_RUN = ("app_label", "check_unapplied", "fake", "fake_initial", "plan
 
 
 class Command(migrate.Command):
-    """Django's, except that an empty database is built in one step."""
+    """Django's `migrate`, except that an empty database is built in one step."""
 
     def handle(self, *args: Any, **options: Any) -> None:
         database = connections[options["database"]]

@@ -1,0 +1,1 @@
+"""Pages about prices, usage and revenue."""

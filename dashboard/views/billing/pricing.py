@@ -1,3 +1,5 @@
+"""The public price list."""
+
 import json
 
 from django.conf import settings

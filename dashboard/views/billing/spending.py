@@ -35,7 +35,7 @@ def daily_chart(days: list[reports.Subtotal], first: date, last: date, figure: s
 
 
 def summary(form: PeriodFilters, *groups: str) -> dict[str, Any]:
-    """Where nothing was charged, the chart shows what the calls would have cost."""
+    """Usage totals and their chart. Where nothing was charged, it shows what the calls would have cost."""
     if not form.is_valid():
         return {"form": form}
     rows, since, until = usage_for(form), form.cleaned_data["since"], form.cleaned_data["until"]

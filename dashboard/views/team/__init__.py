@@ -1,0 +1,1 @@
+"""Pages that administer a team: its members, settings, venue credentials and audit trail."""

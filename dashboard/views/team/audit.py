@@ -1,3 +1,5 @@
+"""The audit trail's page, status and export."""
+
 from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 
@@ -44,6 +46,6 @@ def download(visit: Visit, extension: str) -> HttpResponseBase:
 
 
 async def in_batches(lines: Iterator[str]) -> AsyncIterator[str]:
-    """Given a plain iterator, Django's ASGI handler would hold the whole trail in memory."""
+    """Stream lines in batches. Given a plain iterator, Django's ASGI handler would hold them all in memory."""
     while batch := await sync_to_async(lambda: "".join(islice(lines, 500)))():
         yield batch

@@ -1,3 +1,5 @@
+"""A team's members and invitations."""
+
 import logging
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""A team's name, and a person's REST tokens."""
+
 from typing import Any
 
 from allauth.mfa.utils import is_mfa_enabled

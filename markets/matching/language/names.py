@@ -57,7 +57,7 @@ def read_name(text: str, league: str = "") -> Terms:
 
 
 def _is_clipped(short: str, long: str) -> bool:
-    """A start such as "Fred" is short for "Frederick", but one more letter makes another name: Eric, Erica."""
+    """Whether one name is short for the other: Fred and Frederick, but not Eric and Erica."""
     fits = 3 <= len(short) <= len(long) - 2 and long.startswith(short)
     return fits and long.isalpha() and short not in _DISTINGUISHING
 

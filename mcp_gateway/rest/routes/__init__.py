@@ -1,0 +1,1 @@
+"""The REST API's views, a module for each resource."""

@@ -1,3 +1,5 @@
+"""The audit trail, and whether it verifies."""
+
 from datetime import datetime
 from typing import Any
 

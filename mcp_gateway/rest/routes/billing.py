@@ -1,3 +1,5 @@
+"""Prices, receipts, usage and credit."""
+
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -80,7 +82,7 @@ class UsageSummary(Total):
 
 class Metered(Endpoint):
     def rows(self, filters: UsageFilters) -> QuerySet[UsageRecord]:
-        """An agent sees its own calls, and a person the whole team's."""
+        """The usage that the caller may see: an agent its own calls, and a person the whole team's."""
         mine: dict[str, Any] = {}
         if isinstance(self.who, Trader):
             limit_rate(self.who)

@@ -1,3 +1,5 @@
+"""Markets, their books, and opportunities."""
+
 from datetime import datetime
 
 from django.db.models import Case, When

@@ -1,3 +1,5 @@
+"""A route for each tool."""
+
 from collections.abc import Callable
 from typing import Any
 

@@ -35,7 +35,7 @@ from trading.orders.states import OrderStatus
 
 class Holdings(Endpoint):
     def read(self, tool: str, run: Callable[[Context, Any], Reply]) -> Response:
-        """An agent's read counts as the tool. A person's needs no account of their own."""
+        """Answer a read. An agent's counts as the tool, and a person's needs no account of their own."""
         if not isinstance(self.who, Membership):
             return self.call(tool, self.query(), run)
         context = Context(self.caller("list_venues"), view_for(self.who.tenant))

@@ -44,7 +44,7 @@ def _to_output() -> None:
 
 
 def _to_file(typed: str) -> Path:
-    """It gets its name only once it is whole and on the disk."""
+    """Write the backup to a file, which gets its name only once it is whole and on the disk."""
     from predmarket.ops.backups.making import collect
 
     target = Path(typed).expanduser()

@@ -17,8 +17,6 @@ from core.errors import Refusal
 FORMAT = 1
 MANIFEST, SECRETS, HEADS = "manifest.json", "secrets.json", "audit-heads"
 DATABASE_FILES = {"sqlite": "predmarket.sqlite3", "postgresql": "predmarket.pgdump"}
-# In the data folder from a restore's first change to its last.
-UNFINISHED = "restore.unfinished"
 KEY_CHECK = "backup"
 
 _MEMBER = re.compile("|".join([*map(re.escape, [SECRETS, *DATABASE_FILES.values()]), rf"{HEADS}/[0-9a-f-]+\.json"]))
@@ -45,7 +43,7 @@ def pack(manifest: Manifest, folder: Path, target: IO[bytes]) -> None:
 
 
 def unpack(source: IO[bytes], folder: Path) -> Manifest:
-    """Reads every file to its end, which checks its checksum."""
+    """Extract a backup into `folder`. Every file is read to its end, which checks its checksum."""
     with _readable(), ZipFile(source) as archive:
         stated = json.loads(archive.read(MANIFEST))
         if stated["format"] != FORMAT:

@@ -45,6 +45,6 @@ def collect(folder: Path) -> Manifest:
 
 
 def secrets_in_settings() -> list[str]:
-    """These are the operator's to keep, and stay out of the backup."""
+    """The names of the secrets that the operator set, which stay out of the backup."""
     given = config.read()
     return [name.upper() for name in config.SECRET_NAMES if getattr(given, name)]

@@ -1,3 +1,5 @@
+"""Dumps and loads a PostgreSQL database, and copies a SQLite one into it."""
+
 import os
 import sqlite3
 import subprocess
@@ -36,7 +38,7 @@ def _run(program: str, url: str, *arguments: str) -> None:
 
 
 def copy_from_sqlite(source: Path) -> None:
-    """Every row as it is stored, in one transaction. PostgreSQL reads SQLite's text for times, JSON and UUIDs."""
+    """Copy every row as stored, in one transaction. PostgreSQL reads SQLite's times, JSON and UUIDs."""
     quote = connection.ops.quote_name
     models = [model._meta for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
     with closing(sqlite3.connect(source)) as old, transaction.atomic(), connection.cursor() as new:

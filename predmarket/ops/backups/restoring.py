@@ -13,14 +13,14 @@ from django.utils import timezone
 from accounts.audit.chain import sign
 from core.errors import Refusal
 from predmarket.ops.backups import postgres, sqlite
-from predmarket.ops.backups.archive import DATABASE_FILES, HEADS, KEY_CHECK, SECRETS, UNFINISHED, Manifest
+from predmarket.ops.backups.archive import DATABASE_FILES, HEADS, KEY_CHECK, SECRETS, Manifest
 from predmarket.ops.backups.resuming import resume
-from predmarket.ops.database import migration_lock, upgrade
+from predmarket.ops.database import UNFINISHED, migration_lock, upgrade
 from trading.custody.cipher import cipher
 
 
 def restore(manifest: Manifest, folder: Path, *, replace: bool) -> None:
-    """`folder` holds the backup's files, and is inside the data folder."""
+    """Restore the backup whose files are in `folder`, which is inside the data folder."""
     _check_version(manifest)
     _check_keys(manifest)
     unfinished = settings.CONFIG.predmarket_home / UNFINISHED
@@ -90,7 +90,7 @@ def _fill_postgres(manifest: Manifest, source: Path) -> None:
 
 
 def _holdings() -> list[Path]:
-    """Loading the settings leaves an empty database file, which is nobody's data."""
+    """The data folder's files that hold data. Loading the settings leaves an empty database file, which has none."""
     home = settings.CONFIG.predmarket_home
     files = [*home.glob(f"{settings.CONFIG.sqlite_path.name}*"), *home.glob(SECRETS), *home.glob(f"{HEADS}/*.json")]
     return [path for path in files if path.stat().st_size]

@@ -19,7 +19,7 @@ from trading.risk.halts import halt_deployment
 
 
 def resume(made_at: datetime, earlier_heads: Path | None) -> list[str]:
-    """Returns what the operator must know."""
+    """Record the restore in each tenant and make it safe to serve. Returns what the operator must know."""
     notes, moment = [], f"{made_at:%Y-%m-%d %H:%M} UTC"
     for tenant in Tenant.objects.order_by("slug"):
         lost = _lost_head(tenant, earlier_heads) if earlier_heads else None
@@ -44,7 +44,7 @@ def resume(made_at: datetime, earlier_heads: Path | None) -> list[str]:
 
 
 def _lost_head(tenant: Tenant, earlier_heads: Path) -> dict[str, Any] | None:
-    """Going back cuts off a tail. Its head goes on the trail, so that a restore cannot hide one."""
+    """The signed head of the audit entries that the restore cuts off, if any, so that it cannot hide them."""
     try:
         head = heads.read(tenant, earlier_heads)
     except heads.ForgedHead:

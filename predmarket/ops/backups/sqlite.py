@@ -1,3 +1,5 @@
+"""Copies a SQLite database while it is in use."""
+
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -6,7 +8,7 @@ from core.errors import Refusal
 
 
 def snapshot(database: Path, target: Path) -> None:
-    """In one read transaction, which holds up no writer."""
+    """Copy the database in one read transaction, which holds up no writer."""
     try:
         with closing(sqlite3.connect(database, timeout=30)) as source, closing(sqlite3.connect(target)) as copy:
             source.backup(copy)
@@ -18,7 +20,7 @@ def snapshot(database: Path, target: Path) -> None:
 
 
 def is_in_use(database: Path) -> bool:
-    """A running server holds a shared lock on it even when idle. A damaged file is not in use."""
+    """Whether a server has the file open: it holds a shared lock even when idle. False for a damaged file."""
     if not database.exists():
         return False
     try:

@@ -29,7 +29,7 @@ class Balances(NamedTuple):
 
 
 class Account:
-    """`cash`, `shares` and `orders` tell the truth, even while a fault hides it from the venue's reads."""
+    """An account, whose `cash`, `shares` and `orders` are true even while a fault hides them from reads."""
 
     venue: ClassVar[str]
     nets_outcomes: ClassVar[bool]
@@ -47,12 +47,12 @@ class Account:
         self._deposits = {shard: Decimal(amount) for shard, amount in by_shard.items()}
 
     def use_key(self, seed: str) -> None:
-        """Sets `identity` and `secrets`."""
+        """Derive the account's key from `seed`, and set `identity` and `secrets`."""
         raise NotImplementedError
 
     @property
     def cash(self) -> Decimal:
-        """On all shards, with nothing taken off for resting orders."""
+        """The cash on all shards, with nothing taken off for resting orders."""
         return self.balances().cash
 
     def shares(self, market: Market, outcome: int = 0) -> Decimal:
@@ -68,7 +68,7 @@ class Account:
         return shard in self._deposits
 
     def add_cash(self, amount: Number, shard: int = 0) -> None:
-        """A deposit or, if negative, a withdrawal."""
+        """Deposit cash or, if the amount is negative, withdraw it."""
         with self._matcher.current():
             self._deposits[shard] = self._deposits.get(shard, ZERO) + Decimal(amount)
 

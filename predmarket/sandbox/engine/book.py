@@ -18,7 +18,7 @@ class Level(NamedTuple):
 
 @dataclass(frozen=True)
 class Book:
-    """Best price first. Frozen, so that the server's thread never reads half of a change."""
+    """Bids and asks, best first. Frozen, so that the server's thread never reads half of a change."""
 
     bids: tuple[Level, ...] = ()
     asks: tuple[Level, ...] = ()
@@ -48,7 +48,7 @@ TAPERED_RANGES = (
 
 @cache
 def valid_prices(ranges: tuple[PriceRange, ...]) -> tuple[Decimal, ...]:
-    """Ascending, without 0 and 1."""
+    """Every price that these ranges allow, ascending, without 0 and 1."""
     return tuple(start + step * n for start, end, step in ranges for n in range(int((end - start) / step)))[1:]
 
 

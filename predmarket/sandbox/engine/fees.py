@@ -33,7 +33,7 @@ class PolymarketMeter:
         return cls(UNPUBLISHED_RATE if event.fee_rate is None else event.fee_rate, builder_bps)
 
     def charge(self, price: Decimal, size: Decimal, *, taker: bool) -> Decimal:
-        """Only takers pay the venue, and the levels of one trade are rounded down together."""
+        """One fill's fee. Only takers pay the venue, and the levels of one trade are rounded down together."""
         charged = floor(self.exact, POLYMARKET_GRID)
         if taker:
             self.exact += size * self.rate * price * (1 - price)
@@ -55,7 +55,7 @@ class KalshiMeter:
         return cls(KALSHI_TAKER_RATE * multiplier, KALSHI_MAKER_RATES.get(fee_type, ZERO) * multiplier)
 
     def charge(self, price: Decimal, size: Decimal, *, taker: bool) -> Decimal:
-        """Rounded up until the cash paid is on the grid. What that overcharges comes back a whole step at a time."""
+        """One fill's fee, rounded up until the cash paid is on the grid. The excess comes back in whole steps."""
         rate, cost = self.taker_rate if taker else self.maker_rate, size * price
         trade_fee = (rate * cost * (1 - price)).quantize(MICRO, ROUND_CEILING)
         fee = (cost + trade_fee).quantize(KALSHI_GRID, ROUND_CEILING) - cost

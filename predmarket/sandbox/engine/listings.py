@@ -59,7 +59,7 @@ class Fills(Protocol):
 
 
 class Listing:
-    """Notes when one of its attributes was last set. Trading does not count."""
+    """An event or market, which notes when one of its attributes was last set. Trading does not count."""
 
     updated_at: float
 
@@ -196,7 +196,7 @@ class Market(Listing):
 
     @property
     def recent_volume(self) -> Decimal:
-        """The last 24 hours'."""
+        """The volume of the last 24 hours."""
         return self.volume / 20 if self.volume_24h is None else Decimal(self.volume_24h)
 
     @property
@@ -230,7 +230,7 @@ class Market(Listing):
 
     @cached_property
     def v1_token_ids(self) -> tuple[str, str]:
-        """A v2 market lists these too, but has no book under them."""
+        """The outcomes' v1 ids. A v2 market lists these too, but has no book under them."""
         first, second = (str(int(digest(outcome, self.id), 16)) for outcome in ("first", "second"))
         return first, second
 

@@ -28,7 +28,7 @@ class Sweep(NamedTuple):
 
 
 class Matcher:
-    """Every other method is called inside `current`."""
+    """The matching engine. Its other methods are called inside `current`."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
@@ -61,7 +61,7 @@ class Matcher:
             self._take(order, order.created_at)
 
     def fill_from_book(self, market: Market) -> None:
-        """Orders that a new book crosses fill at their own price, and use up what crossed them."""
+        """Fill the orders that a new book crosses, at their own price, and use up what crossed them."""
         for order in self._resting(market, bids=True) + self._resting(market, bids=False):
             if levels := _walk(order)[0]:
                 size = sum((level.size for level in levels), ZERO)
@@ -79,7 +79,7 @@ class Matcher:
                     left -= size
 
     def _resting(self, market: Market, *, bids: bool) -> list[Order]:
-        """Best price first, then oldest. Nothing trades in a market that is not open."""
+        """One side's resting orders, best price first, then oldest. None in a market that is not open."""
         orders = [
             order
             for order in self._working

@@ -35,7 +35,7 @@ class Owner(Protocol):
 
 @dataclass(eq=False, kw_only=True)
 class Order:
-    """Prices are those of its own outcome. Every Kalshi order buys: an ask buys NO."""
+    """An order, priced in its own outcome. Every Kalshi order buys: an ask buys NO."""
 
     id: str
     reference: str  # what its sender knew it by beforehand: Kalshi's client id, or Polymarket's order id
@@ -87,7 +87,7 @@ class Order:
         return self.convert(self.price)
 
     def convert(self, price: Decimal) -> Decimal:
-        """From the first outcome's price to this order's, or back."""
+        """Convert the first outcome's price to this order's, or back."""
         return 1 - price if self.outcome else price
 
     def reaches(self, book_price: Decimal) -> bool:

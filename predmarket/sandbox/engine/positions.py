@@ -9,7 +9,7 @@ from predmarket.sandbox.engine.listings import Market
 
 @dataclass
 class Position:
-    """Lists are by outcome. Once the market has a result, `shares` are those that it paid for."""
+    """Shares and cost, listed by outcome. Once the market has a result, `shares` are those that it paid for."""
 
     market: Market
     shares: list[Decimal] = field(default_factory=lambda: [ZERO, ZERO])

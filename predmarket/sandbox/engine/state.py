@@ -73,7 +73,7 @@ class State:
         series_ticker: str | None = None,
         ends_at: datetime | None = None,
     ) -> Event:
-        """Events that name one Kalshi series share the fees and category of the first. By default each has its own."""
+        """Add an event. Those that name one Kalshi series share the fees and category of the first."""
         require_choice("venue", venue, VENUES)
         if event_id in self.events:
             raise ValueError(f"there is already an event {event_id!r}")
@@ -120,7 +120,7 @@ class State:
         result_shape: str | None = None,
         ends_at: datetime | None = None,
     ) -> Market:
-        """`bids` and `asks` are the first outcome's, as (price, size) in any order."""
+        """Add a market. `bids` and `asks` are the first outcome's, as (price, size) in any order."""
         require_choice("status", status, STATUSES)
         require_choice("version", version, VERSIONS)
         if result_shape is not None:

@@ -88,7 +88,7 @@ class Builder:
         *,
         fine_ticks: bool = False,
     ) -> list[Event]:
-        """One market for each entrant. `{name}` in `question` stands for the entrant."""
+        """Add an event with one market for each entrant, whose name replaces `{name}` in `question`."""
         odds = self._odds(field.values())
         events = [self._entrants(topic, venue, title, question, field) for venue in venues]
         for event in events:

@@ -213,7 +213,7 @@ def _tech(build: Builder) -> None:
 
 
 def _related_gaps(build: Builder) -> None:
-    """One bet at two prices, and an earlier deadline dearer than a later one."""
+    """Plant one bet at two prices, and an earlier deadline dearer than a later one."""
     bridge = Topic("BRIDGE", "politics", 45, GAZETTE)
     for venue, bid in ((POLYMARKET, "0.41"), (KALSHI, "0.50")):
         build.fixed(bridge, venue, "Will Norland approve the Ansel Sound bridge by {date}?", bid)
@@ -224,7 +224,7 @@ def _related_gaps(build: Builder) -> None:
 
 
 def _settled(build: Builder) -> None:
-    """Each way in which a venue reports a result."""
+    """Add a resolved market for each way in which a venue reports a result."""
     snow, tunnel = Topic("SNOW", "weather", -2, WEATHER), Topic("TUNNEL", "politics", -3, GAZETTE)
     derby, gold = Topic("DERBY", "sports", -4, GAZETTE), Topic("GOLD", "economics", -2, PRICE_INDEX)
     for venue in VENUES:

@@ -82,7 +82,7 @@ class KalshiAccount(Account):
 
 
 def _rsa_key(random: Random) -> rsa.RSAPrivateKey:
-    """The library's own generator takes no seed."""
+    """Make an RSA key from a seed, which the library's own generator cannot."""
     p, q = _prime(random), _prime(random)
     d = pow(RSA_EXPONENT, -1, math.lcm(p - 1, q - 1))
     public = rsa.RSAPublicNumbers(RSA_EXPONENT, p * q)

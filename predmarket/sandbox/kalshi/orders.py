@@ -162,7 +162,10 @@ def _order(call: Call, account: KalshiAccount, market: Market, terms: Terms) -> 
 
 
 def _check_funds(account: KalshiAccount, order: Order, sweep: Sweep) -> None:
-    """Contracts that close a position need no cash. The rest need their limit price, as do those already resting."""
+    """Refuse an order that the account cannot pay for.
+
+    Contracts that close a position need no cash. The rest need their limit price, as do those already resting.
+    """
     balances, shard = account.balances(), order.market.shard
     needed: defaultdict[int, Decimal] = defaultdict(Decimal)
     claimed: defaultdict[tuple[Market, int], Decimal] = defaultdict(Decimal)

@@ -160,7 +160,7 @@ def orderbook(call: Call, ticker: str) -> Row:
 
 
 def orderbooks(call: Call) -> Row:
-    """`tickers` is repeated here. A comma-joined list is taken for one unknown ticker, which gets an empty book."""
+    """The books of repeated `tickers`. A comma-joined list is one unknown ticker, and gets an empty book."""
     tickers = call.query.getlist("tickers")
     if not 1 <= len(tickers) <= MAX_BOOKS:
         raise Refusal(400, f"tickers must be given 1 to {MAX_BOOKS} times")
@@ -169,7 +169,7 @@ def orderbooks(call: Call) -> Row:
 
 
 def trades(call: Call) -> Row:
-    """Newest first. Without `ticker`, those of every market."""
+    """Public trades, newest first. Without `ticker`, those of every market."""
     markets = (market for market in call.world.markets_on(KALSHI) if call.matches(ticker=market.id))
     least, limit = _seconds(call, "min_ts"), call.integer("limit", 100, least=1, most=MAX_MARKETS)
     page, cursor = call.page(
@@ -236,7 +236,7 @@ def _state(call: Call) -> str | None:
 
 
 def _tickers(call: Call) -> set[str]:
-    """Listings take one comma-joined `tickers`, and read only the first if it is repeated."""
+    """The tickers that a listing asks for, comma-joined. Only the first `tickers` is read if it is repeated."""
     joined = next(iter(call.query.getlist("tickers")), "")
     return set(filter(None, joined.split(",")))
 

@@ -101,7 +101,7 @@ def market_row(market: Market) -> Row:
 
 
 def book_row(book: Book, depth: int = 0) -> Row:
-    """Both sides are bids, with the best last. A depth of 0 means every level."""
+    """A market's book. Both sides are bids, with the best last. A depth of 0 means every level."""
     sides = {"yes_dollars": book.bids, "no_dollars": book.mirrored().bids}
     return {
         "orderbook_fp": {

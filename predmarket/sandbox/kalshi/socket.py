@@ -31,7 +31,7 @@ class KalshiSession(Session):
         self._seq = 0
 
     def admits(self, headers: Mapping[str, str]) -> bool:
-        """Any key will do. The sandbox has no public keys to check a signature with."""
+        """Whether the headers are complete and recent. Any key will do: the signature is not checked."""
         key, timestamp, signature = (headers.get(f"kalshi-access-{name}") for name in ("key", "timestamp", "signature"))
         if not (key and signature and timestamp and timestamp.isdecimal()):
             return False
@@ -61,7 +61,7 @@ class KalshiSession(Session):
             yield self._numbered("orderbook_delta", delta)
 
     def _subscribe(self, command_id: object, params: Row) -> Iterator[Row]:
-        """Subscribing again adds markets."""
+        """Subscribe to markets' books. Subscribing again adds markets."""
         if self._subscribed:
             yield from self._update(command_id, params | {"sid": SID, "action": "add_markets"})
             return

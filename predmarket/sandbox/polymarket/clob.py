@@ -1,4 +1,4 @@
-"""Polymarket's services, and the CLOB's public routes."""
+"""Where Polymarket's services are mounted, and the CLOB's public routes."""
 
 import json
 import time

@@ -106,7 +106,7 @@ def book_row(market: Market, token_id: str) -> Row:
 
 
 def clob_market_row(market: Market) -> Row:
-    """The engine leaves out what is false or zero."""
+    """A market as the CLOB writes it, without what is false or zero."""
     row: Row = {
         "c": market.condition_id,
         "t": [{"t": token, "o": outcome} for token, outcome in zip(market.token_ids, market.outcomes, strict=True)],
@@ -148,7 +148,7 @@ def neg_risk_id(event: Event) -> str:
 
 
 def _accepts_orders(market: Market) -> bool:
-    """Placeholders claim to, although they have no book."""
+    """Whether the market says that it takes orders. Placeholders do, although they have no book."""
     return market.state in ("open", "placeholder")
 
 

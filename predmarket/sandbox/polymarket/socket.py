@@ -56,7 +56,7 @@ class PolymarketSession(Session):
             yield _envelope("price_change", market, after) | {"price_changes": entries}
 
     def _known(self, assets: list[object]) -> dict[str, Market]:
-        """A bad id draws no error."""
+        """The markets of those asset ids that have a book. A bad id draws no error."""
         markets = {str(asset): self.world.by_token.get(str(asset)) for asset in assets}
         return {asset: market for asset, market in markets.items() if market and market.has_book}
 
@@ -77,7 +77,7 @@ class PolymarketSession(Session):
         return _envelope("book", market, book) | self._stamp(asset) | sides | terms
 
     def _entries(self, market: Market, change: Change, book: Book) -> Iterator[Row]:
-        """One for each outcome, whichever of them is subscribed."""
+        """A change's entries: one for each outcome, whichever of them is subscribed."""
         bid, ask = book.bids[0].price if book.bids else Decimal(0), book.asks[0].price if book.asks else Decimal(1)
         views = ((change.is_bid, change.price, bid, ask), (not change.is_bid, 1 - change.price, 1 - ask, 1 - bid))
         for asset, (is_bid, price, best_bid, best_ask) in zip(market.token_ids, views, strict=True):

@@ -38,7 +38,7 @@ class Fault:
 
 
 class Faults:
-    """Several kinds can be on for one venue at once."""
+    """The faults that are switched on. A venue can have several kinds at once."""
 
     def __init__(self) -> None:
         self._faults: dict[tuple[str, str], Fault] = {}

@@ -24,7 +24,7 @@ class Change(NamedTuple):
 
 
 def changes(before: Book, after: Book) -> Iterator[Change]:
-    """Bids first, as they come, so that a book that moves up is crossed on the way."""
+    """The levels that differ between two books. Bids come first, so a book that moves up is crossed on the way."""
     for is_bid, old, new in ((True, before.bids, after.bids), (False, before.asks, after.asks)):
         if old != new:
             yield from _side_changes(is_bid, old, new)

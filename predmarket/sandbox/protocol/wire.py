@@ -49,7 +49,7 @@ class Call:
     take_faults: Callable[[tuple[str, ...]], Mapping[str, Fault]]
 
     def signed_paths(self, mount: str) -> tuple[str, str]:
-        """The real venue has no mount point, so a correct client may sign the path with or without it."""
+        """The paths that a client may sign: with the mount point, or without it as on the real venue."""
         return self.path, self.path.removeprefix(mount)
 
     def number_header(self, name: str) -> int | None:
@@ -124,7 +124,7 @@ def json_response(content: object, status: int = 200, headers: Mapping[str, str]
 
 
 def _plain(value: object) -> float | str:
-    """Rows may hold values that JSON lacks."""
+    """Convert a value that JSON lacks."""
     if isinstance(value, Decimal):
         return float(value)
     if isinstance(value, datetime):

@@ -59,7 +59,7 @@ class Sandbox:
         }
 
     def start(self) -> Self:
-        """Returns once requests are answered. Raises OSError if the port is taken."""
+        """Start serving, and return once requests are answered. Raises OSError if the port is taken."""
         if self._server is None:
             listener = socket.create_server((HOST, self.port))
             # Connections inherit this. Without it each reply on a kept connection waits 40 ms for an ACK.

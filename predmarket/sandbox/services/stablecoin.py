@@ -57,7 +57,7 @@ class Token:
         return TransactionReceipt(status=1, block_number=len(self.spent), tx_hash=tx_hash)
 
     def _check_transfer(self, address: str, *args: Any) -> None:
-        """The facilitator has checked the times, and the signature if it is a plain key's."""
+        """Revert a transfer that the token would refuse. The facilitator checks times and plain signatures."""
         payer, _payee, units, _after, _before, nonce, *signature = args
         if not self.get_code(address) or len(signature) != len("vrs"):
             raise Reverted("invalid signature")

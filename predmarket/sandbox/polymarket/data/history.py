@@ -38,7 +38,7 @@ def prices_history(call: Call) -> Row:
 
 
 def _series(call: Call, market: Market, start: int, end: int, bucket: int) -> list[Row]:
-    """A bucket is dated at its start, and has the price at its end.
+    """A token's prices. A bucket is dated at its start, and has the price at its end.
 
     The last row has no width. It repeats the latest price or, in a resolved market, is the payout, however long
     before the result the window ends.

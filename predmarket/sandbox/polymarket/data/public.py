@@ -42,7 +42,7 @@ def tokens(call: Call) -> Row:
 
 
 def trades(call: Call) -> Row:
-    """Newest first. `start` and `end` count only with `user`, and the sandbox's public trades have one trader."""
+    """Public trades, newest first. `start` and `end` count only with `user`; all trades have one trader."""
     listed = tape(_markets(call, conditions(call)))
     if "user" in call.query:
         start, end = call.integer("start", 0, most=LATEST), call.integer("end", LATEST, most=LATEST)

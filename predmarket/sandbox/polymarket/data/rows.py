@@ -14,7 +14,7 @@ TRADER = "0x" + digest("wallet", "public")[:40]
 
 
 def resolution_row(market: Market) -> Row:
-    """The venue prefers a v2 market's own record, then the UMA oracle's, then the chain's."""
+    """A market's result. The venue prefers a v2 market's own record, then the UMA oracle's, then the chain's."""
     # Up-or-down markets resolve by a price feed, and the oracle has only three answers.
     on_chain = market.version == "v2" or market.taker_delay or market.result not in (None, *ORACLE_ANSWERS)
     shape = market.result_shape or ("payouts" if on_chain else "price")
@@ -61,7 +61,7 @@ def token_row(market: Market, token_id: str) -> Row:
 
 
 def trade_row(market: Market, trade: PublicTrade) -> Row:
-    """Told from its taker's side, who always buys: a sale shows as the other outcome bought."""
+    """A public trade, from its taker's side, who always buys: a sale shows as the other outcome bought."""
     index = int(not trade.taker_buys)
     return {
         "proxy_wallet": TRADER,

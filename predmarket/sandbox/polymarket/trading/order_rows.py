@@ -43,7 +43,7 @@ def order_row(order: Order, funder: str) -> Row:
 
 
 def trade_row(fills: list[Fill], funder: str) -> Row:
-    """The top level is the taker's. As maker, the account has one row of `maker_orders`, after a stranger's."""
+    """A trade, whose top level is the taker's. As maker, the account is in `maker_orders`, after a stranger."""
     first, order = fills[0], fills[0].order
     ours = {"order_id": order.id, "owner": order.echo["owner"], "maker_address": funder}
     ours |= _quote(order.market, order.outcome, order.buys, order.price)
@@ -71,7 +71,7 @@ def trade_row(fills: list[Fill], funder: str) -> Row:
 
 
 def position_row(position: Position, outcome: int, funder: str) -> Row:
-    """Fees and realized profit are the market's, and go with the outcome that was bought most."""
+    """A position. Fees and realized profit are the market's, and go with the outcome that was bought most."""
     market, size = position.market, position.held(outcome)
     cost, value = position.cost[outcome] if size else ZERO, size * position.bid(outcome)
     redeemable = bool(size) and market.result is not None
@@ -120,7 +120,7 @@ def _trade_ids(order: Order) -> list[str]:
 
 
 def _counter_quote(fill: Fill) -> Row:
-    """Every second fill is against an order on the other outcome."""
+    """The other party's side of a fill. Every second one is an order on the other outcome."""
     order = fill.order
     if fill.number % 2:
         return _quote(order.market, 1 - order.outcome, order.buys, 1 - fill.price)

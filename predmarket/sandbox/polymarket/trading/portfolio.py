@@ -134,7 +134,7 @@ def positions(call: Call) -> Row:
 
 
 def geoblock(call: Call) -> Row:
-    """The venue goes by the sender's address, and here all accounts send from one."""
+    """The region check. It goes by the sender's address, so one blocked account blocks them all."""
     accounts = [each for each in call.world.accounts_on(POLYMARKET) if isinstance(each, PolymarketAccount)]
     country, region = ("US", "NY") if any(each.region_blocked for each in accounts) else ("IE", "L")
     blocked = any(each.region_blocked or each.website_blocked for each in accounts)
@@ -168,7 +168,7 @@ def _asset(call: Call, account: PolymarketAccount) -> tuple[str, Decimal]:
 
 
 def _names_own_wallet(call: Call, account: PolymarketAccount) -> bool:
-    """Another signature type means another of the key's wallets, which is empty."""
+    """Whether the request has the account's signature type. Another means another wallet, which is empty."""
     return call.integer("signature_type", 0, most=3) == account.signature_type
 
 

@@ -78,7 +78,7 @@ class SignedOrder:
         self.id = "0x" + keccak(b"\x19\x01" + self._plain.header + self._plain.body).hex()
 
     def is_signed_by(self, address: str, signature: bytes, *, session_key: bool) -> bool:
-        """Wrappings are rebuilt around the bare signature, so that every byte of them is checked."""
+        """Whether `address` signed it. Wrappings are rebuilt around the bare signature, to check every byte."""
         if self._fields["signatureType"] != DEPOSIT_WALLET:
             return _signer(self._plain, signature) == address
         bare = signature[SESSION_HEADER_BYTES if session_key else 0 :][:SIGNATURE_BYTES]
