@@ -1,0 +1,1 @@
+"""A made-up venue, with only what every venue must have."""
