@@ -5,9 +5,10 @@ import os
 import resource
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import batched, groupby, islice
+from itertools import batched, groupby, islice, starmap
 from typing import Any
 
 import django
@@ -19,21 +20,42 @@ POLYMARKET, KALSHI = 36_000, 130_000
 REWORDED = 50
 
 
+@contextmanager
+def scratch_database() -> Iterator[None]:
+    """Set Django up on an empty SQLite database. A process can do this once."""
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(PREDMARKET_HOME=home, DATABASE_URL="", DJANGO_SETTINGS_MODULE="predmarket.settings")
+        django.setup()
+        from predmarket.ops.database import migrate
+
+        migrate()
+        yield
+
+
+def sizes_at(scale: float) -> dict[str, int]:
+    return {"polymarket": round(POLYMARKET * scale), "kalshi": round(KALSHI * scale)}
+
+
 def store(venue: str, texts: Iterable[MarketText]) -> None:
+    """Each market's id is its place among the texts. All are traded, so none is left unread as dormant."""
     from core.vocabulary import Category, Venue
     from markets.catalogue.store import EVENTS_PER_TRANSACTION, store_events
+    from markets.relations.pairing import LEAST_VOLUME_USD
     from markets.venues.polymarket.rows import GammaMarket
-    from markets.venues.records import EventRecord
+    from markets.venues.records import EventRecord, MarketRecord, Quote, StrikeRecord
 
     flags = dict.fromkeys(("active", "acceptingOrders", "enableOrderBook"), True)
     row = {"id": "0", "question": "?", "outcomes": ["Yes", "No"], "clobTokenIds": ["1", "2"], **flags}
     blank = GammaMarket.model_validate(row).record(Category.OTHER)
+    traded = Quote(None, None, volume_usd=LEAST_VOLUME_USD, volume_24h_usd=LEAST_VOLUME_USD)
+
+    def market(number: int, text: MarketText) -> MarketRecord:
+        strike = StrikeRecord(text.strike_type, text.floor, text.cap, text.strike_subject) if text.strike_type else None
+        wording: dict[str, Any] = {name: getattr(text, name) for name in ("title", "outcomes", "rules", "ends_at")}
+        return replace(blank, market_id=str(number), strike=strike, quote=traded, **wording)
 
     def event(title: str, members: Iterable[tuple[int, MarketText]]) -> EventRecord:
-        markets = tuple(
-            replace(blank, market_id=str(n), title=t.title, outcomes=t.outcomes, rules=t.rules, ends_at=t.ends_at)
-            for n, t in members
-        )
+        markets = tuple(starmap(market, members))
         about: dict[str, Any] = {"category": Category.OTHER, "exclusive": title.endswith("winner"), "exhaustive": False}
         return EventRecord(event_id=markets[0].market_id, slug="", title=title, markets=markets, **about)
 
@@ -52,13 +74,10 @@ def measure(scale: float = 1) -> dict[str, float]:
         figures[f"{name}_cpu_seconds"] = round(time.process_time() - cpu, 2)
         figures[f"{name}_wall_seconds"] = round(time.perf_counter() - wall, 2)
 
-    with tempfile.TemporaryDirectory() as home:
-        os.environ.update(PREDMARKET_HOME=home, DATABASE_URL="", DJANGO_SETTINGS_MODULE="predmarket.settings")
-        django.setup()
+    with scratch_database():
         from markets.models import Match
         from markets.relations.grouping import regroup
         from markets.relations.pairing import pair_markets
-        from predmarket.ops.database import migrate
 
         def relate(name: str) -> None:
             timed(name, lambda: figures.update({f"{name}_markets": pair_markets()}))
@@ -68,8 +87,7 @@ def measure(scale: float = 1) -> dict[str, float]:
             for venue, size in sizes.items():
                 store(venue, islice(generated(venue), size))
 
-        migrate()
-        sizes = {"polymarket": round(POLYMARKET * scale), "kalshi": round(KALSHI * scale)}
+        sizes = sizes_at(scale)
         timed("storing", store_all)
         relate("first_pass")
         figures["matches"] = Match.objects.filter(verdict__in=["same", "inverse"]).count()

@@ -3,7 +3,7 @@
 from markets.matching.claims import Claim, read_claim
 from markets.matching.comparison import Comparison, Verdict, compare, ruled_out
 from markets.matching.ladders import Rung, ladder_rung
-from markets.matching.retrieval import Index, blocking_keys, nominate
+from markets.matching.retrieval import Index, blocking_keys
 from markets.matching.text import MarketText
 
 __all__ = [
@@ -16,7 +16,6 @@ __all__ = [
     "blocking_keys",
     "compare",
     "ladder_rung",
-    "nominate",
     "read_claim",
     "ruled_out",
 ]

@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable
 from decimal import Decimal
 from functools import lru_cache
 from itertools import accumulate, count
@@ -98,11 +98,3 @@ class Index[B: Hashable]:
             if len(candidates) <= _BUDGET:
                 break
         return candidates[:_BUDGET]
-
-
-def nominate[A: Hashable, B: Hashable](
-    changed: Mapping[A, Collection[str]], others: Mapping[B, Collection[str]], limit: int = 5
-) -> Iterator[tuple[A, B]]:
-    """For each changed market, up to `limit` of the other venue's, likeliest first. Values are blocking keys."""
-    index = Index(others.items())
-    return ((market, other) for market, keys in changed.items() for other in index.nearest(keys, limit))

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from benchmarks.matching import read_pairs, score
-from markets.matching import MarketText, blocking_keys, compare, ladder_rung, nominate, read_claim
+from markets.matching import Index, MarketText, blocking_keys, compare, ladder_rung, read_claim
 from markets.matching.language.thresholds import take_thresholds
 from markets.matching.language.times import Moment, read_moments
 from tests.helpers import SHARED
@@ -220,12 +220,12 @@ def test_a_threshold_is_read_after_every_comparator(shown, wordings):
         assert (str(threshold), rest) == (shown, " ")
 
 
-def test_nomination_finds_the_partner_among_its_siblings():
+def test_the_index_finds_the_partner_among_its_siblings():
     others = {n: blocking_keys(claim(f"CPI in May 2030? — Above {n / 10}%")) for n in range(1, 60)}
-    changed = {"new": blocking_keys(claim("Will inflation be at least 3.1% in May 2030?")), "alien": {"zebra"}}
-    found = list(nominate(changed, others, limit=3))
-    assert (found[0], len(found)) == (("new", 30), 3)
-    assert list(nominate(changed, {})) == []
+    index, keys = Index(others.items()), blocking_keys(claim("Will inflation be at least 3.1% in May 2030?"))
+    found = index.nearest(keys, limit=3)
+    assert (found[0], len(found)) == (30, 3)
+    assert index.nearest({"zebra"}) == Index([]).nearest(keys) == []
 
 
 def test_the_labelled_pairs_meet_the_bar():
