@@ -46,4 +46,5 @@ class SkippedRecordAdmin(ReadOnly):
     icon = "report"
     list_display = ("venue", "kind", "record_id", "problem", "seen_at")
     list_filter = ("venue", "kind")
+    search_fields = ("record_id", "problem")
     ordering = ("-seen_at",)
