@@ -1,3 +1,5 @@
+"""The lock under which a tenant's orders, limits and audit trail change."""
+
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext

@@ -1,0 +1,1 @@
+"""Prices, usage, credit and payments."""

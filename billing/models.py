@@ -1,3 +1,5 @@
+"""Usage, credit, payments and the outbox."""
+
 import uuid
 from decimal import Decimal
 from functools import partial

@@ -1,3 +1,5 @@
+"""The price of each tool."""
+
 from decimal import Decimal
 from functools import cache
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""Background tasks that report usage, reconcile payments and delete old rows."""
+
 from celery import shared_task
 from django.conf import settings
 

@@ -1,0 +1,1 @@
+"""What agents call: the tools, over MCP and REST."""

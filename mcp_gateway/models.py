@@ -1,3 +1,5 @@
+"""The log of calls, and remembered REST requests."""
+
 from decimal import Decimal
 
 from django.db import models

@@ -1,3 +1,5 @@
+"""Background task that deletes old calls."""
+
 from datetime import timedelta
 
 from celery import shared_task

@@ -1,0 +1,1 @@
+"""Orders, risk and accounting, on paper and live."""

@@ -1,3 +1,5 @@
+"""The trading app."""
+
 from django.apps import AppConfig
 
 

@@ -1,3 +1,5 @@
+"""Enrols and retires agents, with their trading accounts."""
+
 from collections.abc import Mapping
 
 from accounts.actors import Actor

@@ -1,3 +1,5 @@
+"""The markets that baskets still need, which must not be deleted."""
+
 from django.db.models import Count
 from django_scopes import scopes_disabled
 

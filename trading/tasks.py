@@ -1,3 +1,5 @@
+"""Background tasks that fill, track, mark and settle, and delete old rows."""
+
 from celery import shared_task
 
 from core.tasks import task_when

@@ -1,0 +1,1 @@
+"""The audit trail: a hash chain for each tenant, with signed heads."""

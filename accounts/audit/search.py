@@ -1,3 +1,5 @@
+"""Filters audit entries."""
+
 from datetime import datetime
 
 from django.db.models import Q, QuerySet

@@ -1,3 +1,5 @@
+"""Checks that a tenant's audit chain is whole."""
+
 from dataclasses import dataclass
 
 from django_scopes import scope

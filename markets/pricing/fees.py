@@ -17,7 +17,7 @@ class Fee(Protocol):
     def exponent(self) -> Decimal: ...
 
     def per_share(self, price: Decimal) -> Decimal:
-        """Before rounding."""
+        """The fee on one share, before rounding."""
 
     def charge(self, fills: Sequence[Level], side: Side) -> list[Decimal]:
         """The fee of each fill of one order, as the venue rounds it."""

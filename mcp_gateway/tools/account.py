@@ -1,3 +1,5 @@
+"""Tools that report an agent's positions, cash, limits and halts."""
+
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal

@@ -1,3 +1,5 @@
+"""The tool that places a basket of orders."""
+
 from typing import Annotated
 
 from pydantic import BaseModel, Field

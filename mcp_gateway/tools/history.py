@@ -1,3 +1,5 @@
+"""The tool that reads a market's price history."""
+
 from datetime import datetime
 
 from django.conf import settings

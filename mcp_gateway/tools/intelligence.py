@@ -1,3 +1,5 @@
+"""Tools that find mispricings and estimate what an order would get."""
+
 from typing import Annotated
 
 from pydantic import BaseModel, Field

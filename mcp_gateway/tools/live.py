@@ -1,3 +1,5 @@
+"""Tools that place a live order, and ask for a grant."""
+
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 

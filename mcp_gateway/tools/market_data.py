@@ -1,3 +1,5 @@
+"""Tools that search markets, and read a market, its book and the venues' health."""
+
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal, Self

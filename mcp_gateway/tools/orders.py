@@ -1,3 +1,5 @@
+"""Tools that place paper orders, and list and cancel orders."""
+
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any, Self

@@ -1,3 +1,5 @@
+"""The tool that reads an agent's scorecard."""
+
 from pydantic import Field
 
 from core import clock

@@ -46,7 +46,7 @@ def polymarket_broker() -> "PolymarketBroker":
 
 
 def encrypt(tenant: Tenant, credential: Credential) -> str:
-    """With its tenant, so that it is of no use when copied to another's row."""
+    """Encrypt a credential with its tenant, so that it is of no use when copied to another's row."""
     return cipher().encrypt(json.dumps([str(tenant.uid), asdict(credential)]).encode()).decode()
 
 

@@ -1,3 +1,5 @@
+"""Trading's tables."""
+
 from trading.models.halts import DeploymentHalt, Halt, HaltKind, SharedLoss
 from trading.models.live import Baseline, Grant, Receivable, Submission, Withdrawal, WithdrawalState
 from trading.models.money import TWIN, Account, Cluster, Entered, EquityPoint, LedgerEntry, Position, Settlement

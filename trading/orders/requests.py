@@ -1,3 +1,5 @@
+"""An order as its caller asks for it."""
+
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from decimal import Decimal

@@ -1,3 +1,5 @@
+"""What the `alpha` tools share: naming a market, and asking the venue."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any

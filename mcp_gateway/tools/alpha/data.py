@@ -1,3 +1,5 @@
+"""The `alpha` tools for fees, token ids, tick sizes and the venue's time."""
+
 from datetime import datetime
 from decimal import Decimal
 from typing import Any

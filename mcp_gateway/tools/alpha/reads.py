@@ -1,3 +1,5 @@
+"""The `alpha` tools that read markets, books, positions and orders."""
+
 import re
 from datetime import datetime, timedelta
 from typing import Annotated, Literal

@@ -1,3 +1,5 @@
+"""The `alpha` tools for Polymarket's liquidity rewards."""
+
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field

@@ -1,3 +1,5 @@
+"""The `alpha` tools that place and cancel orders."""
+
 from typing import Annotated
 
 from pydantic import Field, StrictBool

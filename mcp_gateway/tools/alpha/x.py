@@ -1,3 +1,5 @@
+"""The `alpha` tools that report on a team's X token."""
+
 from datetime import datetime
 
 from mcp_gateway.calls.arguments import Arguments

@@ -56,14 +56,14 @@ class PolymarketCredential:
 
 
 def address(name: str, typed: str) -> str:
-    """In lower case."""
+    """Read a Polygon address, into lower case."""
     if found := _hex(typed, 40):
         return found
     raise invalid(name, "must be a Polygon address: 0x and 40 hexadecimal digits")
 
 
 def builder_code(typed: str, private_key: str) -> str:
-    """Empty for none, which is also what a code of zeros means."""
+    """Read a builder code. Empty for none, which is also what a code of zeros means."""
     code = _hex(typed, 64)
     if bare(typed) and not code:
         raise invalid("builder_code", "must be 0x and 64 hexadecimal digits, as Polymarket's builder settings show it")
