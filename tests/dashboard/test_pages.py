@@ -7,6 +7,7 @@ import pytest
 from asgiref.sync import async_to_sync
 
 from dashboard.charts.geometry import waterfall
+from markets.health import note_skipped
 from tests.helpers import Api, Bot, Person, sync
 from trading.accounting import marking
 
@@ -219,3 +220,16 @@ def test_a_retired_agents_positions_stay_on_the_overview(venues, tenant, owner):
 @pytest.mark.parametrize("query", ["?name=%00", "?uid__regex=(", "%00/change/"])
 def test_odd_addresses_in_the_admin_are_refused(owner, query):
     assert owner.browser.get(f"/admin/accounts/agent/{query}").status_code == 400
+
+
+def test_the_overview_leads_only_the_operator_to_skipped_records(venues, tenant, owner):
+    venues.market("kalshi")
+    sync()
+    note_skipped("kalshi", "trade", {"T-1": "price: Field required"})
+    told = owner.browser.get("/t/acme/").text
+    assert "1 unreadable record skipped (trade: 1)" in told
+    assert "/skippedrecord/" not in told
+
+    operator = Person(tenant, "owner", operator=True).browser
+    (link,) = re.findall(r'href="(.*?)">See which and why', operator.get("/t/acme/").text)
+    assert "price: Field required" in operator.get(link).text
