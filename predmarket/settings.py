@@ -102,6 +102,8 @@ else:
                 "timeout": 30,
                 "init_command": (
                     f"PRAGMA journal_mode=WAL;PRAGMA synchronous={_durability};"
+                    # Or a statement that writes many rows copies each page that it changes to a temporary file.
+                    "PRAGMA temp_store=MEMORY;"
                     # Streams fill the usual log of 1,000 pages several times a second, mostly with the same pages.
                     "PRAGMA wal_autocheckpoint=8000"
                 ),

@@ -96,6 +96,8 @@ def _send(breaker: Breaker, method: str, url: str, **request: Any) -> httpx.Resp
         breaker.note_return()
         raise _Transient("it could not be reached") from error
     breaker.note_return()
+    # The spent stream refers back to its response, which would keep pages of megabytes until the collector ran.
+    response.stream = httpx.ByteStream(b"")
     return response
 
 
