@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from django.db import connection, models
 
 from core import clock
+from core.db.prepared import prepared
 from core.db.rows import upsert
 from core.db.sql import integers, read_rows, write_rows
 from core.db.transactions import write_transaction
@@ -57,8 +58,7 @@ class StoredPage(NamedTuple):
 
 def store_listed(venue: Venue, page: Sequence[ListedEvent], skips: Skips) -> StoredPage:
     """Store a page of the catalogue. Only the events whose terms changed are parsed."""
-    stored = Event.objects.filter(venue=venue, event_id__in=[event.event_id for event in page])
-    pks = dict(stored.exclude(listed_digest="").values_list("listed_digest", "pk"))
+    pks = dict(_listed_digests(venue, [event.event_id for event in page]))
     same = [event for event in page if event.digest in pks]
     _store_quotes({pks[event.digest]: (event.quotes, event.read_at) for event in same})
     sizes, has_news = {event.event_id: len(event.quotes) for event in same}, False
@@ -73,6 +73,12 @@ def store_listed(venue: Venue, page: Sequence[ListedEvent], skips: Skips) -> Sto
                 sizes[record.event_id] = len(record.markets)
         has_news |= store_events(venue, records, sources)
     return StoredPage(sizes, has_news)
+
+
+@prepared
+def _listed_digests(venue: Venue, event_ids: list[str]) -> models.QuerySet[Event, tuple[str, int]]:
+    stored = Event.objects.filter(venue=venue, event_id__in=event_ids)
+    return stored.exclude(listed_digest="").values_list("listed_digest", "pk")
 
 
 def set_status(market_pks: Sequence[int], status: Status) -> None:

@@ -1,7 +1,7 @@
 """Decides from their text whether two markets are the same bet. Nothing here touches Django or the network."""
 
 from markets.matching.claims import Claim, read_claim
-from markets.matching.comparison import Comparison, Verdict, compare, ruled_out
+from markets.matching.comparison import Comparison, Verdict, compare, outline, ruled_out
 from markets.matching.ladders import Rung, ladder_rung
 from markets.matching.retrieval import Index, blocking_keys
 from markets.matching.text import MarketText
@@ -16,6 +16,7 @@ __all__ = [
     "blocking_keys",
     "compare",
     "ladder_rung",
+    "outline",
     "read_claim",
     "ruled_out",
 ]

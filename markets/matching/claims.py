@@ -1,8 +1,10 @@
 """Reads a market's title and rules into a claim that can be compared field by field."""
 
 import re
-from dataclasses import dataclass, replace
 from decimal import Decimal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from markets.matching.clauses import NEGATION, TERSE, Clauses, read_clauses, without_asides
 from markets.matching.fixtures import Fixture, find_sides, read_schedule, read_sides, side_named, without_billing
@@ -61,8 +63,7 @@ _ALL_PARTY = re.compile(r"top[- ](?:two|four|2|4)|non-?partisan|jungle|all-party
 _ABBREVIATION = re.compile(r"(?<=[a-z\d] )\((?!HIGH|LOW|OH|FL)[A-Z]{2,5}\)|\bET\b")
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(Struct, frozen=True, array_like=True):
     title: str
     subject: Terms
     # The event, its stage and the measure: all that the title says and no other field holds.

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 from markets.matching.findings import Finding, conflict, doubt
 from markets.matching.language.times import read_clocks
@@ -56,8 +57,7 @@ _REMEDIES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Clauses:
+class Clauses(Struct, frozen=True, array_like=True):
     # The opening sentences, up to the one that says how the market resolves.
     definition: str
     # The last of those sentences, and all that follow it.

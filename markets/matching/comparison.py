@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
+from msgspec.structs import replace
+
 from markets.matching.claims import Claim
 from markets.matching.clauses import compare_sources, compare_triggers, residual_risks
 from markets.matching.conditions import SPEECH_ACTS, compare_conditions
@@ -71,6 +73,12 @@ def ruled_out(a: Claim, b: Claim) -> bool:
         if any(finding.certain for finding in findings):
             return True
     return False
+
+
+def outline(claim: Claim) -> Claim:
+    """Enough of a claim for `ruled_out`, and small enough to store: it lacks the words of the rules."""
+    clauses = claim.clauses and replace(claim.clauses, definition="", condition="", small_print=(), remedies=())
+    return replace(claim, context=(), clauses=clauses)
 
 
 def _complement(threshold: Threshold) -> Threshold | None:

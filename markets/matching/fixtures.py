@@ -1,8 +1,9 @@
 """Games between two sides, and which side a market backs."""
 
 import re
-from dataclasses import dataclass
 from datetime import date
+
+from msgspec import Struct
 
 from markets.matching.language.names import read_name, same_name
 from markets.matching.language.times import read_clocks, read_moments
@@ -25,8 +26,7 @@ _BEST_OF = re.compile(r"\(BO\d\)(?: - (?!.*\b(?:Map|Game|Winner|Total|Handicap)\
 _BILLING = re.compile(r"\([A-Za-z' ]+, [A-Za-z ]+\)|:[^:?]* match(?=\?)")
 
 
-@dataclass(frozen=True, slots=True)
-class Fixture:
+class Fixture(Struct, frozen=True, array_like=True):
     sides: tuple[Terms, Terms]
     # The index of the side that the first outcome backs, if it backs one.
     backed: int | None

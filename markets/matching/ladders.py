@@ -6,10 +6,12 @@ A variable is a digest of all that a market says apart from its threshold. Any d
 import hashlib
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
+
+from msgspec.structs import replace
 
 from markets.matching.clauses import Clauses, read_clauses, sentences
 from markets.matching.language.thresholds import Threshold, bounded, take_thresholds

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+
+from msgspec import Struct
 
 from markets.matching.findings import Finding, conflict, doubt
 from markets.matching.language.times import UNIVERSAL, Moment, read_clocks, read_moments
@@ -15,8 +16,7 @@ _ANY_TIME = re.compile(r"\bany (?:point|time|moment)\b|\bever\b")
 _TERM_OF_OFFICE = re.compile(r"term (?:beginning|starting)[^.]{0,16}?(20\d\d)")
 
 
-@dataclass(frozen=True, slots=True)
-class Window:
+class Window(Struct, frozen=True, array_like=True):
     # What the title says, with gaps filled from the rules.
     year: int | None
     season: bool

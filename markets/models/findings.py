@@ -35,6 +35,7 @@ class Reading(models.Model):
     wording = models.CharField(max_length=32)
     version = models.PositiveSmallIntegerField()
     keys = models.TextField()
+    outline = models.BinaryField(null=True, help_text="Enough of its claim to rule out most candidates unread.")
     variable = models.CharField(
         max_length=32, blank=True, db_index=True, help_text="Equal for markets that are about one number."
     )

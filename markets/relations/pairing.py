@@ -5,7 +5,6 @@ from dataclasses import asdict
 from decimal import Decimal
 from itertools import batched, combinations
 
-from cachetools import LRUCache
 from django.db.models import F, Q, QuerySet, Value
 
 from core import clock
@@ -13,15 +12,13 @@ from core.db.fields import AmountField
 from core.db.transactions import write_transaction
 from core.errors import Refusal
 from core.vocabulary import Venue
-from markets.matching import Index, compare, ruled_out
+from markets.matching import Claim, Index, compare, ruled_out
 from markets.models import Market, Match, Reading, VenueState, Watch, in_match_order
 from markets.pricing.terms import Status
 from markets.relations.graph import matches_of
-from markets.relations.readings import WordedClaim, has_current_reading, read_claims, read_new_claims
+from markets.relations.readings import WordedClaim, has_current_reading, read_claims, read_new_claims, stored_outlines
 
 BATCH = 500
-# Each takes a few kB, and saves reading again a market that keeps coming up as a candidate.
-CLAIMS_KEPT = 40_000
 # A doubtful pair is worth a person's time only if it is a market's best candidate, and this little stands in the way.
 MOST_DOUBTS = 2
 # Up to this many open markets, a venue's are all read. Above it, its dormant ones are not.
@@ -31,7 +28,6 @@ LEAST_VOLUME_USD, WIDEST_SPREAD, LEAST_BID = 100, Decimal("0.3"), Decimal("0.2")
 
 type Pair = tuple[int, int]
 """A match's first market and its second."""
-type Claims = LRUCache[int, WordedClaim]
 
 
 def pair_markets(progress: Callable[[int], None] = lambda _: None, *, busiest: int | None = None) -> int:
@@ -83,12 +79,11 @@ def _pair(
     markets: QuerySet[Market], candidates: QuerySet[Reading], progress: Callable[[int], None] = lambda _: None
 ) -> dict[int, str]:
     """Returns the wording of each market that it paired."""
-    claims: Claims = LRUCache(CLAIMS_KEPT)
     done: dict[int, str] = {}
     rows = _in_reading_order(markets)
     while rows:
         changed = {venue: [pk for of, pk, _ in rows if of == venue] for venue in in_match_order(Venue)}
-        for count in _pair_across(changed, candidates, claims):
+        for count in _pair_across(changed, candidates):
             progress(len(done) + count)
         done |= {pk: wording for _, pk, wording in rows}
         # A match is trusted only if no sibling claims the same market, so dormant siblings must be read too.
@@ -111,14 +106,14 @@ def _unread_siblings_of_matches(market_pks: list[int]) -> list[tuple[str, int, s
     return [row for batch in batches for row in _in_reading_order(unread.filter(event__in=batch))]
 
 
-def _pair_across(changed: Mapping[Venue, list[int]], candidates: QuerySet[Reading], claims: Claims) -> Iterator[int]:
+def _pair_across(changed: Mapping[Venue, list[int]], candidates: QuerySet[Reading]) -> Iterator[int]:
     """Compare each market with its likeliest candidates on every other venue. Yields how many have been read."""
     done, venues = 0, list(changed)
     # Each batch is compared with the venues before its own as soon as it is read, while its claims are at hand.
     for place, venue in enumerate(venues):
         indexes = [Index(_keys(_listed(candidates, earlier))) for earlier in venues[:place] if changed[venue]]
         for pks in batched(changed[venue], BATCH, strict=False):
-            claims.update(read_new_claims(pks))
+            claims = read_new_claims(pks)
             if indexes:
                 pairs = {(other, pk): is_best for pk, other, is_best in _nominated(pks, *indexes)}
                 _compare(pairs | dict.fromkeys(_stored_pairs(second__in=pks), True), claims)
@@ -126,13 +121,31 @@ def _pair_across(changed: Mapping[Venue, list[int]], candidates: QuerySet[Readin
 
     # That leaves the unchanged markets of the venues after its own.
     for venue, later in combinations(venues, 2):
-        compared = set(changed[later])
-        indexes = [Index(_keys(_listed(candidates, later), without=compared))] if changed[venue] else []
-        for pks in batched(changed[venue], BATCH, strict=False):
-            pairs = {(pk, other): is_best for pk, other, is_best in _nominated(pks, *indexes)}
-            stored = _stored_pairs(first__in=pks, second__venue=later)
-            _compare(pairs | {pair: True for pair in stored if pair[1] not in compared}, claims)
-            yield done
+        if changed[venue]:
+            compared = set(changed[later])
+            for pairs in _pairs_with_unchanged(changed[venue], venue, later, compared, candidates):
+                _compare(pairs)
+                yield done
+
+
+def _pairs_with_unchanged(
+    changed: list[int], venue: Venue, later: Venue, compared: set[int], candidates: QuerySet[Reading]
+) -> Iterator[dict[Pair, bool]]:
+    """Batches of pairs of a changed market and one of the later venue's that has not been compared.
+
+    The side with fewer markets asks for candidates: many that ask among few would each be given poor ones.
+    """
+    unchanged = sorted(set(_listed(candidates, later).values_list("pk", flat=True)) - compared)
+    if len(changed) <= len(unchanged):
+        index = Index(_keys(_listed(candidates, later), without=compared))
+        for pks in batched(changed, BATCH, strict=False):
+            yield {(pk, other): is_best for pk, other, is_best in _nominated(pks, index)}
+    elif unchanged:
+        index, wanted = Index(_keys(_listed(candidates, venue))), set(changed)
+        for pks in batched(unchanged, BATCH, strict=False):
+            yield {(other, pk): is_best for pk, other, is_best in _nominated(pks, index) if other in wanted}
+    for pks in batched(changed, BATCH, strict=False):
+        yield {pair: True for pair in _stored_pairs(first__in=pks, second__venue=later) if pair[1] not in compared}
 
 
 def _mark_paired(wordings: dict[int, str]) -> None:
@@ -164,25 +177,22 @@ def _stored_pairs(**conditions: object) -> Iterable[Pair]:
     return Match.objects.filter(**conditions).values_list("first", "second")
 
 
-def _compare(pairs: dict[Pair, bool], claims: Claims) -> None:
+def _compare(pairs: dict[Pair, bool], claims: Mapping[int, WordedClaim] = {}) -> None:
     """Judge the pairs and store the verdicts. Each pair comes with whether it is some market's best."""
     if not pairs:
         return
-    wanted = {pk for pair in pairs for pk in pair}
-    read = {pk: claims[pk] for pk in wanted if pk in claims}
-    missing = read_claims(wanted - read.keys())
-    read |= missing
-    claims.update(missing)
     stored = Match.objects.filter(second__in={pk for _, pk in pairs}).values_list("first", "second", "decision", "pk")
     known = {(first, second): (decision, pk) for first, second, decision, pk in stored}
+    # An outline only ever rules a pair out. A verdict is given on the text as it stands.
+    outlines = {pk: claim for pk, (_, claim) in claims.items()} | stored_outlines(set().union(*pairs) - claims.keys())
+    likely = [pair for pair in sorted(pairs) if pair in known or not _is_ruled_out(pair, outlines)]
+    read = {**claims, **read_claims(set().union(*likely) - claims.keys())}
 
     matches, dropped = [], []
-    for pair, is_best in sorted(pairs.items()):
+    for pair in likely:
         (first_wording, first), (second_wording, second) = read[pair[0]], read[pair[1]]
-        if pair not in known and ruled_out(first, second):
-            continue
         found, (decision, pk) = compare(first, second), known.get(pair, ("", None))
-        worth_review = found.verdict == "unsure" and is_best and len(found.differences) <= MOST_DOUBTS
+        worth_review = found.verdict == "unsure" and pairs[pair] and len(found.differences) <= MOST_DOUBTS
         if decision or worth_review or found.verdict in ("same", "inverse"):
             matches.append(
                 Match(first_id=pair[0], second_id=pair[1], wording=first_wording + second_wording, **asdict(found))
@@ -195,6 +205,11 @@ def _compare(pairs: dict[Pair, bool], claims: Claims) -> None:
         Match.objects.bulk_create(
             matches, update_conflicts=True, unique_fields=["first", "second"], update_fields=updated
         )
+
+
+def _is_ruled_out(pair: Pair, outlines: Mapping[int, Claim]) -> bool:
+    first, second = map(outlines.get, pair)
+    return bool(first and second and ruled_out(first, second))
 
 
 def decide(match: Match, decision: str, *, wording: str, by: str, note: str = "") -> None:

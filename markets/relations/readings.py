@@ -6,15 +6,23 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django.db.models import F, Q, QuerySet
+from msgspec import msgpack
 
 from core.db.rows import upsert
+from core.db.sql import integers, read_rows
 from core.db.transactions import write_transaction
 from core.encoding import jsonable
-from markets.matching import Claim, MarketText, blocking_keys, ladder_rung, read_claim
+from markets.matching import Claim, MarketText, blocking_keys, ladder_rung, outline, read_claim
 from markets.models import Market, Reading
 
-# Raise it when the matcher changes what it concludes, and every market is read again.
+# Raise it when the matcher changes what it concludes or the fields of a claim, and every market is read again.
 MATCHER_VERSION = 1
+
+_OUTLINES = """
+    SELECT r.market_id, r.outline FROM markets_reading r JOIN markets_market m ON m.id = r.market_id
+    WHERE r.market_id IN ({pks}) AND r.outline IS NOT NULL AND r.version = {version} AND r.wording = m.wording
+"""
+_decode_outline = msgpack.Decoder(Claim).decode
 
 type WordedClaim = tuple[str, Claim]
 """With the wording that it was read from."""
@@ -36,6 +44,12 @@ def read_new_claims(pks: Iterable[int]) -> dict[int, WordedClaim]:
 
 def read_claims(pks: Iterable[int]) -> dict[int, WordedClaim]:
     return {row.pk: (row.wording, read_claim(row.text)) for row in _sources(Market.objects.filter(pk__in=pks))}
+
+
+def stored_outlines(pks: Iterable[int]) -> dict[int, Claim]:
+    """Of those that have a current one. It costs far less than reading the claim again."""
+    rows = read_rows(_OUTLINES.format(pks=integers(pks), version=MATCHER_VERSION))
+    return {pk: _decode_outline(stored) for pk, stored in rows}
 
 
 def has_current_reading() -> Q:
@@ -69,6 +83,7 @@ def _store(read: Iterable[tuple[_Source, Claim]]) -> None:
                 "wording": source.wording,
                 "version": MATCHER_VERSION,
                 "keys": "\n".join(blocking_keys(claim)),
+                "outline": msgpack.encode(outline(claim)),
                 "variable": rung.variable if rung else "",
                 "bounds": jsonable([rung.low, rung.high, rung.low_closed, rung.high_closed]) if rung else None,
                 "paired": False,

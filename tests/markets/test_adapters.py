@@ -1,5 +1,7 @@
 """What the venues' documents and official clients say of replies that no recording holds."""
 
+import gc
+import weakref
 from datetime import timedelta
 from decimal import Decimal as D
 
@@ -37,6 +39,18 @@ def test_but_not_for_ever(venues, monkeypatch):
     with pytest.raises(VenueError, match="HTTP 500"):
         sync_catalogue("polymarket", failing_after_the_first_page(venues, "polymarket", monkeypatch, None))
     assert venues.reads("/events/keyset") == 1 + 3 * ATTEMPTS
+
+
+def test_a_page_is_freed_without_waiting_for_the_collector(venues, monkeypatch):
+    venues.market()
+    responses = []
+    monkeypatch.setattr(VenueHttp, "_answered", lambda _, response: responses.append(weakref.ref(response)))
+    gc.disable()
+    try:
+        sync_catalogue("polymarket")
+        assert [response() for response in responses] == [None]
+    finally:
+        gc.enable()
 
 
 def test_a_market_that_the_engine_does_not_know_yet_takes_no_orders(venues, bot):

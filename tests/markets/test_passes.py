@@ -9,6 +9,7 @@ from markets import health, tasks
 from markets.catalogue import passes
 from markets.catalogue.passes import sync_catalogue
 from markets.models import Listing, Market, Match, Reading
+from markets.relations import pairing
 from markets.venues.kalshi.adapter import Kalshi
 from markets.venues.skimming import ListedEvent, page_decoder
 from tests.helpers import sync
@@ -203,6 +204,40 @@ def test_a_small_catalogue_is_read_whole(venues):
     venues.market(**DORMANT)
     sync()
     assert Reading.objects.count() == 1
+
+
+class TestNewMarkets:
+    def hurricanes(self, venues, venue, count):
+        title = f"Will there be at least {count} hurricanes in 2030?"
+        return venues.market(venue, title, rules=f"Resolves to Yes if there are at least {count} hurricanes in 2030.")
+
+    def matched(self):
+        return set(Match.objects.filter(verdict="same").values_list("first__market_id", "second__market_id"))
+
+    @pytest.mark.parametrize(("old", "new"), [([6], [6, 7, 8]), ([6, 7, 8], [6])])
+    def test_they_are_matched_whether_they_outnumber_the_old_or_not(self, venues, old, new):
+        first_of_old, *_ = [self.hurricanes(venues, "kalshi", count) for count in old]
+        sync()
+        first_of_new, *_ = [self.hurricanes(venues, "polymarket", count) for count in new]
+        sync()
+        assert self.matched() == {(first_of_new.id, first_of_old.id)}
+
+    def test_a_candidate_that_its_outline_rules_out_is_not_read_again(self, venues, monkeypatch):
+        same, _ = (self.hurricanes(venues, "polymarket", count) for count in (6, 7))
+        sync()
+        self.hurricanes(venues, "kalshi", 6)
+        read, read_claims = [], pairing.read_claims
+        monkeypatch.setattr(pairing, "read_claims", lambda pks: read.extend(pks) or read_claims(pks))
+        sync()
+        assert stored(pk__in=read) == {same.id}
+
+    def test_a_candidate_without_an_outline_is_read(self, venues):
+        old = self.hurricanes(venues, "polymarket", 6)
+        sync()
+        Reading.objects.update(outline=None)
+        new = self.hurricanes(venues, "kalshi", 6)
+        sync()
+        assert self.matched() == {(old.id, new.id)}
 
 
 @pytest.mark.usefixtures("dormant_markets_unread")

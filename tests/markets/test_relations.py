@@ -215,14 +215,14 @@ class TestAcrossVenues:
         sync_catalogue("polymarket")
         assert (pairing.pair_markets(), Match.objects.count()) == (1, 1)
 
-    def test_a_first_pass_reads_each_market_once(self, venues, monkeypatch):
+    def test_a_first_pass_reads_each_market_once_and_a_likely_candidate_again(self, venues, monkeypatch):
         venues.same_bet()
         for venue in ("polymarket", "kalshi"):
             sync_catalogue(venue)
         read, read_claim = [], readings.read_claim
         monkeypatch.setattr(readings, "read_claim", lambda text: read.append(text.venue) or read_claim(text))
         pairing.pair_markets()
-        assert (read, Match.objects.get().verdict) == (["polymarket", "kalshi"], "same")
+        assert (read, Match.objects.get().verdict) == (["polymarket", "kalshi", "polymarket"], "same")
 
     def test_a_market_reworded_during_a_pass_is_matched_by_the_next(self, venues):
         _, second = venues.same_bet()

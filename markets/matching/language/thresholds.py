@@ -1,9 +1,10 @@
 """Comparators and the numbers that they bound."""
 
 import re
-from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from functools import lru_cache
+
+from msgspec import Struct
 
 _SCALES = {"k": 3, "thousand": 3, "m": 6, "million": 6, "b": 9, "bn": 9, "billion": 9, "t": 12, "trillion": 12}
 _NUMBER = (
@@ -38,8 +39,7 @@ _PHRASE = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Threshold:
+class Threshold(Struct, frozen=True, array_like=True):
     low: Decimal | None
     high: Decimal | None
     low_closed: bool = False

@@ -2,8 +2,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from msgspec import msgpack
 
-from markets.matching import MarketText, compare, read_claim, ruled_out
+from markets.matching import Claim, MarketText, compare, outline, read_claim, ruled_out
 
 BETS = tomllib.loads(Path(__file__).with_name("bets.toml").read_text(encoding="utf-8"))
 
@@ -41,3 +42,11 @@ def test_its_look_alikes_are_refused(name, edits):
 def test_only_different_bets_are_ruled_out_early():
     pairs = [claims(bet, edits) for bet in BETS.values() for edits in ("", *bet["look_alikes"])]
     assert {compare(*pair).verdict for pair in pairs if ruled_out(*pair)} == {"different"}
+
+
+def test_stored_outlines_rule_out_just_what_their_claims_do():
+    pairs = [claims(bet, edits) for bet in BETS.values() for edits in ("", *bet["look_alikes"])]
+    for pair in pairs:
+        stored = [msgpack.decode(msgpack.encode(outline(claim)), type=Claim) for claim in pair]
+        assert stored == list(map(outline, pair))
+        assert ruled_out(*stored) == ruled_out(*pair)
