@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC
 from itertools import batched, groupby, islice, starmap
 from typing import Any
 
@@ -51,7 +52,8 @@ def store(venue: str, texts: Iterable[MarketText]) -> None:
 
     def market(number: int, text: MarketText) -> MarketRecord:
         strike = StrikeRecord(text.strike_type, text.floor, text.cap, text.strike_subject) if text.strike_type else None
-        wording: dict[str, Any] = {name: getattr(text, name) for name in ("title", "outcomes", "rules", "ends_at")}
+        wording: dict[str, Any] = {name: getattr(text, name) for name in ("title", "outcomes", "rules")}
+        wording["ends_at"] = text.ends_at and text.ends_at.replace(tzinfo=text.ends_at.tzinfo or UTC)
         return replace(blank, market_id=str(number), strike=strike, quote=traded, **wording)
 
     def event(title: str, members: Iterable[tuple[int, MarketText]]) -> EventRecord:

@@ -1,4 +1,4 @@
-"""Geometry for the chart of a market's price, alone or beside its match on the other venue."""
+"""Geometry for the chart of a market's price, alone or beside its match on another venue."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

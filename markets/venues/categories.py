@@ -1,4 +1,4 @@
-"""Both venues' labels, mapped to one short list."""
+"""The venues' labels, mapped to one short list."""
 
 from collections.abc import Iterable
 
