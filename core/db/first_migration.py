@@ -1,4 +1,4 @@
-"""Building an empty database in one step. Replaying the migrations renders every model again after each operation."""
+"""Building an empty SQLite database in one step, which spares a first start the replay of every migration."""
 
 from django.apps import apps
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -10,7 +10,7 @@ OWN_PACKAGES = ("accounts", "billing", "dashboard", "markets", "mcp_gateway", "t
 
 
 def create_schema(database: BaseDatabaseWrapper) -> None:
-    """Leaves what all the migrations would. One that only changes old rows must be marked `elidable`."""
+    """Build what all the migrations would. One that only changes old rows must be marked `elidable`."""
     executor = MigrationExecutor(database)
     migrations = [migration for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
     state = executor.loader.project_state()

@@ -1,17 +1,10 @@
 from contextlib import closing
 
-import dj_database_url
 import pytest
 from django.db import connection, connections
 
-DEFINITIONS = {
-    "sqlite": "SELECT sql FROM sqlite_master WHERE type IN ('trigger', 'index') AND sql LIKE 'CREATE%'",
-    "postgresql": """
-        SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE NOT tgisinternal
-        UNION ALL SELECT conrelid::regclass || ' ' || pg_get_constraintdef(oid) FROM pg_constraint
-        UNION ALL SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'
-    """,
-}
+pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL is built by the migrations")
+DEFINITIONS = "SELECT sql FROM sqlite_master WHERE type IN ('trigger', 'index') AND sql LIKE 'CREATE%'"
 
 
 def schema(database):
@@ -21,7 +14,7 @@ def schema(database):
         for table in look.table_names(cursor):
             found |= {(table, *map(str, column)) for column in look.get_table_description(cursor, table)}
             found |= {(table, str(rule)) for rule in look.get_constraints(cursor, table).values()}
-        cursor.execute(DEFINITIONS[database.vendor])
+        cursor.execute(DEFINITIONS)
         found |= {sql for (sql,) in cursor.fetchall() if "WHERE" in sql or " INDEX " not in sql}
         cursor.execute("SELECT app, name FROM django_migrations")
         return found | set(cursor.fetchall())
@@ -30,7 +23,6 @@ def schema(database):
 @pytest.mark.parametrize("deployment", ["fresh"], indirect=True)
 def test_a_database_built_in_one_step_is_what_the_migrations_build(db, deployment):
     deployment.script("from django.core.management.commands import migrate; migrate.Command().run_from_argv(['', ''])")
-    url = deployment.env["DATABASE_URL"] or f"sqlite:///{deployment.folder}/home/predmarket.sqlite3"
-    address = connection.settings_dict | {"NAME": dj_database_url.parse(url)["NAME"], "OPTIONS": {}}
+    address = connection.settings_dict | {"NAME": f"{deployment.folder}/home/predmarket.sqlite3", "OPTIONS": {}}
     with closing(type(connections["default"])(address)) as replayed:
         assert schema(replayed) ^ schema(connection) == set()

@@ -11,11 +11,12 @@ NOT_A_PLAIN_RUN = ("app_label", "check_unapplied", "fake", "fake_initial", "plan
 
 
 class Command(migrate.Command):
-    """Django's `migrate`, except that an empty database is built in one step."""
+    """Django's `migrate`, except that an empty SQLite database is built in one step."""
 
     def handle(self, *args: Any, **options: Any) -> None:
         database = connections[options["database"]]
-        if not any(map(options.get, NOT_A_PLAIN_RUN)) and not database.introspection.table_names():
+        plain_run = not any(map(options.get, NOT_A_PLAIN_RUN))
+        if plain_run and database.vendor == "sqlite" and not database.introspection.table_names():
             create_schema(database)
             if options["verbosity"]:
                 self.stdout.write("Created the database.")

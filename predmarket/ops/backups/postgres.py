@@ -9,9 +9,9 @@ from pathlib import Path
 import psycopg
 from django.apps import apps
 from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from core.db.first_migration import create_schema
 from core.errors import Refusal
 
 
@@ -42,7 +42,9 @@ def copy_from_sqlite(source: Path) -> None:
     quote = connection.ops.quote_name
     models = [model._meta for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
     with closing(sqlite3.connect(source)) as old, transaction.atomic(), connection.cursor() as new:
-        create_schema(connection)
+        # Not the command, which would also add the content types and permissions that are about to be copied.
+        executor = MigrationExecutor(connection)
+        executor.migrate(executor.loader.graph.leaf_nodes())
         for meta in models:
             table = quote(meta.db_table)
             columns = ", ".join(quote(str(field.column)) for field in meta.local_concrete_fields)
