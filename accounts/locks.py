@@ -14,20 +14,21 @@ from core.db.prepared import prepared
 from core.db.transactions import holding, write_transaction
 
 _held: ContextVar[int | None] = ContextVar("locked_tenant", default=None)
-_turns: dict[int, threading.RLock] = {}
+_local_locks: dict[int, threading.RLock] = {}
 
 
 @contextmanager
 def tenant_lock(tenant: Tenant) -> Iterator[None]:
-    """A transaction, scoped to the tenant, in which no other of its writes can run.
+    """Open a transaction, scoped to the tenant, in which no other of its audited writes can run.
 
-    The audit chain makes a tenant's writes take turns anyway. One lock for all of them cannot deadlock.
+    The audit chain puts those in sequence anyway, and one lock for them all cannot deadlock. Raises `LockTimeout`.
     """
     if _held.get() == tenant.pk:
         yield
         return
-    with _local_turn(tenant.pk), write_transaction(), scope(tenant=tenant):
-        _lock(tenant.pk)
+    with _local_lock(tenant.pk), write_transaction(), scope(tenant=tenant):
+        if connection.features.has_select_for_update:
+            _lock(tenant.pk)
         token = _held.set(tenant.pk)
         try:
             yield
@@ -35,11 +36,11 @@ def tenant_lock(tenant: Tenant) -> Iterator[None]:
             _held.reset(token)
 
 
-def _local_turn(pk: int) -> AbstractContextManager[None]:
+def _local_lock(pk: int) -> AbstractContextManager[None]:
     """Threads queue here without a connection, or one tenant's waiting orders would hold the whole pool."""
     if connection.vendor == "sqlite" or connection.in_atomic_block:
         return nullcontext()
-    return holding(_turns.setdefault(pk, threading.RLock()))
+    return holding(_local_locks.setdefault(pk, threading.RLock()))
 
 
 @prepared

@@ -264,8 +264,16 @@ class Alert(TenantOwned):
         ]
 
 
-class Turn(models.Model):
-    """When a rate limit or a lease is next free, in microseconds since 1970. Shared by all processes."""
+class RateLimit(models.Model):
+    """When a rate limit is next free, in microseconds since 1970. Shared by all processes."""
 
     name = models.CharField(max_length=120, primary_key=True)
     free_at = models.BigIntegerField(db_index=True)
+
+
+class Lease(models.Model):
+    """Who is doing some work that must run in one place at a time."""
+
+    name = models.CharField(max_length=120, primary_key=True)
+    holder = models.CharField(max_length=32)
+    expires_at = models.BigIntegerField(help_text="In microseconds since 1970.")

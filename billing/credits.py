@@ -1,6 +1,9 @@
 """Prepaid credit: an append-only ledger whose last entry holds the balance."""
 
+from collections.abc import Collection
 from decimal import Decimal
+
+from django.db import connection
 
 from accounts.actors import Actor
 from accounts.audit import trail
@@ -9,10 +12,23 @@ from accounts.models import Tenant
 from billing.models import CreditEntry, UsageRecord
 from billing.plans import FREE, PREPAID, change_plan, plan_of
 from core.amounts import ZERO, plain
+from core.db.sql import read_rows
 from core.errors import Refusal, invalid
 from core.text import one_line
 
 LONGEST_REFERENCE = 200
+# The first half of an advisory lock's key. The second is the tenant's.
+LOCK_CLASS = 0x62696C6C
+
+
+def lock(tenant_pks: Collection[int]) -> None:
+    """Lock these tenants' credit and daily spend until the transaction ends. It holds up no order.
+
+    On SQLite the transaction already has the only write lock. Take it after `tenant_lock`, never before.
+    """
+    if tenant_pks and connection.vendor == "postgresql":
+        sql = "SELECT pg_advisory_xact_lock(%(class)s, pk) FROM unnest(CAST(%(pks)s AS integer[])) AS pk"
+        read_rows(sql, {"class": LOCK_CLASS, "pks": sorted(tenant_pks)})
 
 
 def balance_of(tenant: Tenant) -> Decimal:
@@ -34,6 +50,7 @@ def add_credit(
     if not 0 < len(reference) <= LONGEST_REFERENCE or one_line(reference) != reference:
         raise invalid("reference", f"must be 1 to {LONGEST_REFERENCE} visible characters")
     with tenant_lock(tenant):
+        lock([tenant.pk])
         if earlier := CreditEntry.objects.filter(kind=kind, reference=reference).first():
             if earlier.amount_usd != amount:
                 raise Refusal("idempotency_conflict", f"This reference was used for ${plain(earlier.amount_usd)}.")
@@ -49,7 +66,7 @@ def add_credit(
 
 
 def charge(tenant: Tenant, usage: UsageRecord) -> None:
-    """Inside the `tenant_lock` that writes the record."""
+    """Take a call's price from the credit, under `lock`, in the transaction that writes its record."""
     _append(tenant, CreditEntry.Kind.CHARGE, -usage.price_usd, str(usage.uid), usage=usage)
 
 

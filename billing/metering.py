@@ -1,60 +1,105 @@
 """Exactly one usage record for each priced call that was served, committed together with its charge."""
 
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 from django.conf import settings
-from django.db.models import Q, Sum
+from django.db import connection
+from django.db.models import QuerySet
 from django.utils import timezone
+from django_scopes import scopes_disabled
 
 from accounts.auth.callers import Caller, Trader
-from accounts.locks import tenant_lock
 from accounts.models import Policy, Tenant
 from billing import credits
-from billing.models import Delivery, Rail, UsageRecord
+from billing.models import DailySpend, Delivery, Rail, UsageRecord
 from billing.plans import POSTPAID, is_charged, plan_of
-from core.amounts import ZERO, plain
+from core.amounts import MICRO, ZERO, plain
 from core.concurrency.batching import Batcher
 from core.db import rows
+from core.db.prepared import prepared
+from core.db.sql import JSONMapping, write_rows
 from core.db.transactions import write_transaction
 from core.errors import Refusal, over_limit
 
+_ADD_SPEND = """
+    INSERT INTO billing_dailyspend AS old (agent_id, tenant_id, midnight, spent_usd) {values}
+    ON CONFLICT (agent_id) DO UPDATE SET midnight = excluded.midnight,
+    spent_usd = excluded.spent_usd + CASE WHEN old.midnight = excluded.midnight THEN old.spent_usd ELSE 0 END
+    WHERE old.midnight <= excluded.midnight
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class _Served:
+    caller: Caller
+    tool: str
+    # 0 if it is waived.
+    price: Decimal
+
+
+class _Spending:
+    """What these tenants' agents have spent on one day."""
+
+    def __init__(self, tenant_pks: set[int], now: datetime) -> None:
+        self._midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+        self._by_tenant: defaultdict[int, dict[int, Decimal]] = defaultdict(dict)
+        self._added: defaultdict[tuple[int, int], Decimal] = defaultdict(Decimal)
+        for tenant_pk, by_agent in _spent_on(tenant_pks, self._midnight) if tenant_pks else ():
+            self._by_tenant[tenant_pk] = {int(pk): micros * MICRO for pk, micros in by_agent.items()}
+
+    def under(self, policy: Policy) -> Decimal:
+        by_agent = self._by_tenant[policy.tenant_id]
+        return by_agent.get(policy.agent_id, ZERO) if policy.agent_id else sum(by_agent.values(), ZERO)
+
+    def add(self, trader: Trader, price: Decimal) -> None:
+        by_agent = self._by_tenant[trader.tenant.pk]
+        by_agent[trader.agent.pk] = by_agent.get(trader.agent.pk, ZERO) + price
+        self._added[trader.agent.pk, trader.tenant.pk] += price
+
+    def save(self) -> None:
+        """Add what was added to the rows, in key order so that two writers cannot deadlock."""
+        midnight = connection.ops.adapt_datetimefield_value(self._midnight)
+        write_rows(_ADD_SPEND, [(*whose, midnight, int(usd / MICRO)) for whose, usd in sorted(self._added.items())])
+
+
+@prepared
+def _spent_on(tenant_pks: set[int], midnight: datetime) -> QuerySet[DailySpend, Any]:
+    by_tenant = DailySpend.objects.filter(tenant__in=tenant_pks, midnight=midnight).values("tenant")
+    return by_tenant.annotate(by_agent=JSONMapping("agent", "spent_usd")).values_list("tenant", "by_agent")
+
 
 def spent_today(policy: Policy) -> Decimal:
-    """By the agent that the policy covers, or by all of its tenant's."""
-    whose = Q(agent=policy.agent_id) if policy.agent_id else Q(tenant=policy.tenant_id, agent__isnull=False)
-    today = UsageRecord.objects.filter(whose, at__gte=timezone.now().replace(hour=0, minute=0, second=0, microsecond=0))
-    return today.aggregate(total=Sum("price_usd"))["total"] or ZERO
+    """What the agent that the policy covers has spent today, or all of its tenant's agents."""
+    return _Spending({policy.tenant_id}, timezone.now()).under(policy)
+
+
+def pays_per_call(caller: Caller) -> bool:
+    """True for a caller who is charged, and has no tenant to charge."""
+    return caller.tenant is None and is_charged(None)
 
 
 def rail_for(caller: Caller, price: Decimal) -> Rail:
-    """How this call would be paid for, if it can be."""
-    _check_budget(caller, price)
-    if not is_charged(caller.tenant):
-        return Rail.FREE
-    if caller.tenant:
-        return _tenants_rail(caller.tenant, price)
-    if settings.CONFIG.payment_rail != "x402":
-        reason = f"This tool costs ${plain(price)} a call and needs a key. See {settings.CONFIG.base_url}/pricing/."
-        raise Refusal("unauthorized", reason)
-    return Rail.X402
+    """How this call would be paid for. Refuses one that cannot be."""
+    return _rail(caller, price, _Spending(_with_budgets([caller]), timezone.now()))
 
 
 def meter(caller: Caller, tool: str, price: Decimal) -> None:
-    """For every rail but x402. If this raises, the result must be withheld."""
-    tenant = caller.tenant
-    if not (tenant and (_budgets(caller) or is_charged(tenant))):
-        _uncharged.add(_usage(caller, tool, price, rail_for(caller, price)))
-        return
-    with tenant_lock(tenant):
-        # Again, because calls that ran side by side all saw the same room.
-        rail = rail_for(caller, price)
-        usage = record(_usage(caller, tool, price, rail))
-        if rail == Rail.CREDIT:
-            credits.charge(tenant, usage)
+    """Record and charge a call, on every rail but x402. If this raises, the result must be withheld."""
+    if refusal := _usage.add(served := _Served(caller, tool, price)).get(served):
+        raise refusal
+
+
+async def meter_async(caller: Caller, tool: str, price: Decimal) -> None:
+    if refusal := (await _usage.add_async(served := _Served(caller, tool, price))).get(served):
+        raise refusal
 
 
 def waive(caller: Caller, tool: str) -> None:
-    _uncharged.add(_usage(caller, tool, ZERO, Rail.WAIVED))
+    meter(caller, tool, ZERO)
 
 
 def record(usage: UsageRecord) -> UsageRecord:
@@ -71,26 +116,57 @@ def _is_sent_on(usage: UsageRecord) -> bool:
     return backend == "moesif" or (backend == "stripe" and usage.rail == Rail.POSTPAID)
 
 
-def _record_all(usages: list[UsageRecord]) -> None:
-    with write_transaction():
-        rows.append([usage for usage in usages if not _is_sent_on(usage)])
-        for usage in filter(_is_sent_on, usages):
-            record(usage)
+def _record_all(calls: list[_Served]) -> dict[_Served, Refusal]:
+    """Commit the usage of those calls that can be paid for, and return why the others cannot."""
+    callers, refusals, plain_records = [call.caller for call in calls], {}, []
+    budgeted = _with_budgets(callers)
+    with write_transaction(), scopes_disabled():
+        # Calls that ran side by side all saw the same room, so each is checked again under this lock.
+        credits.lock(budgeted | {each.tenant.pk for each in callers if each.tenant and is_charged(each.tenant)})
+        spending = _Spending(budgeted, now := timezone.now())
+        for call in calls:
+            caller, price = call.caller, call.price
+            try:
+                rail = _rail(caller, price, spending) if price else Rail.WAIVED
+            except Refusal as refusal:
+                refusals[call] = refusal
+                continue
+            usage = UsageRecord(tool=call.tool, price_usd=price, rail=rail, at=now)
+            usage.tenant_id = caller.tenant.pk if caller.tenant else None
+            if isinstance(caller, Trader):
+                usage.agent_id = caller.agent.pk
+                spending.add(caller, price)
+            if caller.tenant and rail == Rail.CREDIT:
+                credits.charge(caller.tenant, record(usage))
+            elif _is_sent_on(usage):
+                record(usage)
+            else:
+                plain_records.append(usage)
+        rows.append(plain_records)
+        spending.save()
+    return refusals
 
 
-_uncharged = Batcher(_record_all)
+_usage = Batcher(_record_all)
 
 
-def _usage(caller: Caller, tool: str, price: Decimal, rail: Rail) -> UsageRecord:
-    agent = caller.agent if isinstance(caller, Trader) else None
-    return UsageRecord(tenant=caller.tenant, agent=agent, tool=tool, price_usd=price, rail=rail)
-
-
-def _check_budget(caller: Caller, price: Decimal) -> None:
+def _rail(caller: Caller, price: Decimal, spending: _Spending) -> Rail:
     for policy, limit in _budgets(caller):
-        if (attempted := spent_today(policy) + price) > limit:
+        if (attempted := spending.under(policy) + price) > limit:
             what = f"Today's paid calls would come to ${plain(attempted)}"
             raise over_limit("daily_spend_usd", limit, attempted, what, scope=policy.scope)
+    if not is_charged(caller.tenant):
+        return Rail.FREE
+    if caller.tenant:
+        return _tenants_rail(caller.tenant, price)
+    if settings.CONFIG.payment_rail != "x402":
+        reason = f"This tool costs ${plain(price)} a call and needs a key. See {settings.CONFIG.base_url}/pricing/."
+        raise Refusal("unauthorized", reason)
+    return Rail.X402
+
+
+def _with_budgets(callers: list[Caller]) -> set[int]:
+    return {policy.tenant_id for caller in callers for policy, _ in _budgets(caller)}
 
 
 def _budgets(caller: Caller) -> list[tuple[Policy, Decimal]]:

@@ -93,6 +93,14 @@ class UsageRecord(models.Model):
         return self.price_usd if self.rail in CHARGING_RAILS else ZERO
 
 
+class DailySpend(TenantOwned):
+    """The sum of an agent's usage on the last day that it had any, so that no limit adds up a day's records."""
+
+    agent = models.OneToOneField(Agent, models.PROTECT, related_name="+")
+    midnight = models.DateTimeField(help_text="When that day began.")
+    spent_usd = AmountField[Decimal, Decimal]()
+
+
 class CreditEntry(TenantOwned):
     """A change to a tenant's prepaid credit. Append-only."""
 

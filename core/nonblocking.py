@@ -1,6 +1,6 @@
 """Trying work on an event loop, where it must give up instead of waiting for a lock, the database or a venue."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -9,6 +9,10 @@ _trying = ContextVar("nonblocking", default=False)
 
 class WouldBlock(Exception):
     """The work needs more than this process has in memory. It has changed nothing, and can be run in a thread."""
+
+    def __init__(self, lacking: Hashable = None) -> None:
+        # Equal for attempts that one read would satisfy, or None.
+        self.lacking = lacking
 
 
 @contextmanager
@@ -24,7 +28,7 @@ def in_attempt() -> bool:
     return _trying.get()
 
 
-def about_to_block() -> None:
+def about_to_block(lacking: Hashable = None) -> None:
     """Raise `WouldBlock` inside an `attempt`."""
     if _trying.get():
-        raise WouldBlock
+        raise WouldBlock(lacking)

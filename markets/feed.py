@@ -1,6 +1,5 @@
 """What an order needs to know of its market: the terms and the book, as values that are known to be current."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -8,21 +7,17 @@ from functools import partial
 from typing import NamedTuple
 
 from core import clock
-from core.concurrency.batching import Batcher
 from core.concurrency.caches import Cache
 from core.concurrency.single_flight import SingleFlight
 from core.errors import Refusal
 from markets import cache
 from markets.books.prices import SeenBook, check_readable
-from markets.books.store import fetch_books, watch
+from markets.books.store import fetch_together, watch
 from markets.catalogue.store import set_status
 from markets.models import Market
 from markets.pricing.terms import Terms
 from markets.venues import adapter_for
-from markets.venues.http import ORDER, VenueError, read_interval
-
-# While a venue has yet to answer for some orders' books, the next orders gather for at least this long.
-GATHER_SECONDS = 0.01
+from markets.venues.http import ORDER, VenueError
 
 
 class _ReadTerms(NamedTuple):
@@ -32,13 +27,6 @@ class _ReadTerms(NamedTuple):
     updated_at: datetime
 
 
-def _fetch_for_orders(markets: list[Market]) -> dict[int, cache.KnownBook]:
-    return fetch_books(list(dict.fromkeys(markets)), ORDER)
-
-
-_book_reads: defaultdict[str, Batcher[Market, dict[int, cache.KnownBook]]] = defaultdict(
-    partial(Batcher, _fetch_for_orders)
-)
 _terms_reads = SingleFlight[Terms]()
 _last_terms = Cache[int, _ReadTerms](cache.MOST_KEPT, cache.KEPT_SECONDS)
 
@@ -77,10 +65,9 @@ def current_book(market: Market, not_before: datetime) -> SeenBook:
     """
     book = cache.books([market.pk]).get(market.pk)
     if not (book and not_before < book.as_of <= clock.now()):
-        # Sent any faster than the rate limit allows, batches would only queue there.
-        gather, book = max(GATHER_SECONDS, read_interval(market.venue)), None
+        book = None
         with suppress(VenueError):
-            book = _book_reads[market.venue].add(market, overlap_after=gather).get(market.pk)
+            book = fetch_together([market], ORDER).get(market.pk)
     if book is None or book.as_of < not_before:
         check_readable(market)
         raise stale_book()

@@ -35,7 +35,7 @@ def make_due_passes(venue: Venue) -> None:
     """A whole pass can take many minutes, so quick ones go on between its pages."""
     state = health.state_of(venue)
     has_failed = state.catalogue_failure or health.is_down(state)
-    if has_failed and rate_limits.book(f"retry-catalogue:{venue}", RETRY_CATALOGUE_SECONDS) is None:
+    if has_failed and rate_limits.reserve(f"retry-catalogue:{venue}", RETRY_CATALOGUE_SECONDS) is None:
         return
     last_began = state.refreshed_at
 

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 
 from django.db import close_old_connections, connection
 
@@ -34,7 +35,8 @@ class Batcher[Item, Result]:
     async def add_async(self, item: Item) -> Result:
         outcome, is_first = self._join(item)
         if is_first:
-            self._thread.submit(self._run_in_own_thread)
+            # After the other requests that are ready to run, so that they join it.
+            asyncio.get_running_loop().call_soon(self._thread.submit, copy_context().run, self._run_in_own_thread)
         return await asyncio.wrap_future(outcome)
 
     def _join(self, item: Item) -> tuple[Future[Result], bool]:

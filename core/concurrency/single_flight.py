@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from weakref import WeakValueDictionary
 
-from core import clock
+from core import clock, nonblocking
 from core.db.transactions import holding
 
 
@@ -25,6 +25,7 @@ class SingleFlight[Result]:
         self._guard = threading.Lock()
 
     def read(self, key: Hashable, not_before: datetime, fetch: Callable[[], Result]) -> Result:
+        nonblocking.about_to_block((self, key))
         with self._guard:
             queue = self._queues.setdefault(key, _Queue())
         # The read that is waited for has time limits of its own.

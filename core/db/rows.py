@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import batched
 from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import CharField, Model, TextField
 
-from core.db.sql import write_rows
+from core.db.sql import ROWS_PER_STATEMENT, write_rows
 
 
 def insert(*rows: Model) -> None:
@@ -24,12 +25,12 @@ def insert(*rows: Model) -> None:
 
 
 def append(rows: Sequence[Model]) -> None:
-    """As `insert`, in one statement, for a few rows that are not used again."""
-    if rows:
+    """As `insert`, many to a statement, for rows that are not used again."""
+    for batch in batched(rows, ROWS_PER_STATEMENT, strict=False):
         connection, (sql, marks, fields) = connections[DEFAULT_DB_ALIAS], _insertion(type(rows[0]))
-        values = [value for row in rows for value in _values(row, fields, connection)]
+        values = [value for row in batch for value in _values(row, fields, connection)]
         with connection.cursor() as cursor:
-            cursor.execute(f"{sql} {', '.join([marks] * len(rows))}", values)
+            cursor.execute(f"{sql} {', '.join([marks] * len(batch))}", values)
 
 
 def save(row: Model, *names: str) -> None:

@@ -4,8 +4,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from typing import Any
 
-from django.db import OperationalError, connection, transaction
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections, transaction
 
 from core import nonblocking
 from core.errors import Refusal
@@ -29,7 +30,7 @@ class LockTimeout(Refusal):
 
 
 @contextmanager
-def lock_wait(seconds: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+def lock_wait(seconds: float) -> Iterator[None]:
     """Set how long each lock is waited for inside this block."""
     token = _lock_wait.set(seconds)
     try:
@@ -42,11 +43,12 @@ def lock_wait(seconds: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
 def writing() -> Iterator[None]:
     """Take SQLite's write lock, and limit the wait for any lock. A write of one statement needs no more."""
     nonblocking.about_to_block()
-    outermost = not connection.in_atomic_block
+    database = connections[DEFAULT_DB_ALIAS]
+    outermost = not database.in_atomic_block
     try:
-        with holding(_sqlite_writers) if outermost and connection.vendor == "sqlite" else nullcontext():
+        with holding(_sqlite_writers) if outermost and database.vendor == "sqlite" else nullcontext():
             if outermost:
-                _limit_database_wait()
+                _limit_wait(database)
             yield
     except OperationalError as error:
         cause = error.__cause__
@@ -55,16 +57,16 @@ def writing() -> Iterator[None]:
         raise
 
 
-def _limit_database_wait() -> None:
-    """Tell the database the time limit, unless this connection has it already."""
-    connection.ensure_connection()
-    session, seconds = connection.connection, _lock_wait.get()
+def _limit_wait(database: Any) -> None:
+    """Tell the database the time limit, unless this session has it already."""
+    database.ensure_connection()
+    session, seconds = database.connection, _lock_wait.get()
     # PostgreSQL's sessions move between threads. SQLite's do not, and cannot carry a note.
-    noted_on = connection if connection.vendor == "sqlite" else session
+    noted_on = database if database.vendor == "sqlite" else session
     if getattr(noted_on, "lock_wait", None) != (session, seconds):
-        with connection.wrap_database_errors:
-            session.execute(_SET_LOCK_WAIT[connection.vendor].format(seconds * 1000))
-        noted_on.lock_wait = session, seconds  # type: ignore[union-attr]
+        with database.wrap_database_errors:
+            session.execute(_SET_LOCK_WAIT[database.vendor].format(seconds * 1000))
+        noted_on.lock_wait = session, seconds
 
 
 @contextmanager

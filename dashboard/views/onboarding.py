@@ -63,7 +63,7 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
         with form.showing_refusals():
             with write_transaction():
                 # Of two who submit at once, the second waits here and then is refused.
-                if rate_limits.book("first-owner", 60) is None:
+                if rate_limits.reserve("first-owner", 60) is None:
                     return _notice(request, 404, "This link no longer works", spent)
                 user = register(form.cleaned_data["email"], form.cleaned_data["password"], verified=True, operator=True)
                 actor, name = Actor.of(user), form.cleaned_data.get("name", "")

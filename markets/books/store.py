@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
-from itertools import batched
+from itertools import batched, chain
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -18,6 +18,7 @@ from django.dispatch import Signal
 
 from core import clock, nonblocking
 from core.amounts import plain
+from core.concurrency.batching import Batcher
 from core.concurrency.caches import Cache, bypassed
 from core.concurrency.single_flight import SingleFlight
 from core.db.prepared import LONGEST_LIST, prepared
@@ -31,9 +32,11 @@ from markets.cache import KnownBook
 from markets.models import Book, Market, PastBook, Watch
 from markets.pricing.book import Level, OrderBook
 from markets.venues import adapter_for
-from markets.venues.http import ORDER, FormatChanged, Urgency, VenueError
+from markets.venues.http import ORDER, FormatChanged, Urgency, VenueError, read_interval
 
 WATCH_FOR = timedelta(minutes=5)
+# While a venue has yet to answer one batch of callers, the next gathers for at least this long.
+GATHER_SECONDS = 0.01
 # All that an adapter needs of a market to read its book.
 BOOK_KEYS = ("venue", "market_id", "yes_token")
 
@@ -96,7 +99,7 @@ def cached_books_since(markets: Sequence[Market], not_before: datetime, urgency:
     due = [market for market in markets if market.pk not in known or known[market.pk].as_of < not_before]
     for wanted in _by_venue(due):
         with suppress(VenueError):
-            known |= _shared_read(wanted, urgency, not_before)
+            known |= _reads.read(_key(wanted, urgency), not_before, partial(fetch_together, wanted, urgency))
     return known
 
 
@@ -105,7 +108,7 @@ def read_books(markets: Sequence[Market], urgency: Urgency, not_before: datetime
     answered = True
     for wanted in _by_venue(markets):
         try:
-            _shared_read(wanted, urgency, not_before or clock.now())
+            _reads.read(_key(wanted, urgency), not_before or clock.now(), partial(fetch_books, wanted, urgency))
         except VenueError:
             answered = False
     return answered
@@ -124,9 +127,21 @@ def _by_venue(markets: Sequence[Market]) -> list[list[Market]]:
     return [[market for market in markets if market.venue == venue] for venue in {market.venue for market in markets}]
 
 
-def _shared_read(markets: list[Market], urgency: Urgency, not_before: datetime) -> dict[int, KnownBook]:
-    key = (urgency, *(market.pk for market in markets))
-    return _reads.read(key, not_before, partial(fetch_books, markets, urgency))
+def _key(markets: list[Market], urgency: Urgency) -> tuple[object, ...]:
+    return urgency, *(market.pk for market in markets)
+
+
+def fetch_together(markets: list[Market], urgency: Urgency) -> dict[int, KnownBook]:
+    """As `fetch_books`, in one request with the books that other callers are waiting for."""
+    venue = markets[0].venue
+    # Sent any faster than the rate limit allows, batches would only queue there.
+    fetched = _batches(venue, urgency).add(markets, overlap_after=max(GATHER_SECONDS, read_interval(venue)))
+    return {market.pk: fetched[market.pk] for market in markets if market.pk in fetched}
+
+
+@lru_cache
+def _batches(venue: str, urgency: Urgency) -> Batcher[list[Market], dict[int, KnownBook]]:
+    return Batcher(lambda wanted: fetch_books(list(dict.fromkeys(chain(*wanted))), urgency))
 
 
 def fetch_books(markets: Sequence[Market], urgency: Urgency) -> dict[int, KnownBook]:

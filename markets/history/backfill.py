@@ -43,14 +43,14 @@ class Backfill:
         due = list(self._due())[::-1]
         if not due or not (reader := entry_of(self.market.venue).history):
             return None
-        turn = f"backfill:{self.market.pk}:{self.key['bar_seconds']}"
-        if at_most_every and rate_limits.book(turn, at_most_every.total_seconds()) is None:
+        name = f"backfill:{self.market.pk}:{self.key['bar_seconds']}"
+        if at_most_every and rate_limits.reserve(name, at_most_every.total_seconds()) is None:
             waiting = any(span.end - span.start > at_most_every + self.grain.bar for _, span in due)
             return f"{self.market.venue} has not given its history yet" if waiting else None
         source = reader(VenueHttp(Venue(self.market.venue), REQUEST), self.market)
         try:
             for start, span in due[:MOST_WINDOWS]:
-                self.windows[start] = _reads.read((turn, span), self.now, partial(self._extend, source, start, span))
+                self.windows[start] = _reads.read((name, span), self.now, partial(self._extend, source, start, span))
         except VenueError as error:
             return str(error)
         return "the range is too long to fetch in one call; ask again for more" if due[MOST_WINDOWS:] else None

@@ -8,9 +8,9 @@ LASTS_SECONDS = 60
 
 def note_demand() -> None:
     """It lasts for one to two such spans, so that few calls write."""
-    if rate_limits.seconds_booked(NAME) < LASTS_SECONDS:
-        rate_limits.book(NAME, LASTS_SECONDS, within=LASTS_SECONDS)
+    if rate_limits.seconds_reserved(NAME) < LASTS_SECONDS:
+        rate_limits.reserve(NAME, LASTS_SECONDS, within=LASTS_SECONDS)
 
 
 def in_demand() -> bool:
-    return rate_limits.seconds_booked(NAME) > 0
+    return rate_limits.seconds_reserved(NAME) > 0

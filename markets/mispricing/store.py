@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from django.db.models import Q, QuerySet
+from django.dispatch import Signal
 
 from core import clock
 from core.amounts import ZERO
@@ -10,6 +11,9 @@ from core.db.transactions import write_transaction
 from markets.mispricing.reports import NearMiss, Opportunity, Verdict
 from markets.mispricing.subjects import Subject
 from markets.models import Episode, Mispricing, venue_label
+
+# Sent inside the transaction that stores them.
+verdicts_stored = Signal()
 
 
 def subject_of(row: Mispricing | Episode) -> Subject:
@@ -44,6 +48,7 @@ def store(verdicts: Mapping[Subject, Verdict]) -> None:
             unique_fields=["kind", "subject_pk"],
             update_fields=["venues", "category", "miss", "gross_gap", "profit_usd", "report", "as_of"],
         )
+        verdicts_stored.send(Mispricing)
 
 
 def _row(subject: Subject, verdict: Opportunity | NearMiss) -> Mispricing:

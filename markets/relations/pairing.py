@@ -12,6 +12,7 @@ from core.db.fields import AmountField
 from core.db.transactions import write_transaction
 from core.errors import Refusal
 from core.vocabulary import Venue
+from markets.cache import markets_changed
 from markets.matching import Claim, Index, compare, ruled_out
 from markets.models import Market, Match, Reading, VenueState, Watch, in_match_order
 from markets.pricing.terms import Status
@@ -222,3 +223,4 @@ def decide(match: Match, decision: str, *, wording: str, by: str, note: str = ""
         Match.objects.filter(pk=match.pk).update(decision=decision, **made)
         # What rested on the old verdict must be confirmed again before anyone is told of it.
         Market.objects.filter(pk__in=[match.first_id, match.second_id]).update(updated_at=clock.now())
+        markets_changed.send(Market, pks=())

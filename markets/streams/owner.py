@@ -6,14 +6,14 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
 from django.db import connection
 from uvicorn.loops.auto import auto_loop_factory
 
-from accounts import rate_limits
+from accounts.leases import HeldLease, lease
 from core.db.transactions import release_connection
 from core.vocabulary import Venue
 from markets.access import enabled_venues
@@ -60,25 +60,23 @@ def streaming() -> Iterator[None]:
 def _own(venue: Venue, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
-            with rate_limits.lease(f"stream:{venue}", LEASE_SECONDS) as renew:
-                if renew:
+            with lease(f"stream:{venue}", LEASE_SECONDS) as held:
+                if held:
                     release_connection()
-                    asyncio.run(_stream_while_held(venue, renew, stopping), loop_factory=auto_loop_factory())
+                    asyncio.run(_stream_while_held(venue, held, stopping), loop_factory=auto_loop_factory())
         except Exception:
             logger.exception("Streaming %s failed; its books are polled until it starts again", venue)
         connection.close()
         stopping.wait(TRY_EVERY_SECONDS)
 
 
-async def _stream_while_held(venue: Venue, renew: Callable[[], None], stopping: threading.Event) -> None:
+async def _stream_while_held(venue: Venue, held: HeldLease, stopping: threading.Event) -> None:
     async with asyncio.TaskGroup() as tasks:
         stream, renewed_at = tasks.create_task(VenueStream(venue).run()), time.time()
         while not stopping.is_set():
             await asyncio.sleep(0.5)
             if (asked_at := time.time()) - renewed_at >= RENEW_EVERY_SECONDS:
-                await in_thread(renew)
-                # After a stall this long, the lease may be another's.
-                if time.time() - renewed_at >= LEASE_SECONDS:
+                if not await in_thread(held.renew):
                     break
                 renewed_at = asked_at
         stream.cancel()

@@ -59,7 +59,7 @@ class _Transient(VenueError):
 
 @dataclass(frozen=True)
 class Urgency:
-    # How far ahead it may book a turn under the rate limit. Booking further ahead is how orders go first.
+    # How far ahead it may reserve a slot under the rate limit. Reserving further ahead is how orders go first.
     queue_seconds: float
     timeout_seconds: float
     keeps_trying: bool = False
@@ -149,7 +149,7 @@ class VenueHttp:
         if self.urgency.keeps_trying or not breaker.is_open:
             return False
         if breaker.take_probe():
-            self._wait_for_turn()
+            self._wait_for_rate_limit()
             # Not in the caller's thread: others who want the same book would be waiting behind it.
             threading.Thread(target=_probe, args=[send], daemon=True).start()
         return True
@@ -157,7 +157,7 @@ class VenueHttp:
     def _attempt(self, breaker: Breaker, send: Callable[[], httpx.Response], decode: Decode) -> Any:
         if self._held_back(breaker, send):
             raise _Transient(NO_ANSWER)
-        self._wait_for_turn()
+        self._wait_for_rate_limit()
         response = send()
         status = response.status_code
         if status == 429 or status >= 500:
@@ -181,12 +181,12 @@ class VenueHttp:
     def _answered(self, response: httpx.Response) -> None:
         health.note_answer(self.venue, simulated="X-Predmarket-Simulated" in response.headers)
 
-    def _wait_for_turn(self) -> None:
+    def _wait_for_rate_limit(self) -> None:
         interval = read_interval(self.venue)
         began, name, ahead = time.monotonic(), f"read:{self.venue}", self.urgency.queue_seconds
-        # Polling books further ahead the longer it waits, so that callers cannot starve it. Orders still outrank it.
+        # Polling reserves further ahead the longer it waits, so that callers cannot starve it. Orders outrank it.
         while (
-            wait := rate_limits.book(
+            wait := rate_limits.reserve(
                 name, interval, within=ahead + min(time.monotonic() - began, ORDER.queue_seconds / 2)
             )
         ) is None:

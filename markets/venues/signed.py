@@ -97,7 +97,7 @@ class SignedHttp(VenueHttp):
             time.sleep(wait)
             wait = http.FIRST_BACKOFF_SECONDS * 2**attempt
             if method != "DELETE":
-                self._wait_for_turn()
+                self._wait_for_rate_limit()
             try:
                 reply = self._exchange(method, path, body, params, self.urgency.timeout_seconds)
             except httpx.HTTPError:

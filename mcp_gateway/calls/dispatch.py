@@ -1,47 +1,71 @@
 """The one path of every tool call, whatever carried it: policy, rate limit, payment, run, meter."""
 
+import asyncio
 import logging
-from contextlib import nullcontext
+import time
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from django_scopes import scope
 
 from accounts import rate_limits
 from accounts.auth.callers import Caller, Trader
 from accounts.models import Mode
+from billing import metering
 from billing.prices import price_list, price_of
 from billing.x402.exchange import Tender
-from core import clock, metrics
+from core import clock, metrics, nonblocking
 from core.amounts import ZERO
 from core.concurrency.batching import Batcher
 from core.db import rows
-from core.db.transactions import BUSY, writing
+from core.db.transactions import BUSY, lock_wait, writing
 from core.encoding import jsonable
 from core.errors import Refusal
 from core.ids import new_id
+from core.nonblocking import WouldBlock
 from core.text import one_line, redacted
-from markets.access import view_for
+from markets.access import View, view_for
 from mcp_gateway.calls.paid_calls import serve_priced
 from mcp_gateway.calls.registry import TOOLS, tools_for
+from mcp_gateway.calls.thread_pools import RATE_LIMITED, owner_of, pool_for
 from mcp_gateway.calls.tool import Context, Reply, Route, Tool
 from mcp_gateway.models import Call
 from trading.orders.booking import OrderRejected, record_refusal
 
 logger = logging.getLogger(__name__)
 
-UNKNOWN_TOOL, RATE_LIMITED, INTERNAL_ERROR = "unknown_tool", "rate_limited", "internal_error"
+UNKNOWN_TOOL, INTERNAL_ERROR = "unknown_tool", "internal_error"
 CANCELS_PER_MINUTE = 1200
+# For each lock. A cancel waits longer, as a halt does.
+CALL_LOCK_WAIT_SECONDS = 10.0
+# The call that is waited for may be another tenant's, and be held up by something of its own.
+FILL_WAIT_SECONDS = 0.5
+
+_filling: dict[Hashable, asyncio.Event] = {}
 
 
-def _write_calls(calls: list[Call]) -> None:
+class _RateLimit(NamedTuple):
+    who: str
+    per_minute: int
+    scope: str
+
+    @property
+    def bucket(self) -> str:
+        # The limit is part of the name, so that a changed one starts afresh.
+        return f"calls:{self.who}:{self.per_minute}"
+
+
+def _write_log(calls: list[Call]) -> None:
     with writing():
         rows.append(calls)
 
 
-_calls = Batcher(_write_calls)
+_log = Batcher(_write_log)
 
 
 def dispatch(
@@ -53,18 +77,107 @@ def dispatch(
     arrived: datetime | None = None,
     stand_in: Tool | None = None,
     tender: Tender | None = None,
+    counted: bool = False,
 ) -> Reply | Refusal:
-    """A `stand_in` serves the named tool's data in another shape, under the same policy, limits and price."""
+    """Make a call in this thread. With `counted`, its rate limits have allowed it already.
+
+    A `stand_in` serves the named tool's data in another shape, under the same policy, limits and price.
+    """
     context = Context(caller, view_for(caller.tenant), arrived or clock.now())
-    with scope(tenant=caller.tenant) if caller.tenant else nullcontext():
+    cancels = name in TOOLS and TOOLS[name].is_cancel(typed)
+    patience = nullcontext() if cancels else lock_wait(CALL_LOCK_WAIT_SECONDS)
+    with scope(tenant=caller.tenant) if caller.tenant else nullcontext(), patience:
         try:
+            if not counted:
+                limit_rate(caller, cancels=cancels)
             outcome = _attempt(context, name, typed, stand_in, tender or Tender())
+        except Refusal as refusal:
+            # Turned away for the moment. It may be the retry of an order that filled, so it is not marked as rejected.
+            outcome = refusal
         except Exception:
             outcome = fault(name)
         if isinstance(caller, Trader):
-            _log(caller, name, transport, context.arrived, outcome)
+            with _logging():
+                _log.add(_log_row(caller, name, transport, context.arrived, outcome))
+    return _timed(name, context.arrived, outcome)
+
+
+async def dispatch_async(
+    caller: Caller, name: str, typed: Any, *, transport: str, tender: Tender | None = None
+) -> Reply | Refusal:
+    """Make a call from an event loop: there if memory holds all that it needs, and otherwise in a thread."""
+    arrived, cached = clock.now(), name in TOOLS and TOOLS[name].cached
+    counted = cached and rate_limits.take_spare([each.bucket for each in _rate_limits(caller)])
+    found = await _without_a_thread(partial(_from_memory, caller, name, typed, arrived)) if counted else None
+    if isinstance(found, Reply):
+        with lock_wait(CALL_LOCK_WAIT_SECONDS):
+            outcome = await _metered(caller, name, found)
+            if isinstance(caller, Trader):
+                with _logging():
+                    await _log.add_async(_log_row(caller, name, transport, arrived, outcome))
+        return _timed(name, arrived, outcome)
+    work = partial(dispatch, caller, name, typed, transport=transport, arrived=arrived, tender=tender, counted=counted)
+    try:
+        with _announced(found and found.lacking):
+            return await pool_for(name, typed, paying=bool(tender and tender.payment)).run(owner_of(caller), work)
+    except Refusal as refusal:
+        return refusal
+
+
+async def _without_a_thread(attempt: Callable[[], Reply | WouldBlock | None]) -> Reply | WouldBlock | None:
+    """Of the calls that lack the same thing, only one takes a thread. The others wait here, and then try again."""
+    deadline = time.monotonic() + FILL_WAIT_SECONDS
+    while isinstance(found := attempt(), WouldBlock) and (filling := _filling.get(found.lacking)):
+        try:
+            await asyncio.wait_for(filling.wait(), deadline - time.monotonic())
+        except TimeoutError:
+            break
+    return found
+
+
+def _from_memory(caller: Caller, name: str, typed: Any, arrived: datetime) -> Reply | WouldBlock | None:
+    """Try a call without blocking. It changes nothing, so a refusal or a fault is left for a thread to meet again."""
+    if (price := price_of(name)) and metering.pays_per_call(caller):
+        return None
+    try:
+        with nonblocking.attempt():
+            tool = _permitted(caller, name)
+            reply = tool.answer(Context(caller, _view(caller, name), arrived), tool.arguments.read(typed))
+    except WouldBlock as miss:
+        return miss.with_traceback(None)
+    except Exception:
+        return None
+    return None if reply.stale and price else reply
+
+
+@contextmanager
+def _announced(lacking: Hashable) -> Iterator[None]:
+    """Let other calls know that this one is about to read what they lack."""
+    if lacking is None or lacking in _filling:
+        yield
+        return
+    _filling[lacking] = asyncio.Event()
+    try:
+        yield
+    finally:
+        _filling.pop(lacking).set()
+
+
+async def _metered(caller: Caller, name: str, reply: Reply) -> Reply | Refusal:
+    if price := price_of(name):
+        try:
+            await metering.meter_async(caller, name, price)
+        except Refusal as refusal:
+            return refusal
+        except Exception:
+            return fault(name)
+        reply.tier, reply.price_usd = "paid", price
+    return reply
+
+
+def _timed(name: str, arrived: datetime, outcome: Reply | Refusal) -> Reply | Refusal:
     series = metrics.calls(name if name in TOOLS else "other", outcome.code if isinstance(outcome, Refusal) else "ok")
-    series.observe((clock.now() - context.arrived).total_seconds())
+    series.observe((clock.now() - arrived).total_seconds())
     return outcome
 
 
@@ -81,13 +194,12 @@ def _attempt(context: Context, name: str, typed: Any, stand_in: Tool | None, ten
     """Policy and rate go by the name that was called; price, meter and audit by the tool that it is routed to."""
     route = None
     try:
-        limit_rate(context.caller, cancels=name in TOOLS and TOOLS[name].is_cancel(typed))
         tool = _permitted(context.caller, name)
         route = Route(name, stand_in, typed) if stand_in else tool.resolve(context, typed)
         name, typed = route.name, route.typed
         return route.report(_run(context, route, tender))
     except Refusal as refusal:
-        # A call turned away for the moment may be the retry of an order that filled: it says nothing of that order.
+        # One that is turned away for the moment says nothing of an earlier try at the same order.
         if name in TOOLS and TOOLS[name].places_orders and refusal.code not in (RATE_LIMITED, BUSY):
             _reject_order(context.caller, name, typed, refusal)
         return route.report(refusal) if route else refusal
@@ -102,32 +214,42 @@ def _permitted(caller: Caller, name: str) -> Tool:
 
 
 def limit_rate(caller: Caller, *, cancels: bool = False) -> None:
+    """Count a call against its caller's rate limits, or refuse it."""
+    for each in _rate_limits(caller, cancels=cancels):
+        if not rate_limits.allow(each.bucket, limit := each.per_minute):
+            raise Refusal(
+                RATE_LIMITED,
+                f"Too many calls; this {each.scope}'s max_calls_per_minute is {limit}. "
+                "Wait, then send it again unchanged.",
+                retryable=True,
+                retry_after_seconds=ceil(60 / (limit or 1)),
+                limit_name="max_calls_per_minute",
+                scope=each.scope,
+                limit=str(limit),
+                attempted=str(limit + 1),
+            )
+
+
+def _rate_limits(caller: Caller, *, cancels: bool = False) -> list[_RateLimit]:
     if not isinstance(caller, Trader):
-        _take_turn(caller.name, caller.calls_per_minute, "caller")
-    elif cancels:
+        return [_RateLimit(caller.name, caller.calls_per_minute, "caller")]
+    if cancels:
         # Counted apart, so that no flood of other calls keeps an order from being cancelled.
-        _take_turn(f"cancels:{caller.agent.uid}", CANCELS_PER_MINUTE, "agent")
-    else:
-        for policy in caller.policies:
-            _take_turn(f"policy:{policy.pk}", policy.max_calls_per_minute, policy.scope)
+        return [_RateLimit(f"cancels:{caller.agent.uid}", CANCELS_PER_MINUTE, "agent")]
+    return [
+        _RateLimit(f"policy:{policy.pk}", policy.max_calls_per_minute, policy.scope)
+        for policy in caller.policies
+        if policy.max_calls_per_minute is not None
+    ]
 
 
-def _take_turn(who: str, limit: int | None, whose: str) -> None:
-    # The limit is part of the name, so that a changed one starts afresh.
-    if limit is not None and not rate_limits.allow(f"calls:{who}:{limit}", limit):
-        details = {
-            "limit_name": "max_calls_per_minute",
-            "scope": whose,
-            "limit": str(limit),
-            "attempted": str(limit + 1),
-        }
-        reason = f"Too many calls; this {whose}'s max_calls_per_minute is {limit}. Wait, then send it again unchanged."
-        raise Refusal(RATE_LIMITED, reason, retryable=True, retry_after_seconds=ceil(60 / (limit or 1)), **details)
+def _view(caller: Caller, name: str) -> View:
+    return view_for(caller.tenant, paid_tool=name in price_list())
 
 
 def _run(context: Context, route: Route, tender: Tender) -> Reply:
     name, tool = route.name, route.tool
-    context = replace(context, view=view_for(context.caller.tenant, paid_tool=name in price_list()))
+    context = replace(context, view=_view(context.caller, name))
     arguments, price = tool.arguments.read(route.typed), price_of(name)
     return serve_priced(context, name, tool, arguments, price, tender) if price else tool.answer(context, arguments)
 
@@ -159,12 +281,12 @@ def fault(name: str) -> Refusal:
     )
 
 
-def _log(trader: Trader, name: str, transport: str, started: datetime, outcome: Reply | Refusal) -> None:
+def _log_row(trader: Trader, name: str, transport: str, started: datetime, outcome: Reply | Refusal) -> Call:
     refusal = outcome if isinstance(outcome, Refusal) else None
-    call = Call(
+    return Call(
         tenant_id=trader.tenant.pk,
         agent_id=trader.agent.pk,
-        tool=redacted(one_line(name))[:64],
+        tool=name if name in TOOLS else redacted(one_line(name))[:64],
         transport=transport,
         at=started,
         duration_ms=max(round((clock.now() - started).total_seconds() * 1000), 0),
@@ -172,8 +294,12 @@ def _log(trader: Trader, name: str, transport: str, started: datetime, outcome: 
         error=refusal.code if refusal else "",
         reason=redacted(one_line(refusal.reason)) if refusal else "",
     )
+
+
+@contextmanager
+def _logging() -> Iterator[None]:
     try:
-        _calls.add(call)
+        yield
     except Exception:
         # The call has had its effect, and its caller must still hear of it.
         logger.exception("A call could not be logged")

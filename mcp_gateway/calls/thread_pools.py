@@ -1,4 +1,4 @@
-"""The threads that run calls. No kind of call holds up another kind, and no tenant fills more than half of a lane."""
+"""The threads that run calls. No kind of call holds up another kind, and no tenant fills more than half of a pool."""
 
 import asyncio
 import threading
@@ -15,9 +15,9 @@ from django.db import close_old_connections
 from accounts.auth.callers import Caller
 from core.db.transactions import release_connection
 from core.errors import Refusal
-from mcp_gateway.calls.dispatch import RATE_LIMITED
 from mcp_gateway.calls.registry import TOOLS
 
+RATE_LIMITED = "rate_limited"
 MOST_CALLS_IN_FLIGHT = 256
 
 
@@ -40,8 +40,8 @@ class ThreadPool:
                 return await asyncio.get_running_loop().run_in_executor(self._pool, copy_context().run, tidily)
 
     @contextmanager
-    def turn(self, owner: Hashable) -> Iterator[None]:
-        """For a request that already has a thread of its own, as Django's do."""
+    def slot(self, owner: Hashable) -> Iterator[None]:
+        """Wait for room in the owner's share, for a request that has a thread of its own, as Django's do."""
         with self._admitted(owner):
             with self._guard:
                 queue = self._thread_queues.setdefault(owner, threading.Semaphore(self._share))

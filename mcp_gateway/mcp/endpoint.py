@@ -18,16 +18,18 @@ from starlette.types import Receive, Scope, Send
 
 from accounts.auth.callers import Caller, anonymous, authenticate, bearer_secret, network_of
 from accounts.models import Toolset
+from accounts.oauth.connections import OAUTH_PREFIX
 from accounts.oauth.issuer import is_jwt
 from billing.x402.exchange import RECEIPT_META, PaymentRequired
-from core import clock, nonblocking
+from core import nonblocking
 from core.errors import Refusal, invalid
-from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch, error_body
-from mcp_gateway.calls.registry import ANONYMOUS_TOOLSETS, TOOLS, tools_for
+from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch_async, error_body
+from mcp_gateway.calls.registry import ANONYMOUS_TOOLSETS, tools_for
 from mcp_gateway.calls.statuses import error_headers, http_status
-from mcp_gateway.calls.thread_pools import ISSUER_CHECKS, KEY_CHECKS, READS, owner_of, pool_for
+from mcp_gateway.calls.thread_pools import ISSUER_CHECKS, KEY_CHECKS
 from mcp_gateway.calls.tool import Tool
 from mcp_gateway.mcp import resources
+from mcp_gateway.mcp.splice import ResultSplice
 from mcp_gateway.mcp.x402_transport import X402Transport
 from mcp_gateway.oauth.discovery import challenge
 
@@ -58,27 +60,22 @@ async def _list_tools(context: ServerRequestContext[Any], _: object) -> types.Li
 
 async def _call_tool(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> dict[str, Any]:
     assert context.request
-    till: X402Transport = context.request.scope["till"]
-    till.accept(context.meta)
-    caller, typed = _caller(context), call.arguments or {}
-    work = partial(dispatch, caller, call.name, typed, transport="mcp", arrived=clock.now(), tender=till.tender)
-    try:
-        outcome = await pool_for(call.name, typed, paying=bool(till.tender.payment)).run(owner_of(caller), work)
-    except Refusal as refusal:
-        outcome = refusal
-    if isinstance(outcome, Refusal) and outcome.code == UNKNOWN_TOOL:
+    x402: X402Transport = context.request.scope["x402"]
+    splice: ResultSplice = context.request.scope["splice"]
+    x402.accept(context.meta)
+    outcome = await dispatch_async(
+        _caller(context), call.name, call.arguments or {}, transport="mcp", tender=x402.tender
+    )
+    if not isinstance(outcome, Refusal):
+        body = outcome.model_dump_json().encode()
+    elif outcome.code == UNKNOWN_TOOL:
         raise MCPError(types.INVALID_PARAMS, outcome.reason, error_body(outcome))
-    if isinstance(outcome, PaymentRequired):
-        body = till.demand(outcome)
     else:
-        body = error_body(outcome) if isinstance(outcome, Refusal) else outcome.as_json()
-    # As it goes on the wire: the SDK still validates it, and is spared one of three passes over the body.
-    return {
+        body = to_json(x402.demand(outcome) if isinstance(outcome, PaymentRequired) else error_body(outcome))
+    return splice.stand_in_for(body) | {
         "resultType": "complete",
-        "content": [{"type": "text", "text": to_json(body).decode()}],
-        "structuredContent": body,
         "isError": isinstance(outcome, Refusal),
-        "_meta": {RECEIPT_META: till.tender.receipt} if till.tender.receipt else None,
+        "_meta": {RECEIPT_META: x402.tender.receipt} if x402.tender.receipt else None,
     }
 
 
@@ -96,7 +93,7 @@ async def _read_resource(
 ) -> types.ReadResourceResult:
     with _as_protocol_error(uri=read.uri):
         tool, arguments = resources.as_tool_call(caller := _caller(context), read.uri)
-        outcome = await READS.run(owner_of(caller), partial(dispatch, caller, tool, arguments, transport="mcp"))
+        outcome = await dispatch_async(caller, tool, arguments, transport="mcp")
         if isinstance(outcome, Refusal):
             raise outcome
     contents = types.TextResourceContents(uri=read.uri, mime_type="application/json", text=outcome.model_dump_json())
@@ -138,7 +135,8 @@ class Endpoint:
             on_read_resource=_read_resource,
             on_list_prompts=_list_prompts,
             on_get_prompt=_get_prompt,
-            get_tool_input_schema=lambda name: TOOLS[name].input_schema if name in TOOLS else None,
+            # Asked only for arguments that must also come as headers, and no tool has any.
+            get_tool_input_schema=lambda _: None,
         )
         server.add_request_handler("tools/call", types.CallToolRequestParams, _call_tool)
         # The SDK's own makes a tracing span of each call, which nothing here collects.
@@ -161,8 +159,10 @@ class Endpoint:
             headers = error_headers(refusal) | (challenge(request) if refusal.code == "unauthorized" else {})
             await JSONResponse(error_body(refusal), http_status(refusal), headers)(scope, receive, send)
         else:
-            till = X402Transport(request, send)
-            await self.manager.handle_request({**scope, "caller": caller, "till": till}, receive, till.send)
+            x402 = X402Transport(request, send)
+            splice = ResultSplice(x402.send)
+            scope = {**scope, "caller": caller, "x402": x402, "splice": splice}
+            await self.manager.handle_request(scope, receive, splice.send)
 
 
 async def _identify(request: Request) -> Caller:
@@ -174,7 +174,7 @@ async def _identify(request: Request) -> Caller:
             raise invalid("toolset", "it needs a key, or does not exist", ANONYMOUS_TOOLSETS)
         return anonymous(address, toolset)
     secret = bearer_secret(header)
-    check = partial(authenticate, secret, str(request.url))
+    check = partial(authenticate, secret, str(request.url) if secret.startswith(OAUTH_PREFIX) else "")
     try:
         with nonblocking.attempt():
             trader = check()

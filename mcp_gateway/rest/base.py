@@ -123,7 +123,7 @@ class Endpoint(APIView):
             raise Refusal("method_not_allowed", "This call has a price, and HEAD would pay it for no result.")
         caller, tender = self.caller(tool), Tender.in_headers(self.request.headers)
         arrived, stand_in = clock.now(), Tool(run) if run else None
-        with pool_for(tool, typed, paying=bool(tender.payment)).turn(owner_of(caller)):
+        with pool_for(tool, typed, paying=bool(tender.payment)).slot(owner_of(caller)):
             outcome = dispatch(caller, tool, typed, transport="rest", arrived=arrived, stand_in=stand_in, tender=tender)
         if not isinstance(outcome, Refusal):
             return Response(outcome.as_json(), headers=tender.receipt_headers)

@@ -53,8 +53,7 @@ def find_mispricing(context: Context, arguments: MispricingArguments) -> Mispric
     bet: scale the basket with estimate_execution and buy it with place_paper_basket. Real ones are rare;
     near_misses says why other gaps failed. Moves no money."""
     venues, now = context.view.venues, clock.now()
-    rows = find.stored_mispricings(venues, arguments.kind, arguments.category)
-    found = find.find_mispricing(rows, arguments.min_edge, arguments.limit)
+    found = find.find_mispricing(venues, arguments.kind, arguments.category, arguments.min_edge, arguments.limit)
     trouble = health.trouble(venues, now)
     as_of = min((row.as_of for row in found.opportunities or found.near_misses), default=now)
     needs_both = arguments.kind == Mispricing.Kind.CROSS_VENUE and len(venues) < 2

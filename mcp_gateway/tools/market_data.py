@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
@@ -15,7 +16,7 @@ from markets.books.prices import SeenQuote, pending, require_books, seen_quotes
 from markets.catalogue.lookup import find_market
 from markets.catalogue.search import search
 from markets.models import Market
-from markets.pricing.book import Levels, midpoint, notional, total_size
+from markets.pricing.book import Level, Levels, midpoint, notional, total_size
 from mcp_gateway.calls.arguments import Arguments, Category, Text, Venue
 from mcp_gateway.calls.tool import Context, Reply
 
@@ -219,6 +220,12 @@ class PriceLevel(BaseModel):
     size: Amount
 
 
+# Most of a book's levels are as they were when it was last shown.
+@lru_cache(maxsize=4096)
+def _price_level(level: Level) -> PriceLevel:
+    return PriceLevel(price=level.price, size=level.size)
+
+
 class BookReply(Reply):
     venue: str
     market_id: str
@@ -239,7 +246,7 @@ def get_orderbook(context: Context, arguments: BookArguments) -> BookReply:
     book = seen.levels.view(outcome)
 
     def shown(levels: Levels) -> list[PriceLevel]:
-        return [PriceLevel(price=price, size=size) for price, size in levels[: arguments.depth]]
+        return list(map(_price_level, levels[: arguments.depth]))
 
     return BookReply(
         venue=market.venue,

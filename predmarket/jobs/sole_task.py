@@ -37,13 +37,16 @@ class SoleTask(Task):  # type: ignore[type-arg]
         return False
 
     def run_alone(self, *args: str) -> None:
-        from accounts.leases import exclusively  # Needs the apps loaded.
+        from accounts.leases import LeaseLost, exclusively  # Needs the apps loaded.
 
         name = schedule.job_name(self.name, args)
         with _outlasting_the_database(name), exclusively(name) as alone:
-            if alone:
-                self.run(*args)
-                self.successes.note(name)
+            try:
+                if alone:
+                    self.run(*args)
+                    self.successes.note(name)
+            except LeaseLost as loss:
+                logger.warning("%s stopped: %s", name, loss)
 
     @classmethod
     def share_successes(cls) -> None:

@@ -1,11 +1,17 @@
 from contextlib import suppress
+from datetime import timedelta
 from decimal import Decimal
+from importlib import import_module
 
 import pytest
-from django.db import IntegrityError, transaction
+from django.apps import apps
+from django.db import IntegrityError, connection, transaction
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 from django_scopes import scope
 
 from accounts.actors import COMMAND_LINE
+from accounts.auth.callers import authenticate
 from accounts.models import AuditEntry
 from accounts.teams.tenants import change_tenant
 from billing import credits, metering
@@ -47,6 +53,46 @@ def test_the_daily_spend_holds_for_calls_at_once(transactional_db, market, other
     give(other_tenant, 1)
     assert sorted(at_once(16, lambda: scan(bot))) == ["limit_exceeded"] * 13 + ["served"] * 3
     assert balance(other_tenant) == Decimal("0.85")
+
+
+@pytest.mark.parametrize(("limits", "served"), [({}, 4), ({"daily_spend_usd": "0.10"}, 2)])
+def test_processes_that_meter_at_once_cannot_overspend(
+    transactional_db, market, other_tenant, monkeypatch, limits, served
+):
+    # Each call is a batch of its own, as it would be in a process of its own.
+    monkeypatch.setattr(metering._usage, "add", lambda call: metering._record_all([call]))
+    bot = Bot(other_tenant, **limits)
+    give(other_tenant, "0.20")
+    outcomes = at_once(10, lambda: scan(bot))
+    assert (outcomes.count("served"), "internal_error" in outcomes) == (served, False)
+    assert balance(other_tenant) == Decimal("0.05") * (4 - served)
+
+
+def test_the_days_spend_is_kept_in_a_row_and_starts_again_at_midnight(market, other_tenant, clock):
+    bots = [Bot(other_tenant) for _ in range(2)]
+    give(other_tenant, 1)
+
+    def spent():
+        with scope(tenant=other_tenant):
+            return [metering.spent_today(policy) for policy in authenticate(bots[0].secret).policies]
+
+    with CaptureQueriesContext(connection) as statements:
+        assert [scan(bot) for bot in (*bots, bots[0])] == ["served"] * 3
+        assert spent() == [Decimal("0.10"), Decimal("0.15")]
+    assert not [each for each in statements if 'FROM "billing_usagerecord"' in each["sql"]]
+    clock.shift(86_400)
+    sync()
+    assert spent() == [0, 0]
+    assert (scan(bots[0]), spent()) == ("served", [Decimal("0.05")] * 2)
+
+
+def test_an_upgrade_carries_over_what_was_spent_today(market, tenant, clock):
+    bot = Bot(tenant, daily_spend_usd="0.10")
+    for days in (1, 0, 0):
+        at = timezone.now() - timedelta(days=days)
+        UsageRecord.objects.create(tenant=tenant, agent=bot.agent, price_usd=Decimal("0.04"), rail="free", at=at)
+    import_module("billing.migrations.0003_daily_spend").add_up_today(apps, None)
+    assert bot.find_mispricing(min_edge=0)["attempted"] == "0.13"
 
 
 def test_without_credit_nothing_runs_and_free_tools_still_do(market, other_tenant, runs):

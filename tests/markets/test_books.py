@@ -5,7 +5,7 @@ from decimal import Decimal as D
 import pytest
 from django.utils import timezone
 
-from accounts import rate_limits
+from accounts import leases, rate_limits
 from markets.books import store as books
 from markets.catalogue.passes import sync_catalogue
 from markets.models import Book, Market
@@ -79,30 +79,30 @@ def test_a_slow_reply_does_not_replace_a_later_one(venues):
     assert Book.objects.get().best_bid == D("0.2")
 
 
-def test_orders_get_turns_that_other_reads_cannot(db):
-    def book(urgency):
-        return rate_limits.book("read:kalshi", 5, within=urgency.queue_seconds)
+def test_orders_get_slots_that_other_reads_cannot(db):
+    def reserve(urgency):
+        return rate_limits.reserve("read:kalshi", 5, within=urgency.queue_seconds)
 
-    assert book(http.BACKGROUND) == 0
-    assert (book(http.BACKGROUND), book(http.REQUEST)) == (None, None)
-    assert 0 < book(http.ORDER) <= 5
+    assert reserve(http.BACKGROUND) == 0
+    assert (reserve(http.BACKGROUND), reserve(http.REQUEST)) == (None, None)
+    assert 0 < reserve(http.ORDER) <= 5
 
 
 def test_a_lease_has_one_holder_until_it_is_released_or_lapses(db, clock):
-    with rate_limits.lease("work") as first, rate_limits.lease("work") as second:
+    with leases.lease("work") as first, leases.lease("work") as second:
         assert (bool(first), bool(second)) == (True, False)
         clock.shift(61)
-        with rate_limits.lease("work") as third:
+        with leases.lease("work") as third:
             assert third
-    with rate_limits.lease("work") as fourth:
+    with leases.lease("work") as fourth:
         assert fourth
 
 
 def test_a_holder_whose_lease_lapsed_cannot_release_its_successors(db, clock):
     with ExitStack() as first:
-        first.enter_context(rate_limits.lease("work"))
+        first.enter_context(leases.lease("work"))
         clock.shift(61)
-        with rate_limits.lease("work"):
+        with leases.lease("work"):
             first.close()
-            with rate_limits.lease("work") as third:
+            with leases.lease("work") as third:
                 assert third is None

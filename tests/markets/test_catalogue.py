@@ -34,7 +34,7 @@ def test_an_unchanged_catalogue_rewrites_nothing(venues):
             sync_catalogue(venue)
     writes = [query["sql"] for query in queries if query["sql"].lstrip().startswith(("INSERT", "UPDATE", "DELETE"))]
     assert writes
-    assert [sql for sql in writes if "accounts_turn" not in sql and "markets_venuestate" not in sql] == []
+    assert [sql for sql in writes if "accounts_ratelimit" not in sql and "markets_venuestate" not in sql] == []
 
 
 @both_venues

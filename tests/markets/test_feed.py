@@ -15,12 +15,14 @@ from accounts.auth.callers import authenticate
 from core import clock
 from markets import feed
 from markets.access import CURRENT
+from markets.books import store
 from markets.books.store import books_changed, store_books, vouch
 from markets.catalogue.lookup import find_market
 from markets.catalogue.store import set_status
 from markets.models import Book, Market
 from markets.pricing.book import Level, OrderBook
 from markets.pricing.terms import Status
+from markets.venues.http import ORDER
 from mcp_gateway.calls.arguments import Arguments
 from mcp_gateway.calls.dispatch import dispatch
 from mcp_gateway.calls.tool import Context, Reply, Tool
@@ -140,9 +142,9 @@ def test_orders_that_wait_for_one_venue_share_a_request(venues, monkeypatch):
     listed = [venues.market(asks=[("0.4", size)]) for size in range(1, 7)]
     sync()
     markets, reads, go_on = list(map(stored, listed)), venues.reads("/books"), threading.Event()
-    fetch, batches = feed.fetch_books, []
-    monkeypatch.setattr(feed, "GATHER_SECONDS", 60)
-    monkeypatch.setattr(feed, "fetch_books", lambda *args: batches.append(1) or (go_on.wait(30) and fetch(*args)))
+    fetch, batches = store.fetch_books, []
+    monkeypatch.setattr(store, "GATHER_SECONDS", 60)
+    monkeypatch.setattr(store, "fetch_books", lambda *args: batches.append(1) or (go_on.wait(30) and fetch(*args)))
 
     def size_on_offer(market):
         try:
@@ -154,6 +156,6 @@ def test_orders_that_wait_for_one_venue_share_a_request(venues, monkeypatch):
         first = pool.submit(size_on_offer, markets[0])
         eventually(lambda: batches)
         others = pool.map(size_on_offer, markets[1:])
-        eventually(lambda: len(feed._book_reads["polymarket"]._items) == 5)
+        eventually(lambda: len(store._batches("polymarket", ORDER)._items) == 5)
         go_on.set()
     assert ([first.result(), *others], venues.reads("/books") - reads) == ([1, 2, 3, 4, 5, 6], 2)

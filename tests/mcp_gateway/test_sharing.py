@@ -14,7 +14,7 @@ from accounts.actors import COMMAND_LINE
 from accounts.auth.callers import TRUSTED_FOR, authenticate
 from accounts.auth.keys import revoke_key
 from accounts.locks import tenant_lock
-from accounts.models import ApiKey, Turn
+from accounts.models import ApiKey, RateLimit
 from core.concurrency.batching import Batcher
 from core.errors import Refusal
 from mcp_gateway.calls import thread_pools
@@ -47,7 +47,7 @@ def test_a_key_revoked_elsewhere_ends_in_a_moment_and_never_trades(venues, bot):
         authenticate(bot.secret)
 
 
-def test_drawing_turns_in_blocks_gives_exactly_the_allowance(frozen):
+def test_drawing_tokens_in_blocks_gives_exactly_the_allowance(frozen):
     assert sum(rate_limits.allow("blocks", 1205) for _ in range(1300)) == 1205
 
 
@@ -59,7 +59,7 @@ def test_a_group_commits_or_fails_as_one(fails):
         entered.set()
         go_on.wait(30)
         batches.append(len(names))
-        Turn.objects.bulk_create(Turn(name=name, free_at=0) for name in names)
+        RateLimit.objects.bulk_create(RateLimit(name=name, free_at=0) for name in names)
 
     def add(name):
         try:
@@ -77,18 +77,18 @@ def test_a_group_commits_or_fails_as_one(fails):
         eventually(lambda: len(group._items) == 3)
         go_on.set()
     assert (batches, list(outcomes)) == ([1, 3], ["failed" if fails else None] * 3)
-    assert Turn.objects.count() == (1 if fails else 4)
+    assert RateLimit.objects.count() == (1 if fails else 4)
 
 
 def test_one_tenants_flood_leaves_room_for_another(monkeypatch):
     monkeypatch.setattr(thread_pools, "MOST_CALLS_IN_FLIGHT", 10)
-    lane, release = thread_pools.ThreadPool("test", 4), threading.Event()
+    pool, release = thread_pools.ThreadPool("test", 4), threading.Event()
 
     async def both():
-        flood = [asyncio.create_task(lane.run("flooder", lambda: release.wait(30))) for _ in range(11)]
+        flood = [asyncio.create_task(pool.run("flooder", lambda: release.wait(30))) for _ in range(11)]
         with pytest.raises(Refusal, match="waiting already"):
             await flood.pop()
-        assert await lane.run("other", lambda: "served") == "served"
+        assert await pool.run("other", lambda: "served") == "served"
         assert not any(task.done() for task in flood)
         release.set()
         assert await asyncio.gather(*flood) == [True] * 10

@@ -8,8 +8,8 @@ from django.apps import apps
 from django.db import OperationalError
 from kombu import Queue
 
-from accounts import leases, rate_limits
-from accounts.models import Turn
+from accounts import leases
+from accounts.models import Lease
 from predmarket.jobs import beat, schedule, successes
 from predmarket.jobs.embedded import EmbeddedWorker
 from predmarket.jobs.sole_task import SoleTask
@@ -52,7 +52,7 @@ def test_a_task_is_skipped_while_another_process_has_it(db, app):
     def poll(venue):
         ran.append(venue)
 
-    with rate_limits.lease("poll:kalshi"):
+    with leases.lease("poll:kalshi"):
         poll("kalshi"), poll("polymarket")
     assert (ran, succeeded("poll:kalshi"), succeeded("poll:polymarket")) == (["polymarket"], False, True)
 
@@ -75,7 +75,7 @@ def test_a_task_with_nothing_to_do_succeeds_without_a_lease(db, app):
         ran.append(venue)
 
     poll("kalshi"), poll("polymarket")
-    assert (ran, [turn.name for turn in Turn.objects.all()]) == (["kalshi"], ["poll:kalshi"])
+    assert (ran, [row.name for row in Lease.objects.all()]) == (["kalshi"], ["poll:kalshi"])
     assert (succeeded("poll:kalshi"), succeeded("poll:polymarket")) == (True, True)
 
 
@@ -131,8 +131,8 @@ def test_the_embedded_worker_runs_what_is_due_and_a_job_that_hangs_or_fails_hold
 def test_long_work_keeps_a_short_lease(transactional_db, monkeypatch):
     monkeypatch.setattr(leases, "RENEW_EVERY_SECONDS", 0.01)
     with leases.exclusively("catalogue"):
-        first = Turn.objects.get().free_at
-        assert eventually(lambda: Turn.objects.get().free_at > first, 30)
+        first = Lease.objects.get().expires_at
+        assert eventually(lambda: Lease.objects.get().expires_at > first, 30)
 
 
 def test_work_is_not_doubled_in_one_process_even_if_its_lease_lapses(db, clock):
@@ -140,3 +140,30 @@ def test_work_is_not_doubled_in_one_process_even_if_its_lease_lapses(db, clock):
         clock.shift(3600)
         with leases.exclusively("catalogue") as second:
             assert (first, second) == (True, False)
+
+
+@pytest.mark.parametrize("taken_over", [False, True])
+def test_work_stops_once_another_process_has_taken_its_lease(db, app, clock, caplog, taken_over):
+    done = []
+
+    def work():
+        done.append(Lease.objects.count())
+        clock.shift(leases.LEASE_SECONDS + 1)
+        if taken_over:
+            assert leases.HeldLease("work", 60).take()
+        done.append(Lease.objects.count())
+
+    app.task(work, name="tests.work", shared=False)()
+    assert (len(done), succeeded("work")) == ((1, False) if taken_over else (2, True))
+    assert ("taken over" in caplog.text) == taken_over
+    with leases.lease("work") as later:
+        assert (later is None) == taken_over
+
+
+def test_a_lease_that_another_has_taken_is_not_renewed(db, clock):
+    with leases.lease("work") as first:
+        clock.shift(61)
+        assert first.renew()
+        clock.shift(61)
+        with leases.lease("work") as second:
+            assert (first.renew(), second.renew()) == (False, True)

@@ -10,7 +10,7 @@ import pytest
 
 from tests.system.deployment import eventually
 
-LEASE_IS_FREE = "from accounts import rate_limits; assert rate_limits.book('stream:polymarket', 1) is not None"
+LEASE_IS_FREE = "from accounts import rate_limits; assert rate_limits.reserve('stream:polymarket', 1) is not None"
 
 
 def queues_at_work(deployment):

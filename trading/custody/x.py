@@ -73,7 +73,7 @@ def report(tenant: Tenant) -> Report:
     token, name = _decrypt(tenant, stored), f"x:{hashlib.sha256(stored.ciphertext.encode()).hexdigest()}"
     if kept := cache.get(name):
         return Report.model_validate_json(kept)
-    if rate_limits.book(name, SECONDS_BETWEEN_ASKS) is None:
+    if rate_limits.reserve(name, SECONDS_BETWEEN_ASKS) is None:
         raise Refusal("rate_limited", "X is being asked now. Ask again.", retryable=True, retry_after_seconds=2)
     found = _ask(token)
     cache.set(name, found.model_dump_json(), KEPT_SECONDS)

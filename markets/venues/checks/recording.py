@@ -116,7 +116,7 @@ class RecordingHttp(VenueHttp):
     def _held_back(self, breaker: Breaker, send: Callable[[], httpx.Response]) -> bool:
         return False
 
-    def _wait_for_turn(self) -> None:
+    def _wait_for_rate_limit(self) -> None:
         self._pace.wait()
 
     def _answered(self, response: httpx.Response) -> None:

@@ -216,7 +216,7 @@ def test_fills_are_read_to_the_last_page_or_not_at_all(desk, monkeypatch):
 
 
 def test_reads_share_the_rate_limit_and_orders_and_cancels_do_not_wait_for_it(desk):
-    rate_limits.book(f"read:{desk.venue}", 60, within=1)
+    rate_limits.reserve(f"read:{desk.venue}", 60, within=1)
     with pytest.raises(VenueBusy):
         broker_for(desk.account, REQUEST).cash()
     desk.broker.cancel(desk.market, desk.broker.send(desk.seal("0.30", 10)))
