@@ -55,7 +55,7 @@ def resting_orders(markets: list[Any], count: int) -> None:
     price, now = Decimal("0.30"), timezone.now()
     for number in range(count // len(markets)):
         orders = orders_for(new_account(f"maker-{number}"), markets, price=price, open_size=Decimal(10), created_at=now)
-        place = {"is_bid": True, "price": price, "queue_ahead": 0, "last_print": 0}
+        place = {"is_bid": True, "price": price, "queue_ahead": 0, "last_trade": 0}
         Resting.objects.bulk_create(Resting(tenant=row.tenant, order=row, market=row.market, **place) for row in orders)
     Tape.objects.bulk_create(Tape(market=market, read_at=now) for market in markets)
     sizes = iter(range(1, 10**6))

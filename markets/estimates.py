@@ -6,14 +6,18 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
+from typing import Any
+
+from django.db.models import Q, QuerySet
 
 from core import clock
 from core.amounts import CENT
+from core.db.prepared import prepared
 from core.errors import Refusal, invalid
 from markets.access import View
-from markets.books.prices import require_books
+from markets.books.prices import SeenBook, require_books
 from markets.catalogue.passes import refresh_events
-from markets.models import Market, Match
+from markets.models import Group, Market, Match
 from markets.pricing.baskets import Basket, Offer, buy, equal_size
 from markets.pricing.book import OrderBook, Side, up_to, walk
 from markets.pricing.optimizer import best_basket
@@ -38,6 +42,7 @@ class Estimate:
     markets: dict[int, Market]
     matches: list[Match]
     worlds: list[World]
+    books: dict[int, SeenBook]
     as_of: datetime
     stale: bool
 
@@ -50,32 +55,55 @@ def estimate(legs: Sequence[WantedLeg], cash: Decimal, view: View, left: Left = 
     """`cash` is before fees, as an order's `size_usd` is."""
     if len({(leg.market.pk, leg.outcome) for leg in legs}) < len(legs):
         raise invalid("legs", "the same market and side is given twice")
-    result = _price(legs, cash, view, left)
+    around = _around([leg.market for leg in legs])
+    result = _price(legs, around, cash, view, left)
     if (result.basket.profit or 0) <= 0:
         return result
     # A profit is claimed only on events that the venue has just confirmed, as in the scan.
     with suppress(VenueError):
-        refresh_events(_with_kin(list(result.markets.values())), REQUEST)
-        return _price(legs, cash, view, left)
+        if not refresh_events(_kin(around), REQUEST, in_hand=around):
+            return result
+        return _price(legs, _around([leg.market for leg in legs]), cash, view, left)
     return replace(result, stale=True)
-
-
-def _with_kin(markets: list[Market]) -> list[Market]:
-    """Legs can be related by way of other markets. Never another venue's: a guarantee must not rest on a match."""
-    kin = Market.objects.filter(groups__markets__in=markets, venue__in={market.venue for market in markets})
-    others = kin.exclude(pk__in=[market.pk for market in markets]).distinct() if len(markets) > 1 else kin.none()
-    return [*markets, *others.select_related("event").defer("rules", "search_text")]
 
 
 def worlds_of(markets: list[Market]) -> tuple[list[World], list[Match]]:
     """How these markets can turn out together, and the matches that this rests on."""
-    related = _with_kin(markets)
-    web = RelationGraph.about(related)
-    return web.worlds(related), web.matches_among(related)
+    return _worlds(_kin(_around(markets)))
 
 
-def _price(legs: Sequence[WantedLeg], cash: Decimal, view: View, left: Left) -> Estimate:
-    markets = Market.objects.select_related("event").in_bulk([leg.market.pk for leg in legs])
+def _around(markets: list[Market]) -> list[Market]:
+    """These markets as they are now stored, with their events' other markets and their kin."""
+    pks = {market.pk for market in markets}
+    return _with_neighbours(
+        pks,
+        pks if len(pks) > 1 else set(),
+        {market.event_id for market in markets},
+        {market.venue for market in markets},
+    )
+
+
+@prepared
+def _with_neighbours(pks: set[int], grouped: set[int], events: set[int], venues: set[str]) -> QuerySet[Market]:
+    # Legs can be related by way of other markets. Never another venue's: a guarantee must not rest on a match.
+    members = Group.markets.through.objects.all()
+    kin = members.filter(group__in=members.filter(market__in=grouped).values("group"), market__venue__in=venues)
+    found = Market.objects.filter(Q(event__in=events) | Q(pk__in=kin.values("market"))).select_related("event")
+    return found.defer("rules", "search_text").annotate(is_kin=Q(pk__in=pks) | Q(pk__in=kin.values("market")))
+
+
+def _kin(around: list[Any]) -> list[Market]:
+    return [market for market in around if market.is_kin]
+
+
+def _worlds(markets: list[Market]) -> tuple[list[World], list[Match]]:
+    graph = RelationGraph.about(markets)
+    return graph.worlds(markets), graph.matches_among(markets)
+
+
+def _price(legs: Sequence[WantedLeg], around: list[Market], cash: Decimal, view: View, left: Left) -> Estimate:
+    wanted = {leg.market.pk for leg in legs}
+    markets = {market.pk: market for market in around if market.pk in wanted}
     for market in markets.values():
         if market.status != Status.OPEN:
             raise Refusal("market_closed", f"{market.market_id} is {market.status} and cannot be traded.")
@@ -86,7 +114,7 @@ def _price(legs: Sequence[WantedLeg], cash: Decimal, view: View, left: Left) -> 
         asks = up_to(book.asks, Side.BUY, leg.limit_price)
         asks = walk(asks, leg.max_size) if leg.max_size else asks
         offers.append(Offer(Contract(leg.market.pk, leg.outcome), asks, markets[leg.market.pk].terms(now)))
-    worlds, matches = worlds_of(list(markets.values()))
+    worlds, matches = _worlds(_kin(around))
     basket = buy(offers, [equal_size(offers, cash)] * len(offers), partial(worst_payout, worlds))
     stale = any(book.stale or book.levels.crossed for book in seen.values())
     as_of = min(book.as_of for book in seen.values())
@@ -97,7 +125,7 @@ def _price(legs: Sequence[WantedLeg], cash: Decimal, view: View, left: Left) -> 
         or (len(best.purchases) == len(legs) and best.notional >= basket.notional - CENT)
     ):
         basket = best
-    return Estimate(basket, markets, matches, worlds, as_of, stale)
+    return Estimate(basket, markets, matches, worlds, seen, as_of, stale)
 
 
 def _most_profitable(offers: list[Offer], worlds: list[World], cash: Decimal) -> Basket | None:

@@ -10,7 +10,8 @@ from core import clock
 from core.concurrency.caches import Cache
 from core.concurrency.single_flight import SingleFlight
 from core.errors import Refusal
-from markets import cache
+from core.vocabulary import Venue
+from markets import cache, health
 from markets.books.prices import SeenBook, check_readable
 from markets.books.store import fetch_together, watch
 from markets.catalogue.store import set_status
@@ -73,6 +74,10 @@ def current_book(market: Market, not_before: datetime) -> SeenBook:
         raise stale_book()
     watch([market.pk])
     return SeenBook(book.levels, book.as_of, stale=False)
+
+
+def is_simulated(market: Market) -> bool:
+    return health.any_simulated([Venue(market.venue)])
 
 
 def stale_book() -> Refusal:

@@ -10,7 +10,7 @@ from accounts.models import Alert
 from core import clock
 from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
-from trading.models import Baseline, Grant, Order, Position, Receivable, Resting, Submission, Tape
+from trading.models import Baseline, Grant, Position, Receivable, Resting, Submission, Tape
 
 
 def live_orders(venue: str) -> bool:
@@ -30,7 +30,7 @@ def resting_orders(venue: str) -> bool:
 
 def holdings() -> bool:
     with scopes_disabled():
-        return bool(_position() or _open_order())
+        return bool(_position())
 
 
 def settlements() -> bool:
@@ -76,12 +76,7 @@ def _resting_or_unchecked(venue: str) -> QuerySet[Resting, Any]:
 
 @prepared
 def _position() -> QuerySet[Position, Any]:
-    return _any(Position.objects.filter(size__gt=0))
-
-
-@prepared
-def _open_order() -> QuerySet[Order, Any]:
-    return _any(Order.objects.filter(closed_at=None))
+    return _any(Position.objects.filter(in_play=True))
 
 
 @prepared

@@ -13,10 +13,9 @@ from accounts.teams.roles import Power, require
 from core import clock
 from core.amounts import parse_typed_dollars
 from core.errors import invalid
-from trading.accounting import ledger
+from trading.accounting import booking, ledger
 from trading.live.grants import end_grants
 from trading.models import Account, Order
-from trading.orders import booking
 
 
 def enrol_agent(

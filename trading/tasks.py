@@ -6,10 +6,11 @@ from core.tasks import task_when
 from core.vocabulary import Venue
 from markets.catalogue import retention
 from trading import due
-from trading.accounting import marking, settlement
 from trading.live import balances, grants, tracking
 from trading.paper import poller, tape
 from trading.retention import markets_of_unsent_legs
+from trading.risk import marking
+from trading.settlement import payouts
 
 
 @task_when(due.holdings)
@@ -40,7 +41,7 @@ def thin_equity_history() -> None:
 
 @task_when(due.settlements)
 def settle_positions() -> None:
-    settlement.settle_positions()
+    payouts.settle_positions()
 
 
 @task_when(due.live_orders)

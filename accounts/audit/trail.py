@@ -1,11 +1,12 @@
 """Writing to the audit trail."""
 
 import json
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
@@ -24,6 +25,8 @@ from core.text import redacted, visible_text
 # Sent for every entry but an order's: all changes to keys, agents, limits and plans are among them.
 changed = Signal()
 
+_written = ContextVar[tuple[object, int, str]]("last_audit_entry", default=(None, 0, ""))
+
 
 def record(
     tenant: Tenant,
@@ -37,7 +40,7 @@ def record(
 ) -> AuditEntry:
     """Append an entry. Call it inside the `tenant_lock` that makes the change, so both commit or neither does."""
     with tenant_lock(tenant):
-        seq, previous_hash = first(_newest()) or (0, "")
+        seq, previous_hash = _head()
         entry = AuditEntry(
             tenant=tenant,
             seq=seq + 1,
@@ -53,6 +56,7 @@ def record(
         )
         entry.hash = sign(signed_content(tenant, entry))
         rows.insert(entry)
+        _written.set((tuple(connection.atomic_blocks), entry.seq, entry.hash))
         if not action.startswith("order."):
             changed.send(AuditEntry)
         # A full disk must not turn a committed order into an error, which its sender would retry.
@@ -60,6 +64,12 @@ def record(
         if settings.CONFIG.audit_log_path:
             transaction.on_commit(partial(_copy_to_log, tenant, entry), robust=True)
     return entry
+
+
+def _head() -> tuple[int, str]:
+    """The newest entry's number and hash. One that was written in this very block need not be read back."""
+    blocks, seq, digest = _written.get()
+    return (seq, digest) if blocks == tuple(connection.atomic_blocks) else first(_newest()) or (0, "")
 
 
 def has(subject: str) -> bool:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from django.db import connection
 
+_open = ContextVar("in_snapshot", default=False)
 _BEGIN = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
 
 
@@ -14,12 +16,14 @@ def snapshot() -> Iterator[None]:
 
     Not `atomic`, which takes SQLite's write lock. Inside a transaction, reads see whatever that one does.
     """
-    if connection.in_atomic_block:
+    if connection.in_atomic_block or _open.get():
         yield
         return
     with connection.cursor() as cursor:
         cursor.execute(_BEGIN[connection.vendor])
+        token = _open.set(True)
         try:
             yield
         finally:
+            _open.reset(token)
             connection.connection.rollback()

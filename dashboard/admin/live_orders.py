@@ -18,10 +18,10 @@ from markets.access import view_for
 from markets.books.prices import seen_books
 from markets.pricing.book import Side
 from mcp_gateway.tools.account import binding_limits
-from trading.accounting.portfolio import load_portfolio
-from trading.live import placing, tracking
+from trading.accounting.loading import load_portfolio
+from trading.live import approvals, tracking
 from trading.models import Submission
-from trading.orders.states import OrderStatus
+from trading.models.states import OrderStatus
 
 WAITING = Q(order__status=OrderStatus.PENDING_APPROVAL) | Q(in_doubt=True)
 
@@ -59,9 +59,9 @@ class LiveOrderAdmin(Decided):
     def decide(self, submission: Submission, officer: Membership, decision: str, form: Form) -> str:
         order, reason = submission.order, form.cleaned_data["reason"]
         if decision == "approve":
-            placing.approve_order(order, officer, reason)
+            approvals.approve_order(order, officer, reason)
         elif decision == "decline":
-            placing.decline_order(order, officer, reason)
+            approvals.decline_order(order, officer, reason)
         elif decision == "lost":
             tracking.declare_lost(order, officer, reason)
         else:

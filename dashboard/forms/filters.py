@@ -8,7 +8,7 @@ from django import forms
 from accounts.models import Agent, Mode
 from core.vocabulary import Category, Venue
 from dashboard.forms.base import Form, options
-from trading.orders.states import OrderStatus
+from trading.models.states import OrderStatus
 
 
 class Filters(Form):

@@ -18,14 +18,14 @@ from dashboard.views.base import Visit, page
 from dashboard.views.keys import show_key
 from dashboard.views.risk import limit_rows
 from mcp_gateway.models import Call
-from trading.accounting.portfolio import load_portfolio
+from trading.accounting.history import all_orders
+from trading.accounting.loading import load_portfolio
 from trading.enrolment import enrol_agent, retire_agent
 from trading.live import grants
 from trading.live.twins import compare_with_twin
 from trading.models import Account, EquityPoint, Grant, Settlement
-from trading.orders.common import all_orders
 from trading.risk.halts import covers
-from trading.risk.usage import agent_ceiling
+from trading.risk.limits import agent_usage
 
 RECENT_ORDERS, RECENT_CALLS = 10, 25
 
@@ -47,7 +47,7 @@ def detail(visit: Visit, uid: str, mode: str = Mode.PAPER) -> HttpResponse:
     agent, now = get_object_or_404(Agent, uid=uid), clock.now()
     account = get_object_or_404(Account, agent=agent, mode=mode)
     portfolio = load_portfolio(account, visit.view, now)
-    ceiling = agent_ceiling(portfolio, Policy.objects.get(agent=agent, mode=mode))
+    usage = agent_usage(Policy.objects.get(agent=agent, mode=mode), portfolio)
     history = EquityPoint.objects.filter(account=account, at__lte=now - visit.view.delay).order_by("at")
     # At today's funding, so that a larger grant does not read as a gain.
     points = [(at, account.funded_usd + profit) for at, profit in history.values_list("at", "profit_usd")]
@@ -58,10 +58,10 @@ def detail(visit: Visit, uid: str, mode: str = Mode.PAPER) -> HttpResponse:
         portfolio=portfolio,
         mode=account.mode,
         twin=mode == Mode.LIVE and compare_with_twin(agent, visit.view),
-        reduce_only=ceiling.reduce_only,
+        reduce_only=usage.reduce_only,
         halts=[halt for halt in visit.halts if covers(halt, account)],
         chart=points and equity_chart([(agent.created_at, account.funded_usd), *points, (now, portfolio.equity_usd)]),
-        limits=limit_rows(ceiling),
+        limits=limit_rows(usage),
         working=all_orders().filter(account=account, closed_at=None),
         orders=all_orders().filter(account=account).exclude(closed_at=None)[:RECENT_ORDERS],
         settlements=Settlement.objects.filter(account=account)

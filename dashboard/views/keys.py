@@ -20,7 +20,7 @@ from mcp_gateway.calls.registry import TOOLS, TOOLSETS
 from mcp_gateway.hosts.profiles import HOSTS
 from mcp_gateway.hosts.snippets import curl_line, snippet
 from mcp_gateway.models import Call
-from trading.orders.common import order_history
+from trading.accounting.history import order_history
 
 
 def _first_steps(agent: Agent) -> dict[str, Any]:

@@ -28,8 +28,8 @@ from markets.pricing.book import NO, YES
 from markets.relations.comparison import matches_for
 from markets.relations.graph import is_proved
 from mcp_gateway.tools.orders import OrderReply
+from trading.accounting.history import accounts, all_orders
 from trading.models import Position
-from trading.orders.common import accounts, all_orders
 
 RESULTS = 50
 LEVELS_LISTED = 8

@@ -9,9 +9,9 @@ from accounts.teams.roles import Power
 from dashboard.forms.filters import OrderFilters
 from dashboard.templatetags.figures import number
 from dashboard.views.base import Visit, page
+from trading.accounting.history import all_orders, order_history
+from trading.cancels import cancel_orders
 from trading.models import Order
-from trading.orders.cancels import cancel_orders
-from trading.orders.common import all_orders, order_history
 
 
 @page()

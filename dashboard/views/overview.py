@@ -13,11 +13,13 @@ from dashboard.forms.agents import AgentForm
 from dashboard.views.base import Visit, page
 from markets import health
 from mcp_gateway.models import Call
-from trading.accounting.portfolio import Portfolio, load_portfolios
+from trading.accounting.history import accounts, all_orders
+from trading.accounting.loading import load_portfolios
+from trading.accounting.portfolio import Portfolio
+from trading.engine.usage import LimitUsage
 from trading.models import Position
-from trading.orders.common import accounts, all_orders
 from trading.risk.halts import covers
-from trading.risk.usage import Ceiling, agent_ceiling
+from trading.risk.limits import agent_usage
 
 RECENT_ORDERS = 8
 
@@ -25,7 +27,7 @@ RECENT_ORDERS = 8
 @dataclass(frozen=True)
 class Row:
     portfolio: Portfolio
-    ceiling: Ceiling
+    usage: LimitUsage
     halted: bool
 
 
@@ -46,7 +48,7 @@ class ModeTotals:
 
     @property
     def at_risk_usd(self) -> Decimal:
-        return sum((row.portfolio.exposure.at_risk() for row in self.rows), ZERO)
+        return sum((row.portfolio.at_risk_usd for row in self.rows), ZERO)
 
     @property
     def positions(self) -> int:
@@ -68,8 +70,8 @@ def overview(visit: Visit) -> HttpResponse:
     modes = {mode: ModeTotals(mode, []) for mode in (Mode.LIVE.value, Mode.PAPER.value)}
     for portfolio in portfolios:
         account = portfolio.account
-        ceiling = agent_ceiling(portfolio, policies[account.agent_id, account.mode])
-        modes[account.mode].rows.append(Row(portfolio, ceiling, any(covers(halt, account) for halt in visit.halts)))
+        usage = agent_usage(policies[account.agent_id, account.mode], portfolio)
+        modes[account.mode].rows.append(Row(portfolio, usage, any(covers(halt, account) for halt in visit.halts)))
     return visit.render(
         "overview",
         live=True,

@@ -14,24 +14,25 @@ from dashboard.forms.base import ReasonForm
 from dashboard.forms.halts import HaltForm
 from dashboard.views.base import Visit, page
 from mcp_gateway.tools.account import limit_reports
-from trading.accounting.portfolio import load_portfolios
+from trading.accounting.history import accounts, all_orders
+from trading.accounting.loading import load_portfolios
+from trading.engine.usage import LimitUsage
 from trading.models import Grant, Halt
-from trading.orders.common import accounts, all_orders
-from trading.orders.states import OrderStatus
+from trading.models.states import OrderStatus
 from trading.risk import halts
-from trading.risk.usage import Ceiling, tenant_ceiling
+from trading.risk.limits import tenant_usage
 
 
-def limit_rows(ceiling: Ceiling) -> list[tuple[str, object, object]]:
-    return [(name, LIMITS[name], report) for name, report in limit_reports(ceiling).items()]
+def limit_rows(usage: LimitUsage) -> list[tuple[str, object, object]]:
+    return [(name, LIMITS[name], report) for name, report in limit_reports(usage).items()]
 
 
 @page()
 def show(visit: Visit) -> HttpResponse:
     now = clock.now()
     portfolios = load_portfolios(accounts(), visit.view, now)
-    ceilings = [
-        tenant_ceiling(policy, [row for row in portfolios if row.account.mode == policy.mode], now)
+    usages = [
+        tenant_usage(policy, [row for row in portfolios if row.account.mode == policy.mode], visit.view, now)
         for policy in Policy.objects.filter(agent=None, mode__in=visit.modes).order_by("-mode")
     ]
     return visit.render(
@@ -41,7 +42,7 @@ def show(visit: Visit) -> HttpResponse:
         orders=all_orders().filter(closed_at=None, status__in=[OrderStatus.PENDING_APPROVAL, OrderStatus.UNKNOWN]),
         halts=[(halt, *halts.progress(halt)) for halt in visit.halts],
         alerts=visit.paged(Alert.objects.select_related("agent").order_by("-pk"), 10),
-        shared=[(ceiling, limit_rows(ceiling)) for ceiling in ceilings],
+        shared=[(usage, limit_rows(usage)) for usage in usages],
     )
 
 

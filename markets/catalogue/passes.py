@@ -10,7 +10,7 @@ from core import clock
 from core.db.transactions import write_transaction
 from core.vocabulary import Venue
 from markets import health
-from markets.catalogue.store import set_status, store_events, store_listed
+from markets.catalogue.store import is_stored_as, set_status, store_events, store_listed
 from markets.models import Event, Listing, Market
 from markets.pricing.terms import Status
 from markets.venues import adapter_for
@@ -92,14 +92,23 @@ def make_quick_pass(venue: Venue) -> None:
     _finish_quick_pass(venue, set(seen), started)
 
 
-def refresh_events(markets: Sequence[Market], urgency: Urgency) -> None:
-    """Read these markets' events again: all their members and flags, and these markets' exact fees."""
+def refresh_events(markets: Sequence[Market], urgency: Urgency, in_hand: Sequence[Market] = ()) -> bool:
+    """Read these markets' events again: all their members and flags, and these markets' exact fees.
+
+    Returns whether any differs from the rows `in_hand`. Only those that do are stored.
+    """
+    differs = False
     for event in {market.event for market in markets}:
         exact = {market.market_id for market in markets if market.event == event}
-        if record := adapter_for(event.venue, urgency).event(event.event_id, exact):
-            store_events(Venue(event.venue), [record])
-        else:
+        record = adapter_for(event.venue, urgency).event(event.event_id, exact)
+        if not record:
             set_status(list(event.markets.filter(status=Status.OPEN).values_list("pk", flat=True)), Status.CLOSED)
+        elif in_hand and is_stored_as(record, in_hand):
+            continue
+        else:
+            store_events(Venue(event.venue), [record])
+        differs = True
+    return differs
 
 
 def _store_pages(venue: Venue, adapter: Adapter, pages: Iterable[Sequence[ListedEvent]]) -> dict[str, int]:

@@ -133,6 +133,12 @@ def store_events(venue: Venue, records: Sequence[EventRecord], sources: Mapping[
     return bool(new_events or new_markets or gone)
 
 
+def is_stored_as(record: EventRecord, markets: Iterable[Market]) -> bool:
+    """Whether these rows hold exactly this event's markets, with its flags and their terms."""
+    held = {market.market_id: market.digest for market in markets if market.event.event_id == record.event_id}
+    return held == {market.market_id: _market_digest(record, market) for market in record.markets}
+
+
 def _lock(events: models.QuerySet[Event]) -> list[int]:
     """In key order, and before their markets, so that two writers cannot deadlock."""
     return list(events.select_for_update(no_key=True).order_by("event_id", "venue").values_list("pk", flat=True))

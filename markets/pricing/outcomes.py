@@ -46,7 +46,10 @@ class Relation:
     def worst_payout(self, holdings: Mapping[Contract, Decimal]) -> Decimal:
         markets = {contract.market for contract in holdings}
         if self.exclusive:
-            return min(payout(holdings, scenario) for scenario in self.scenarios(markets))
+            # Every NO pays but the winner's, whose YES pays in its place.
+            swing = {pk: holdings.get(Contract(pk, YES), ZERO) - holdings.get(Contract(pk, NO), ZERO) for pk in markets}
+            worst = min(sum((swing[pk] for pk in winners), ZERO) for winners in self.scenarios(markets))
+            return payout(holdings, frozenset()) + worst
         pairs = ([holdings.get(Contract(market, outcome), ZERO) for outcome in (YES, NO)] for market in markets)
         return sum(map(min, pairs), ZERO)
 

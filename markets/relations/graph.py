@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import batched
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from django.db.models import F, Q, QuerySet
 
@@ -117,17 +117,31 @@ def _rungs(market_pks: Sequence[int]) -> QuerySet[Reading]:
     return current_rungs().filter(pk__in=market_pks).only("variable", "bounds")
 
 
-def linked_events(event_pk: int) -> set[int]:
-    """Those that are about the same thing: on one ladder with it, or matched on another venue, proved or not."""
-    members = Market.objects.filter(event=event_pk)
-    groups = Group.markets.through.objects.filter(market__in=members).values("group")
-    grouped = Group.markets.through.objects.filter(group__in=groups).values_list("market__event", flat=True)
-    matches = with_markets(Match.objects.filter(first__in=members) | Match.objects.filter(second__in=members))
-    matched = (market.event_id for match in matches if match.is_one_bet for market in match.markets)
+def linked_events(event_pks: set[int]) -> dict[int, frozenset[int]]:
+    """For each event, those about the same thing: on one ladder with it, or matched with it, proved or not."""
+    tied: dict[object, set[int]] = defaultdict(set)
+    for tie, event in _ties(event_pks):
+        tied[tie].add(event)
+    for match in (match for match in _matches_in(event_pks) if match.is_one_bet):
+        tied[match] = {market.event_id for market in match.markets}
+    return {pk: frozenset().union(*(each for each in tied.values() if pk in each)) - {pk} for pk in event_pks}
+
+
+@prepared
+def _ties(event_pks: set[int]) -> QuerySet[Any, tuple[str, int]]:
+    members, grouped = Market.objects.filter(event__in=event_pks), Group.markets.through.objects.all()
+    in_groups = grouped.filter(group__in=grouped.filter(market__in=members).values("group"))
     # A market that has only just been read is in no group yet.
-    variables = current_rungs().filter(market__in=members).values("variable")
-    laddered = current_rungs().filter(variable__in=variables).values_list("market__event", flat=True)
-    return {*grouped, *matched, *laddered} - {event_pk}
+    on_ladders = current_rungs().filter(variable__in=current_rungs().filter(market__in=members).values("variable"))
+    return on_ladders.values_list("variable", "market__event").union(
+        in_groups.values_list("group__key", "market__event")
+    )
+
+
+@prepared
+def _matches_in(event_pks: set[int]) -> QuerySet[Match]:
+    members = Market.objects.filter(event__in=event_pks)
+    return _possible(Match.objects.filter(Q(first__in=members) | Q(second__in=members)))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from django.db.models import F, Q, QuerySet, Value
 
 from core import clock
 from core.db.fields import AmountField
+from core.db.prepared import prepared
 from core.db.transactions import write_transaction
 from core.errors import Refusal
 from core.vocabulary import Venue
@@ -45,10 +46,19 @@ def pair_markets(progress: Callable[[int], None] = lambda _: None, *, busiest: i
 
 def pair_among(markets: Collection[Market], other_events: Iterable[int] = ()) -> None:
     """Compare these markets at once with one another, their siblings and those events, unless the worker has."""
-    pks, events = [market.pk for market in markets], {*(market.event_id for market in markets), *other_events}
-    candidates = Reading.objects.filter(market__event__in=events, market__status=Status.OPEN)
+    pks, events = [market.pk for market in markets], [market.event_id for market in markets]
+    if not _waiting(pks):
+        return
+    candidates = Reading.objects.filter(market__event__in={*events, *other_events}, market__status=Status.OPEN)
     if _unpaired().filter(pk__in=pks).exists() or candidates.filter(paired=False).exists():
         _pair(Market.objects.filter(pk__in=pks, status=Status.OPEN), candidates)
+
+
+@prepared
+def _waiting(market_pks: list[int]) -> QuerySet[Market, tuple[int]]:
+    """One of these that is unpaired, or any market that is read and waits for the worker. Mostly there is none."""
+    read = Reading.objects.filter(paired__in=[False], market__status=Status.OPEN).values_list("pk")
+    return _unpaired().filter(pk__in=market_pks).values_list("pk").union(read, all=True)[:1]
 
 
 def has_unpaired_watched() -> bool:

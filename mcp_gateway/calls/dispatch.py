@@ -35,7 +35,7 @@ from mcp_gateway.calls.registry import TOOLS, tools_for
 from mcp_gateway.calls.thread_pools import RATE_LIMITED, owner_of, pool_for
 from mcp_gateway.calls.tool import Context, Reply, Route, Tool
 from mcp_gateway.models import Call
-from trading.orders.booking import OrderRejected, record_refusal
+from trading.accounting.booking import OrderRejected, record_refusal
 
 logger = logging.getLogger(__name__)
 

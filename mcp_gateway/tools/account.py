@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pydantic import BaseModel, Field
 
-from accounts.models import Mode
+from accounts.models import Mode, Policy
 from accounts.policies import limits_of
 from billing.metering import spent_today
 from core import clock
@@ -19,13 +19,14 @@ from markets.catalogue.lookup import find_market
 from markets.models import Market
 from mcp_gateway.calls.arguments import Arguments, Text, Venue
 from mcp_gateway.calls.tool import Context, Reply
-from trading.accounting.portfolio import Portfolio, Valued, load_portfolio, refresh_held_books
+from trading.accounting.history import accounts
+from trading.accounting.loading import load_portfolio, refresh_held_books
+from trading.accounting.portfolio import Portfolio, Valued
+from trading.engine.usage import LimitUsage
 from trading.live.winnings import receivables
 from trading.models import HaltKind, Settlement
-from trading.orders.common import accounts
-from trading.risk.exposure import Exposure
 from trading.risk.halts import AnyHalt, active_halts
-from trading.risk.usage import Ceiling, ceilings_over
+from trading.risk.limits import limits_in_view
 
 
 class PositionReport(BaseModel):
@@ -101,7 +102,7 @@ class AccountReport(BaseModel):
                 name: getattr(portfolio, name)
                 for name in ("reserved_usd", "equity_usd", "profit_usd", "unrealized_usd")
             },
-            available_usd=portfolio.free_usd,
+            available_usd=portfolio.state.free_cash,
             positions=[PositionReport.of(row) for row in shown],
             owed=[OwedReport.of(row.settlement) for row in owed],
         )
@@ -118,26 +119,27 @@ class LimitReport(BaseModel):
         return self.limit is None, self.room if self.room is not None else self.limit
 
 
-def limit_reports(ceiling: Ceiling, market: Market | None = None) -> dict[str, LimitReport]:
-    """Without a market, the market and event caps show the most used."""
+def limit_reports(usage: LimitUsage, market: Market | None = None) -> dict[str, LimitReport]:
+    """Each limit with its room. Without a market, the market and event caps show the most used."""
+    policy, totals = cast(Policy, usage.policy), usage.used
     used = {
-        "bankroll_usd": ceiling.total(Exposure.at_risk),
+        "bankroll_usd": totals.at_risk,
         "max_order_usd": ZERO,
-        "max_market_usd": ceiling.in_market(market.pk) if market else ceiling.largest_market(),
-        "max_event_usd": ceiling.in_event(market.event_id) if market else ceiling.largest_event(),
-        "daily_loss_usd": ceiling.loss_today_usd,
-        "max_open_orders": Decimal(ceiling.working_orders()),
-        "max_orders_per_minute": Decimal(ceiling.orders_in_last_minute()),
-        "daily_spend_usd": spent_today(ceiling.policy),
+        "max_market_usd": totals.by_market.get(market.pk, ZERO) if market else totals.largest_market,
+        "max_event_usd": totals.by_event.get(market.event_id, ZERO) if market else totals.largest_event,
+        "daily_loss_usd": usage.loss_today,
+        "max_open_orders": Decimal(totals.open_orders),
+        "max_orders_per_minute": Decimal(totals.orders_in_last_minute),
+        "daily_spend_usd": spent_today(policy),
     }
     return {
         name: LimitReport(
             limit=limit,
             used=used.get(name),
             room=max(limit - used[name], ZERO) if name in used and limit is not None else None,
-            scope=ceiling.policy.scope,
+            scope=policy.scope,
         )
-        for name, limit in limits_of(ceiling.policy).items()
+        for name, limit in limits_of(policy).items()
     }
 
 
@@ -148,9 +150,8 @@ def _tighter(own: LimitReport, shared: LimitReport) -> LimitReport:
 
 
 def binding_limits(portfolio: Portfolio, view: View, market: Market | None) -> dict[str, LimitReport]:
-    own, *shared = (
-        limit_reports(row, market) for row in ceilings_over(portfolio, view, also=[market] if market else [])
-    )
+    limits = limits_in_view(portfolio, view, [market] if market else [])
+    own, *shared = (limit_reports(limit.plus(portfolio.state.usage), market) for limit in limits)
     return {name: _tighter(report, shared[0][name]) for name, report in own.items()} if shared else own
 
 

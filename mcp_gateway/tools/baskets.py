@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field
 from accounts.models import Mode
 from core.amounts import ZERO
 from core.schema import Amount
-from markets.estimates import worlds_of
 from markets.mispricing.reports import resolution_terms
 from markets.pricing.outcomes import Contract
 from markets.pricing.worlds import worst_payout
@@ -64,10 +63,10 @@ def place_paper_basket(context: Context, arguments: BasketArguments) -> BasketRe
     else:
         outcome = baskets.place_paper_basket(context.trader, request, context.view, context.arrived)
     basket, markets = outcome.basket, outcome.markets
-    worlds, matches = worlds_of(markets)
+    worlds, matches = outcome.worlds
     payout = worst_payout(worlds, {order.contract: order.filled_size for order in outcome.orders})
     missed, profit = _missed(outcome), payout - outcome.cost_usd
-    reports = [OrderReport.of(order, order.fills.all()) for order in outcome.orders]
+    reports = [OrderReport.of(leg.order, leg.fills) for leg in outcome.legs]
     if outcome.in_progress:
         status = "open"
     else:
@@ -91,7 +90,7 @@ def place_paper_basket(context: Context, arguments: BasketArguments) -> BasketRe
 UNPLACED = {"order_id": None, "basket_id": None, "idempotency_key": None}
 
 
-def _missed(outcome: baskets.Outcome) -> list[Shortfall]:
+def _missed(outcome: baskets.BasketPlacement) -> list[Shortfall]:
     markets, sent = {row.pk: row for row in outcome.markets}, {order.contract: order for order in outcome.orders}
     missed = []
     for leg in outcome.basket.plan:
@@ -109,7 +108,7 @@ def _missed(outcome: baskets.Outcome) -> list[Shortfall]:
     return missed
 
 
-def _note(outcome: baskets.Outcome, missed: list[Shortfall]) -> str:
+def _note(outcome: baskets.BasketPlacement, missed: list[Shortfall]) -> str:
     if outcome.repeated:
         again = " Its legs are still being sent: ask again." if outcome.in_progress else ""
         return f"Duplicate: nothing new was placed. To trade again, send a new idempotency_key.{again}"

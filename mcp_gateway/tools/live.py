@@ -11,9 +11,11 @@ from core.schema import Amount
 from mcp_gateway.calls.arguments import AnyCase, Arguments, Key, Price, Text
 from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.orders import OrderArguments, OrderReply
-from trading.live import grants, placing
+from trading.live import grants
+from trading.live.execution import LiveExecution
 from trading.models import Grant
-from trading.orders.states import OrderStatus
+from trading.models.states import OrderStatus
+from trading.orders import placing
 
 NOTES: dict[str, str] = {
     OrderStatus.UNKNOWN: (
@@ -37,11 +39,11 @@ def place_live_order(context: Context, arguments: LiveOrderArguments) -> OrderRe
     and sends nothing."""
     if not arguments.approved:
         raise invalid("approved", "must be true, to state that you mean to trade real money")
-    request = arguments.request(context.view)
+    execution = LiveExecution(arguments.request(context.view))
     if arguments.dry_run:
-        placed = placing.preview_live_order(context.trader, request, context.view)
+        placed = placing.preview(context.trader, execution, context.view)
     else:
-        placed = placing.place_live_order(context.trader, request, context.view, context.arrived)
+        placed = placing.place(context.trader, execution, context.view, context.arrived)
     note = NOTES.get(placed.order.status, "Live order: this is real money.")
     return OrderReply.of_placement(placed, note, context, dry_run=arguments.dry_run)
 

@@ -29,11 +29,13 @@ from mcp_gateway.calls.arguments import (
 )
 from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.market_data import MarketArguments
+from trading import cancels
+from trading.accounting import history
+from trading.engine.requests import OrderRequest
 from trading.models import Fill, Order
-from trading.orders import cancels, placing
-from trading.orders import common as orders
-from trading.orders.requests import OrderRequest
-from trading.orders.states import OrderStatus
+from trading.models.states import OrderStatus
+from trading.orders import placing
+from trading.paper.execution import PaperExecution
 
 
 class FillReport(BaseModel):
@@ -135,7 +137,7 @@ class OrderReply(Reply, OrderReport):
     note: str
 
     @classmethod
-    def of_placement(cls, placed: orders.Placement, note: str, context: Context, *, dry_run: bool) -> Self:
+    def of_placement(cls, placed: placing.Placement, note: str, context: Context, *, dry_run: bool) -> Self:
         if placed.repeated:
             why = "has this idempotency_key" if placed.order.idempotency_key else "was identical and under 10 s old"
             note = (
@@ -152,11 +154,11 @@ def place_paper_order(context: Context, arguments: PaperOrderArguments) -> Order
     limits. No real money moves. What a gtc or gtd order cannot fill rests behind the size shown at its price. Give
     each new order a new idempotency_key and reuse it to retry; without one, an identical order within 10 s returns
     the first. dry_run previews."""
-    request = arguments.request(context.view, event_budget_usd=arguments.event_budget_usd)
+    execution = PaperExecution(arguments.request(context.view, event_budget_usd=arguments.event_budget_usd))
     if arguments.dry_run:
-        placed = placing.preview_paper_order(context.trader, request, context.view)
+        placed = placing.preview(context.trader, execution, context.view)
     else:
-        placed = placing.place_paper_order(context.trader, request, context.view, context.arrived)
+        placed = placing.place(context.trader, execution, context.view, context.arrived)
     return OrderReply.of_placement(placed, "Paper order: no real money moved.", context, dry_run=arguments.dry_run)
 
 
@@ -177,9 +179,9 @@ def list_orders(context: Context, arguments: ListArguments) -> OrdersReply:
     """Your orders with their fills, newest first. Status open finds all that can still fill; refused ones are listed
     only with status rejected."""
     if arguments.order_id:
-        found = orders.all_orders().filter(uid=arguments.order_id.lower())
+        found = history.all_orders().filter(uid=arguments.order_id.lower())
     else:
-        found = orders.order_history(arguments.status, arguments.mode)
+        found = history.order_history(arguments.status, arguments.mode)
     page = list(found.filter(account__agent=context.trader.agent)[: arguments.limit + 1])
     if arguments.order_id and not page:
         raise _no_such_order()
@@ -204,7 +206,7 @@ class CancelReply(Reply):
     def of_cancelling(cls, chosen: QuerySet[Order], tenant: Tenant, actor: Actor, *, named: bool) -> Self:
         """An order that is `named` is shown even if it had already ended."""
         working = cancels.cancel_orders(tenant, chosen, actor=actor)
-        shown = orders.all_orders().filter(pk__in=[order.pk for order in chosen] if named else working)
+        shown = history.all_orders().filter(pk__in=[order.pk for order in chosen] if named else working)
         reports = [OrderReport.of(order, order.fills.all()) for order in shown]
         if any(report.cancelling for report in reports):
             note = "The venue has yet to confirm an order marked cancelling. Its cash stays reserved until it does."
@@ -221,7 +223,7 @@ def cancel_order(context: Context, arguments: CancelArguments) -> CancelReply:
     if sum(map(bool, (arguments.order_id, arguments.market_id, arguments.all))) != 1:
         raise invalid("order_id", "give exactly one of order_id, market_id and all")
     trader = context.trader
-    own = orders.accounts().filter(agent=trader.agent, mode__in=[arguments.mode] if arguments.mode else Mode.values)
+    own = history.accounts().filter(agent=trader.agent, mode__in=[arguments.mode] if arguments.mode else Mode.values)
     chosen = Order.objects.filter(account__in=own)
     if arguments.order_id and not (chosen := chosen.filter(uid=arguments.order_id.lower())).exists():
         raise _no_such_order()

@@ -7,11 +7,11 @@ from markets.books.prices import FRESH_FOR
 from mcp_gateway.calls.arguments import Arguments
 from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.live import GrantReport
-from trading.accounting.portfolio import refresh_held_books
+from trading.accounting.history import paper_account
+from trading.accounting.loading import refresh_held_books
 from trading.live.grants import active_grant
 from trading.live.twins import TwinComparison, compare_with_twin
 from trading.models import Grant
-from trading.orders.common import paper_account
 from trading.scorecard.report import Summary, scorecard
 
 

@@ -8,11 +8,11 @@ from accounts.models import Mode, Policy, Tenant
 from accounts.policies import change_limits
 from predmarket.sandbox import World
 from predmarket.sandbox.funded import open_funded_accounts
+from trading.accounting import booking
 from trading.custody.credentials import enter_credential
 from trading.custody.models import VenueAccount
 from trading.models import Baseline, Order, Position, Submission
-from trading.orders import booking
-from trading.orders.states import OrderStatus
+from trading.models.states import OrderStatus
 
 
 def connect(tenant: Tenant, world: World) -> None:

@@ -9,7 +9,7 @@ from asgiref.sync import async_to_sync
 from dashboard.charts.geometry import waterfall
 from markets.health import note_skipped
 from tests.helpers import Api, Bot, Person, sync
-from trading.accounting import marking
+from trading.risk import marking
 
 MARKUP = '=1+1 "><img src=x onerror=alert(1)> {{7*7}}'
 

@@ -16,7 +16,7 @@ from markets.venues.http import ATTEMPTS, BACKGROUND, VenueError, VenueHttp
 from markets.venues.polymarket import adapter as polymarket
 from markets.venues.polymarket.rows import ClobMarket
 from tests.helpers import follow, sync
-from trading.models import Print
+from trading.models import PublicTrade
 
 LISTINGS = [("polymarket", "/events/keyset", 3), ("kalshi", "/events", 2)]
 
@@ -90,7 +90,7 @@ def test_a_resting_order_reads_one_page_of_a_long_history_and_stores_none_of_it(
     order = bot.buy(market, size=10, price="0.20")
     before = venues.reads("/v2/trades")
     assert bot.cancel_order(order_id=order["order_id"])["orders"][0]["status"] == "cancelled"
-    assert (venues.reads("/v2/trades") - before, Print.objects.count()) == (1, 0)
+    assert (venues.reads("/v2/trades") - before, PublicTrade.objects.count()) == (1, 0)
 
 
 def test_more_than_a_page_of_new_trades_is_read_to_its_end(venues, monkeypatch):

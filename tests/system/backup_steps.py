@@ -34,7 +34,7 @@ from tests.trading.live.helpers import go_live
 from trading.custody import x
 from trading.custody.credentials import enter_credential
 from trading.live.reconciling import reconcile
-from trading.models import Print
+from trading.models import PublicTrade
 
 AWKWARD = 'Ünï\tcödé \\N "quoted" \\ 🎲'
 SECOND_FACTOR = "JBSWY3DPEHPK3PXP"
@@ -67,7 +67,7 @@ def trade_and_back_up(market_id, venue_secrets):
         assert bot.buy(market, size=10, price="0.30")["status"] == "open"
         Delivery.objects.create(usage=UsageRecord.objects.first(), backend="stripe")
         deleted = _print("deleted")
-        Print.objects.filter(pk=deleted).delete()
+        PublicTrade.objects.filter(pk=deleted).delete()
         enter_credential(acme, "polymarket", venue_secrets, actor=SYSTEM)
         go_live(None, acme, settings.CONFIG, bot, owner)
         resting = bot.live(market, size=10, price="0.30")
@@ -112,4 +112,4 @@ def check_restored(market_id):
 
 def _print(key):
     trade = {"price": D("0.5"), "size": 1, "taker_buys": True, "at": timezone.now()}
-    return Print.objects.create(market=Market.objects.first(), key=key, **trade).pk
+    return PublicTrade.objects.create(market=Market.objects.first(), key=key, **trade).pk

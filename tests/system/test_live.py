@@ -61,7 +61,7 @@ def live(market, key, **more):
 def test_kill_9_between_commit_send_and_record(deployment, venues):
     markets = [venues.market("kalshi") for _ in range(2)]
     agent, truth = set_up(deployment, venues, "kalshi", GRANT)
-    for market, moment in zip(markets, ("placing._send", "tracking.note_accepted"), strict=True):
+    for market, moment in zip(markets, ("execution._send", "tracking.note_accepted"), strict=True):
         web = deployment.serve("--no-worker", command=("-c", KILLED_AT, f"trading.live.{moment}", "serve"))
         with pytest.raises(ExceptionGroup):
             over_mcp(agent, "place_live_order", **live(market, moment))
@@ -70,15 +70,13 @@ def test_kill_9_between_commit_send_and_record(deployment, venues):
 
     # The worker's pass dies too, with the fill written and not yet committed.
     eventually(
-        lambda: (
-            deployment.start("-c", KILLED_AT, "trading.accounting.marking.mark", "sync").wait(120) == -signal.SIGKILL
-        )
+        lambda: deployment.start("-c", KILLED_AT, "trading.risk.marking.mark", "sync").wait(120) == -signal.SIGKILL
     )
     deployment.serve()
     eventually(lambda: over_mcp(agent, "list_orders", status="filled")["count"])
     unsent, sent = (
         over_mcp(agent, "place_live_order", **live(market, moment))
-        for market, moment in zip(markets, ("placing._send", "tracking.note_accepted"), strict=True)
+        for market, moment in zip(markets, ("execution._send", "tracking.note_accepted"), strict=True)
     )
     assert (unsent["status"], sent["status"], len(sent["fills"]), len(truth.orders)) == ("unknown", "filled", 1, 1)
     book = over_mcp(agent, "get_position")["live"]

@@ -13,7 +13,7 @@ from markets.books import store as books
 from markets.models import Book
 from tests.helpers import DEEP, Bot, pick, sync
 from trading.models import Basket, Cluster, Order
-from trading.orders import baskets
+from trading.orders import placing
 
 pytestmark = pytest.mark.usefixtures("balanced")
 
@@ -31,7 +31,7 @@ def race(venues):
 
 
 def on_leg(monkeypatch, number, mishap):
-    place, sent = baskets.place_paper_order, []
+    place, sent = placing.place, []
 
     def place_after_mishap(*arguments):
         sent.append(arguments)
@@ -39,7 +39,7 @@ def on_leg(monkeypatch, number, mishap):
             mishap()
         return place(*arguments)
 
-    monkeypatch.setattr(baskets, "place_paper_order", place_after_mishap)
+    monkeypatch.setattr(placing, "place", place_after_mishap)
 
 
 def test_an_opportunity_is_bought_once_and_earns_what_was_promised(race, bot):
@@ -53,7 +53,7 @@ def test_an_opportunity_is_bought_once_and_earns_what_was_promised(race, bot):
     assert bot.place_paper_basket(**wanted | {"idempotency_key": "new"})["error"] == "opportunity_gone"
 
 
-def test_without_a_key_a_twin_is_the_first(race, bot):
+def test_without_a_key_a_duplicate_is_the_first(race, bot):
     assert [bot.place_paper_basket(legs=noes(race), size_usd=18)["duplicate"] for _ in range(2)] == [False, True]
 
 
@@ -133,7 +133,7 @@ def test_one_that_was_cut_off_is_not_sent_again(clock, race, bot, monkeypatch):
     wanted = {"legs": noes(race), "size_usd": 18, "idempotency_key": "k"}
     assert bot.place_paper_basket(**wanted)["error"] == "internal_error"
     assert bot.place_paper_basket(**wanted)["status"] == "open"
-    clock.shift(baskets.TAKES_AT_MOST)
+    clock.shift(Basket.TAKES_AT_MOST)
     assert pick(bot.place_paper_basket(**wanted), "status", "worst_case_profit_usd") == ("partially_filled", "-6")
 
 
@@ -166,7 +166,7 @@ def test_a_baskets_dry_run_tells_no_current_price(clock, venues, tenant, config)
 def test_a_basket_and_a_book_update_do_not_deadlock(venues, tenant, monkeypatch):
     first, second = venues.market(), venues.market()
     sync()
-    bot, errors, execute = Bot(tenant), [], baskets.execute
+    bot, errors, execute = Bot(tenant), [], placing.commit
     bot.buy(first, size=10), bot.buy(second, size=10)
     moved = {book.pk: replace(book.levels, bids=()) for book in Book.objects.all()}
 
@@ -187,7 +187,7 @@ def test_a_basket_and_a_book_update_do_not_deadlock(venues, tenant, monkeypatch)
                 thread.start(), time.sleep(0.3)
             return placed
 
-        monkeypatch.setattr(baskets, "execute", then_a_book_arrives)
+        monkeypatch.setattr(placing, "commit", then_a_book_arrives)
         reply = bot.place_paper_basket(legs=[{"market_id": m.id, "side": "yes"} for m in legs], size_usd=10)
         thread.join()
         errors += [reply["error"]] if "error" in reply else []

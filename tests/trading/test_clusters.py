@@ -7,8 +7,8 @@ from accounts.models import Policy
 from accounts.policies import change_limits
 from markets.models import Reading
 from tests.helpers import Bot, pick, sync
-from trading.accounting import settlement
 from trading.models import Account, Cluster
+from trading.settlement import payouts
 
 
 def clusters():
@@ -23,7 +23,7 @@ def test_an_event_is_one_bet_until_it_is_flat_and_counts_once(venues, bot):
     assert clusters() == [(1000, D("-0.2"), False, True)]
     bot.sell(second, size=10), bot.buy(first, size=10, event_budget_usd=5)
     first.result = D(1)
-    settlement.settle_positions()
+    payouts.settle_positions()
     assert clusters() == [(1000, D("-0.4"), True, True), (5, 6, True, False)]
 
 

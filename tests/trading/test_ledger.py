@@ -14,7 +14,7 @@ from tests.helpers import Bot, guards_off
 from trading.accounting import ledger, verify
 from trading.accounting.cross_check import departures_from_the_trail
 from trading.accounting.verify import ledger_problems
-from trading.models import Account, Fill, HaltKind, LedgerEntry, Order, Position, Taken
+from trading.models import Account, ConsumedLiquidity, Fill, HaltKind, LedgerEntry, Netting, Order, Position
 from trading.risk import halts
 
 
@@ -38,9 +38,11 @@ def test_random_trading_keeps_the_books_and_the_caps(venues, tenant):
         if "error" not in order:
             cash += D(order["filled_usd"]) * (1 if side == "sell" else -1) - D(order["fees_usd"])
         assert order.get("error") != "internal_error"
-        assert Account.objects.get().cash_usd == cash >= 0
-        assert sum(row.cost_usd for row in Position.objects.filter(market__market_id=market.id)) <= 25
+        assert Account.objects.get().cash_usd == cash + sum(row.pairs for row in Netting.objects.all()) >= 0
+        held = Position.objects.filter(market__market_id=market.id)
+        assert sum(row.cost_usd for row in held) - (min(row.size for row in held) if len(held) == 2 else 0) <= 25
     assert {("buy", "filled"), ("sell", "filled"), ("buy", "rejected"), ("sell", "rejected")} <= statuses
+    assert Netting.objects.exists()
     assert ledger_problems(tenant) == []
 
 
@@ -48,6 +50,10 @@ def test_random_trading_keeps_the_books_and_the_caps(venues, tenant):
     ("model", "change"),
     [
         (Account, {"cash_usd": D(20_000)}),
+        (Account, {"at_risk_usd": D(1)}),
+        (Account, {"open_orders": 1}),
+        (Position, {"event_risk_usd": D(1)}),
+        (Position, {"market_risk_usd": D(1)}),
         (Position, {"size": D(500)}),
         (Position, {"cost_usd": D(1)}),
         (LedgerEntry, {"amount_usd": D(1)}),
@@ -74,14 +80,20 @@ def test_an_order_whose_audit_entry_fails_is_not_half_written(venues, bot, monke
     monkeypatch.setattr(trail, "sign", lambda _: 1 / 0)
     reply = bot.buy(market, size=10)
     assert (reply["error"], reply["retryable"]) == ("internal_error", False)
-    assert [model.objects.count() for model in (Order, Fill, Position, Taken, LedgerEntry)] == [0, 0, 0, 0, 1]
+    assert [model.objects.count() for model in (Order, Fill, Position, ConsumedLiquidity, LedgerEntry)] == [
+        0,
+        0,
+        0,
+        0,
+        1,
+    ]
     assert bot.paper["cash_usd"] == "10000"
 
 
 def wipe_the_trades():
     for model in (LedgerEntry.objects.exclude(kind="funding"), Fill.objects, Order.objects, Position.objects):
         model.all().delete()
-    Account.objects.update(cash_usd=D(10_000), fees_usd=0)
+    Account.objects.update(cash_usd=D(10_000), fees_usd=0, value_usd=0, at_risk_usd=0)
 
 
 @pytest.mark.parametrize(

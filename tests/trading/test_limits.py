@@ -7,8 +7,8 @@ from accounts.models import AuditEntry
 from accounts.policies import change_limits
 from markets.books import polling
 from tests.helpers import DEEP, Bot, call
-from trading.accounting import marking
 from trading.models import EquityPoint, Order
+from trading.risk import marking
 
 
 def refusal(reply):

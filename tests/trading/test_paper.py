@@ -8,8 +8,8 @@ from markets.books import polling
 from mcp_gateway.calls.dispatch import dispatch
 from tests.helpers import DEEP, Bot, pick, sync
 from trading.models import Order
-from trading.orders.states import IllegalTransition, OrderStatus
-from trading.paper import matching
+from trading.models.states import IllegalTransition, OrderStatus
+from trading.paper import execution
 
 
 def test_a_buy_walks_the_book_and_pays_the_fee(venues, bot):
@@ -81,7 +81,7 @@ def test_a_fill_never_uses_a_cached_book(venues, bot):
 
 @pytest.mark.parametrize(("delay", "seconds"), [({"seconds_delay": 3}, 3), ({"taker_delay": True}, 0.15)])
 def test_a_fill_uses_the_book_after_the_venues_delay(venues, bot, clock, monkeypatch, delay, seconds):
-    market, wait_out, waited = venues.market(**delay), matching.wait_out, []
+    market, wait_out, waited = venues.market(**delay), execution.wait_out, []
 
     def move_while_waiting(delay_seconds, arrived):
         waited.append(float(delay_seconds))
@@ -90,7 +90,7 @@ def test_a_fill_uses_the_book_after_the_venues_delay(venues, bot, clock, monkeyp
             clock.shift(float(delay_seconds))
         return wait_out(delay_seconds, arrived)
 
-    monkeypatch.setattr(matching, "wait_out", move_while_waiting)
+    monkeypatch.setattr(execution, "wait_out", move_while_waiting)
     assert bot.buy(market, size=10)["avg_price"] == "0.47"
     assert max(waited) == seconds
 
@@ -183,14 +183,14 @@ class TestValuation:
 
     @pytest.mark.parametrize("venue", ["polymarket", "kalshi"])
     @pytest.mark.parametrize(("result", "values"), [(0, ["0", "60"]), (1, ["38", "0"])])
-    def test_once_resolved_only_the_loser_is_worth_nothing(self, venues, bot, venue, result, values):
-        market = venues.market(venue)
-        bot.buy(market, "Yes", size=100), bot.buy(market, "No", size=100)
+    def test_once_resolved_only_the_loser_is_worth_nothing(self, venues, tenant, venue, result, values):
+        market, bots = venues.market(venue), [Bot(tenant), Bot(tenant)]
+        bots[0].buy(market, "Yes", size=100), bots[1].buy(market, "No", size=100)
         # Another member keeps the event in the catalogue, which tells the result before settlement does.
         venues.market(event=market.event)
         market.result = D(result)
         sync()
-        assert [position["value_usd"] for position in bot.paper["positions"]] == values
+        assert [bot.paper["positions"][0]["value_usd"] for bot in bots] == values
 
 
 class TestRetries:

@@ -7,10 +7,11 @@ from django.utils import timezone
 from accounts.actors import COMMAND_LINE
 from markets.books import polling
 from tests.helpers import DEEP, Bot, follow, pick, sync
-from trading.accounting import settlement
 from trading.enrolment import retire_agent
-from trading.models import Print, Tape
+from trading.models import PublicTrade, Tape
 from trading.paper import poller, resting, tape
+from trading.paper.execution import TERMS_FRESH_FOR
+from trading.settlement import payouts
 
 pytestmark = pytest.mark.usefixtures("balanced")
 both_venues = pytest.mark.parametrize("venue", ["polymarket", "kalshi"])
@@ -230,10 +231,11 @@ class TestEndings:
         follow()
         assert bot.order(order)["status"] == ending
 
-    def test_a_pause_of_the_whole_exchange_wipes_nothing(self, venues, bot):
+    def test_a_pause_of_the_whole_exchange_wipes_nothing(self, venues, bot, clock):
         market = listed(venues, "kalshi")
         order = bot.buy(market, size=10, price="0.40")
         venues.world.kalshi_trading = False
+        clock.shift(TERMS_FRESH_FOR)
         assert bot.buy(market, size=10)["error"] == "market_paused"
         follow()
         assert bot.order(order)["status"] == "open"
@@ -243,7 +245,7 @@ class TestEndings:
         order = bot.buy(market, size=100, price="0.40")
         market.trade("0.40", 30)
         market.result = D(1)
-        settlement.settle_positions()
+        payouts.settle_positions()
         assert (bot.order(order)["status"], *pick(bot.paper, "cash_usd", "reserved_usd")) == ("cancelled", "10018", "0")
 
     def test_retiring_cancels(self, venues, tenant):
@@ -276,4 +278,4 @@ def test_forgetting_old_trades_does_not_replay_them(venues, bot, clock):
         poller.check_changed("polymarket")
         clock.shift(tape.KEEP_FOR * 2)
         tape.forget_old_trades()
-    assert (Print.objects.count(), filled(bot, order)) == (0, "30")
+    assert (PublicTrade.objects.count(), filled(bot, order)) == (0, "30")

@@ -11,8 +11,8 @@ from markets.venues.kalshi.rows import KalshiResult
 from markets.venues.polymarket.results import Result, listed_payouts
 from markets.venues.skips import Skips
 from tests.helpers import Bot, Person, sync
-from trading.accounting.settlement import settle_positions
 from trading.models import Settlement
+from trading.settlement.payouts import settle_positions
 
 WEI = 10**18
 

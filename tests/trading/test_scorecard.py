@@ -15,11 +15,11 @@ from markets.books.store import books_since
 from markets.models import Market
 from markets.venues.http import REQUEST
 from tests.helpers import DEEP, Api, Bot, Person, sync
-from trading.accounting.marking import mark_accounts
-from trading.accounting.settlement import settle_positions
 from trading.enrolment import retire_agent
 from trading.models import Account, Basket, Cluster, Order
+from trading.risk.marking import mark_accounts
 from trading.scorecard.report import outline, scorecard
+from trading.settlement.payouts import settle_positions
 
 PART = "dashboard/parts/scorecard.html"
 

@@ -6,21 +6,22 @@ from markets.venues.kalshi.rows import KalshiResult
 from markets.venues.polymarket.results import Result
 from tests.helpers import DEEP, Bot, Person, guards_off, sync
 from trading.accounting.cross_check import departures_from_the_trail
-from trading.accounting.settlement import settle_positions
 from trading.accounting.verify import ledger_problems
 from trading.models import Settlement
+from trading.settlement.payouts import settle_positions
 
 
 @pytest.mark.parametrize("venue", ["polymarket", "kalshi"])
 @pytest.mark.parametrize(("result", "paid"), [("1", 100), ("0", 10), ("0.5", 55), ("0.03", D("12.7"))])
 def test_each_outcome_is_paid_once_whatever_the_fraction(venues, tenant, bot, venue, result, paid):
     market, unresolved = venues.market(venue), venues.market(venue)
-    bot.buy(market, "Yes", size=100), bot.buy(market, "No", size=10), bot.buy(unresolved, size=10)
-    before = D(bot.paper["cash_usd"])
+    bots = bot, Bot(tenant)
+    bot.buy(market, "Yes", size=100), bots[1].buy(market, "No", size=10), bot.buy(unresolved, size=10)
+    before = sum(D(each.paper["cash_usd"]) for each in bots)
     market.result = D(result)
     sync()
     settle_positions(), settle_positions()
-    assert D(bot.paper["cash_usd"]) - before == paid
+    assert sum(D(each.paper["cash_usd"]) for each in bots) - before == paid
     assert [position["market_id"] for position in bot.paper["positions"]] == [unresolved.id]
     assert ledger_problems(tenant) + list(departures_from_the_trail()) == []
 
@@ -48,9 +49,10 @@ def test_a_hedge_settles_without_touching_the_loss_limit(venues, tenant):
     loser, winner = venues.race([("0.49", "0.51")] * 2, size=DEEP)
     bot = Bot(tenant, daily_loss_usd=20)
     bot.buy(loser, "No", size=100), bot.buy(winner, "No", size=100)
+    assert bot.get_position()["limits"]["daily_loss_usd"]["used"] == "2"
     loser.result, winner.result = D(1), D(0)
     settle_positions()
-    assert bot.get_position()["limits"]["daily_loss_usd"]["used"] == "4"
+    assert bot.get_position()["limits"]["daily_loss_usd"]["used"] == "2"
     assert "Paid a share" in Person(tenant, "viewer").browser.get(f"/t/acme/agents/{bot.agent.uid}/").text
 
 

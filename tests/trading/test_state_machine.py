@@ -23,10 +23,10 @@ from markets.venues.http import BACKGROUND
 from markets.venues.polymarket import adapter
 from tests.helpers import Bot
 from tests.trading.model import Model, Order
-from trading.accounting import settlement
 from trading.accounting.cross_check import departures_from_the_trail
 from trading.accounting.verify import ledger_problems
 from trading.paper import poller
+from trading.settlement import payouts
 
 CASH, EVENT_CAP, OPEN_ORDERS = 40, 25, 4
 markets, coin = st.sampled_from([0, 1]), st.booleans()
@@ -131,7 +131,7 @@ def machine(venues, tenant, clock, seen):
             self.settled.add(market)
             self.model.settle(market, payout)
             seen["settled"] += 1
-            settlement.settle_positions(), settlement.settle_positions()
+            payouts.settle_positions(), payouts.settle_positions()
 
         def restart(self):
             """The worker dies at its first write to the trail, and one that remembers nothing takes over."""

@@ -5,7 +5,7 @@ from accounts.models import Alert, Policy
 from accounts.policies import change_limits
 from markets.books import polling
 from tests.helpers import DEEP, Bot, Person, follow, pick
-from trading.accounting import marking
+from trading.risk import marking
 
 pytestmark = pytest.mark.usefixtures("balanced")
 

@@ -9,9 +9,9 @@ from typing import Any
 from accounts.models import AuditEntry, Mode, Policy
 from accounts.policies import limits_of
 from core.encoding import jsonable
-from trading.models import Order, Settlement
-from trading.orders.booking import describe_fills
-from trading.orders.common import accounts, all_orders
+from trading.accounting.booking import describe_fills
+from trading.accounting.history import accounts, all_orders
+from trading.models import Netting, Order, Settlement
 
 
 def departures_from_the_trail() -> Iterator[str]:
@@ -19,6 +19,7 @@ def departures_from_the_trail() -> Iterator[str]:
     yield from _limits()
     yield from _fills()
     yield from _settlements()
+    yield from _nettings()
     yield from _owed()
 
 
@@ -82,6 +83,14 @@ def _settlements() -> Iterator[str]:
     stored = Counter(rows.values_list("account__agent__uid", "market__market_id", "outcome", "cash_usd"))
     for agent_uid, market_id in sorted({row[:2] for row in (recorded - stored) + (stored - recorded)}):
         yield f"the settlement of {agent_uid} in {market_id} is not what the audit trail records"
+
+
+def _nettings() -> Iterator[str]:
+    recorded = Counter((row.agent_uid, row.subject, Decimal(row.data["pairs"])) for row in _entries("position.netted"))
+    rows = Netting.objects.filter(account__in=accounts())
+    stored = Counter(rows.values_list("account__agent__uid", "market__market_id", "pairs"))
+    for agent_uid, market_id in sorted({row[:2] for row in (recorded - stored) + (stored - recorded)}):
+        yield f"the netting of {agent_uid} in {market_id} is not what the audit trail records"
 
 
 def _owed() -> Iterator[str]:

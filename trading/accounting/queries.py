@@ -1,62 +1,140 @@
-"""The queries that tell how accounts stand. None goes by way of past rows, so a long record costs an order nothing."""
+"""The queries behind a portfolio. None goes by way of past rows, so a long record costs an order nothing."""
 
-from datetime import datetime
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet, Subquery
 
 from core.db.prepared import prepared
 from markets.models import Market
 from markets.pricing.terms import Status
-from trading.models import Account, Cluster, Entered, EquityPoint, Order, Position, Submission, Taken
+from markets.relations.graph import current_rungs
+from trading.models import (
+    Account,
+    Basket,
+    Cluster,
+    ConsumedLiquidity,
+    DeploymentHalt,
+    Entered,
+    EquityPoint,
+    Halt,
+    Order,
+    Position,
+    Submission,
+)
+from trading.models.states import OrderStatus
+
+_VALUED_BY = ("venue", "market_id", "title", "outcomes", "status", "winner", "fee_periods", "wording", "event")
+_BESIDE = ("event", "reading", "book", "resolved")
+_READ_BESIDE = (
+    *("event__exclusive", "event__exhaustive", "reading__wording", "reading__variable", "reading__bounds"),
+    *("book__bids", "book__asks", "book__as_of", "resolved__first_pays"),
+)
 
 
-@prepared
-def accounts(pks: list[int], midnight: datetime) -> QuerySet[Any]:
-    """Each with `opening`, its profit as the day began."""
+class Moments(NamedTuple):
+    """Where the periods begin that an account's limits and values look back over."""
+
+    midnight: datetime
+    minute_ago: datetime
+    baskets_since: datetime
+
+    @classmethod
+    def before(cls, now: datetime) -> "Moments":
+        midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+        return cls(midnight, now - timedelta(minutes=1), now - Basket.TAKES_AT_MOST)
+
+
+def opening_profit(midnight: datetime) -> Subquery:
     before_today = EquityPoint.objects.filter(account=OuterRef("pk"), at__lt=midnight).order_by("-at")
-    chosen = Account.objects.filter(pk__in=pks).select_related("agent", "tenant")
-    return chosen.annotate(opening=Subquery(before_today.values("profit_usd")[:1]))
+    return Subquery(before_today.values("profit_usd")[:1])
+
+
+def orders_since(moment: datetime) -> Subquery:
+    accepted = Order.objects.filter(account=OuterRef("pk"), created_at__gt=moment).exclude(status=OrderStatus.REJECTED)
+    return Subquery(accepted.values(count=Func("pk", function="COUNT", output_field=IntegerField())))
+
+
+def with_activity(accounts: QuerySet[Account], midnight: datetime, minute_ago: datetime, since: datetime) -> Any:
+    """The accounts, each with what a portfolio needs to know of it."""
+    in_force = Q(lifted_at=None) & (Q(mode="") | Q(mode=OuterRef("mode")))
+    return accounts.select_related("agent", "tenant").annotate(
+        opening_profit=opening_profit(midnight),
+        recent_orders=orders_since(minute_ago),
+        sending_basket=Exists(Basket.objects.filter(account=OuterRef("pk"), created_at__gt=since, finished_at=None)),
+        halted=Exists(Halt.objects.filter(in_force, Q(agent=None) | Q(agent=OuterRef("agent"))))
+        | Exists(DeploymentHalt.objects.filter(in_force)),
+    )
 
 
 @prepared
-def working_orders(account_pks: list[int]) -> QuerySet[Order]:
-    return _with_markets(Order.objects.filter(account__in=account_pks, closed_at=None))
+def accounts(pks: list[int], midnight: datetime, minute_ago: datetime, since: datetime) -> QuerySet[Any]:
+    return with_activity(Account.objects.filter(pk__in=pks), midnight, minute_ago, since)  # type: ignore[no-any-return]
 
 
 @prepared
-def unsure_sales(account_pks: list[int]) -> QuerySet[Submission]:
-    sales = Submission.objects.filter(check_at__isnull=False, unconfirmed_basis_usd__gt=0)
-    return sales.filter(order__account__in=account_pks).select_related("order__market")
+def positions(account_pks: list[int], event_pks: set[int]) -> QuerySet[Any]:
+    """With their markets, and what their accounts have consumed of those books."""
+    rows = Position.objects.filter(account__in=account_pks, market__in=Market.objects.filter(event__in=event_pks))
+    consumed = ConsumedLiquidity.objects.filter(account=OuterRef("account"), market=OuterRef("market"))
+    own = (field.name for field in Position._meta.concrete_fields)
+    return (
+        rows.select_related(*(f"market__{name}" for name in _BESIDE))
+        .only(*own, *(f"market__{name}" for name in (*_VALUED_BY, *_READ_BESIDE)))
+        .annotate(consumed_bids=Subquery(consumed.values("bids")), consumed_asks=Subquery(consumed.values("asks")))
+    )
 
 
 @prepared
-def held_events(account_pks: list[int]) -> QuerySet[Position, int]:
-    return Position.objects.filter(account__in=account_pks, size__gt=0).values_list("market__event", flat=True)
+def markets(pks: set[int]) -> QuerySet[Market]:
+    return Market.objects.filter(pk__in=pks).select_related(*_BESIDE).only(*_VALUED_BY, *_READ_BESIDE)
+
+
+def events_in_play(account_pks: list[int]) -> set[int]:
+    playing = Position.objects.filter(account__in=account_pks, in_play=True).values_list("market__event")
+    working = Order.objects.filter(account__in=account_pks, closed_at=None).values_list("market__event")
+    return {event for (event,) in playing.union(working)}
 
 
 @prepared
-def positions_in(account_pks: list[int], event_pks: set[int]) -> QuerySet[Position]:
-    members = Market.objects.filter(event__in=event_pks)
-    return _with_markets(Position.objects.filter(account__in=account_pks, market__in=members))
+def events_on_ladders(account_pks: list[int], variables: set[str]) -> QuerySet[Position, int]:
+    rungs = current_rungs().filter(variable__in=variables).values("market")
+    playing = Position.objects.filter(account__in=account_pks, market__in=rungs, in_play=True)
+    return playing.values_list("market__event", flat=True)
 
 
 @prepared
-def taken(account_pks: list[int], market_pks: list[int]) -> QuerySet[Taken]:
-    return Taken.objects.filter(account__in=account_pks, market__in=market_pks)
+def working_orders(account_pks: list[int], event_pks: set[int]) -> QuerySet[Order]:
+    # Not sorted: asked to sort, a database prefers the index of all past rows to that of the open ones.
+    return Order.objects.filter(account__in=account_pks, closed_at=None, market__event__in=event_pks)
 
 
 @prepared
-def open_entries(account_pks: list[int]) -> QuerySet[Entered]:
+def live_orders(account_pks: list[int], event_pks: set[int]) -> QuerySet[Submission]:
+    """Those that are working, or have a fill that can still fail."""
+    unsettled = Submission.objects.filter(Q(order__closed_at=None) | Q(unconfirmed_size__gt=0), check_at__isnull=False)
+    own = unsettled.filter(order__account__in=account_pks, order__market__event__in=event_pks)
+    return own.select_related("order").defer("body")
+
+
+def basket_legs(account_pks: list[int], since: datetime) -> QuerySet[Order]:
+    unfinished = Basket.objects.filter(account__in=account_pks, created_at__gt=since, finished_at=None)
+    return Order.objects.filter(basket__in=unfinished, filled_size__gt=0)
+
+
+@prepared
+def entered(account_pks: list[int], event_pks: set[int]) -> QuerySet[Entered]:
+    """Every event of the open clusters that have any of these."""
+    touched = Entered.objects.filter(event__in=event_pks, cluster__account__in=account_pks, cluster__ended_at=None)
+    return Entered.objects.filter(cluster__in=touched.values("cluster")).select_related("cluster")
+
+
+def events_of_open_clusters(account_pks: list[int]) -> QuerySet[Entered, int]:
     open_clusters = Cluster.objects.filter(account__in=account_pks, ended_at=None)
-    return Entered.objects.filter(cluster__in=open_clusters).select_related("cluster").order_by("cluster")
+    return Entered.objects.filter(cluster__in=open_clusters).values_list("event", flat=True)
 
 
-@prepared
-def unread_since(account: Account, not_before: datetime) -> QuerySet[Market]:
+def unread_since(account: Account, not_before: datetime) -> list[Market]:
     held = Position.objects.filter(account=account, size__gt=0).values("market")
-    return Market.objects.filter(pk__in=held, status=Status.OPEN).exclude(book__as_of__gte=not_before).order_by("pk")
-
-
-def _with_markets[Row: (Order, Position)](rows: QuerySet[Row]) -> QuerySet[Row]:
-    return rows.select_related("market__event").defer("market__rules", "market__search_text")
+    unread = Market.objects.filter(pk__in=held, status=Status.OPEN).exclude(book__as_of__gte=not_before)
+    return list(unread.defer("rules", "search_text").order_by("pk"))

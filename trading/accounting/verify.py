@@ -1,4 +1,4 @@
-"""Checking balances, positions and fills against the ledger."""
+"""Checking balances, positions, fills and risk totals against the ledger and one another."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,10 +16,14 @@ from accounts.models import Tenant
 from core import clock
 from core.amounts import ZERO, plain
 from core.db.snapshot import snapshot
-from markets.pricing.book import Side
+from markets.access import CURRENT
+from markets.pricing.book import NO, YES, Side
 from trading.accounting.cross_check import departures_from_the_trail
-from trading.accounting.ledger import Bucket
-from trading.models import Account, Fill, LedgerEntry, Position, Settlement
+from trading.accounting.loading import load_portfolio
+from trading.accounting.saving import position_columns
+from trading.engine.state import Totals
+from trading.engine.trades import Bucket
+from trading.models import Account, Fill, LedgerEntry, Netting, Position, Settlement
 
 
 def ledger_problems(tenant: Tenant) -> list[str]:
@@ -27,7 +31,7 @@ def ledger_problems(tenant: Tenant) -> list[str]:
         return [
             f"{account}: {what} is {plain(stated)}, but {source} {plain(recorded)}"
             for account in Account.objects.select_related("agent")
-            for what, stated, source, recorded in _comparisons(account)
+            for what, stated, source, recorded in (*_comparisons(account), *_risk_totals(account))
             if stated != recorded
         ]
 
@@ -65,6 +69,12 @@ def _comparisons(account: Account) -> Iterator[tuple[str, Decimal, str, Decimal]
     for settled in Settlement.objects.filter(account=account):
         sizes[settled.contract] -= settled.size
         cash += settled.cash_usd
+    for market, pairs in Netting.objects.filter(account=account).values_list("market", "pairs"):
+        sizes[market, YES], sizes[market, NO], cash = (
+            sizes[market, YES] - pairs,
+            sizes[market, NO] - pairs,
+            cash + pairs,
+        )
     unpaid = Settlement.objects.filter(account=account, receivable__isnull=False)
     owed = sum(unpaid.values_list("cash_usd", flat=True), ZERO)
     yield "cash", account.cash_usd, fills, cash - owed
@@ -74,6 +84,27 @@ def _comparisons(account: Account) -> Iterator[tuple[str, Decimal, str, Decimal]
         yield f"the position in {row.market.market_id}", row.size, fills, sizes.pop(row.contract, ZERO)
     for size in sizes.values():
         yield "a position that is not on file", ZERO, fills, size
+
+
+def _risk_totals(account: Account) -> Iterator[tuple[str, Decimal, str, Decimal]]:
+    """Work out again the figures that orders are judged on. Values are left out, since prices have moved."""
+    stored = [row.totals for row in Position.objects.filter(account=account).only(*Totals._fields)]
+    for name, total, *parts in zip(Totals._fields, account.totals, *stored, strict=True):
+        yield f"its total {name}", Decimal(total), "its positions give", Decimal(sum(parts))
+    portfolio = load_portfolio(account, CURRENT, clock.now())
+    wanted = position_columns(portfolio.state)
+    rows = {contract: portfolio.positions.get(contract) or Position() for contract in wanted}
+    # The venue may have changed how markets are related. The next marking takes that in.
+    as_marked = all(row.assumptions == wanted[contract]["assumptions"] for contract, row in rows.items())
+    names = (
+        "reserved_usd",
+        "open_orders",
+        *(("at_risk_usd", "event_risk_usd", "market_risk_usd") if as_marked else ()),
+    )
+    for contract, row in rows.items():
+        for name in names:
+            what = f"{name} in {portfolio.markets[contract.market].market_id}"
+            yield what, Decimal(getattr(row, name)), "holdings and orders give", Decimal(wanted[contract][name])
 
 
 @dataclass(frozen=True)

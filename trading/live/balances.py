@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import Q, QuerySet
 from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM
@@ -21,7 +21,7 @@ from core.errors import Refusal
 from core.isolation import isolated
 from core.vocabulary import Venue
 from markets.models import Market
-from markets.pricing.book import NO, YES, Side
+from markets.pricing.book import NO, YES
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Status
 from markets.registry import entry_of
@@ -32,8 +32,8 @@ from trading.custody.credentials import Loss
 from trading.custody.models import VenueAccount
 from trading.custody.vault import broker_for
 from trading.live import unreadable, winnings, withdrawals
-from trading.models import Baseline, Fill, HaltKind, Order, Position, Submission
-from trading.orders.states import OrderStatus
+from trading.models import Baseline, HaltKind, Order, Position, Submission
+from trading.models.states import OrderStatus
 from trading.risk import halts
 
 logger = logging.getLogger(__name__)
@@ -53,22 +53,24 @@ class Balances:
     shares: Shares
 
 
-def take_baseline(account: VenueAccount, broker: Broker, market: Market) -> None:
-    """Before the first order in a market. Whoever is first to write it read the venue before any such order."""
-    key = str(market.pk)
+def take_baseline(account: VenueAccount, broker: Broker, market: Market, used_at: dict[str, str] | None) -> None:
+    """Note what the account holds before the first order in a market. Whoever is first read it before any order."""
+    key, now = str(market.pk), clock.now()
+    if used_at and key in used_at and datetime.fromisoformat(used_at[key]) > now - IDLE_AFTER / 2:
+        return
     with tenant_lock(account.tenant):
         known = Baseline.objects.filter(pk=account.pk).first()
         if known and key in known.shares:
-            known.used_at[key] = clock.now().isoformat()
+            known.used_at[key] = now.isoformat()
             known.save(update_fields=["used_at"])
             return
     # The last market may be dropped meanwhile, and the cash with it, so the cash is read either way.
     cash, shares = broker.cash(), _at_venue(broker, [market], refresh=True)
     with tenant_lock(account.tenant):
-        ours = _in_ledgers(account, [market])
-        opening = {"tenant": account.tenant, "cash_usd": cash - ours.cash}
-        baseline, _ = Baseline.objects.get_or_create(pk=account.pk, defaults=opening)
-        baseline.shares.setdefault(key, _beyond(shares[market.pk], ours.shares[market.pk]))
+        baseline, _ = Baseline.objects.get_or_create(
+            pk=account.pk, defaults={"tenant": account.tenant, "cash_usd": cash}
+        )
+        baseline.shares.setdefault(key, _beyond(shares[market.pk], _in_ledgers(account, [market])[market.pk]))
         baseline.used_at[key] = clock.now().isoformat()
         baseline.save()
 
@@ -103,11 +105,12 @@ def compare(account: VenueAccount) -> None:
         theirs.shares.update(_at_venue(broker, differing, refresh=True))
         paid = _paid_out(account, differing)
         markets = [market for market in markets if market.pk not in paid]
-        ours = Balances(ours.cash, {market.pk: ours.shares[market.pk] for market in markets})
+        ours = {market.pk: ours[market.pk] for market in markets}
     with tenant_lock(account.tenant):
         unreadable.clear_balances(account)
         current = Baseline.objects.filter(pk=account.pk).first()
-        if current and current.shares == baseline.shares and _in_ledgers(account, markets) == ours:
+        unchanged = current and (current.cash_usd, current.shares) == (baseline.cash_usd, baseline.shares)
+        if current and unchanged and _in_ledgers(account, markets) == ours:
             _judge(account, current, markets, ours, theirs, asked_at)
             current.save()
 
@@ -177,24 +180,21 @@ def _paid_out(account: VenueAccount, markets: list[Market]) -> set[int]:
     return paid
 
 
-def _in_ledgers(account: VenueAccount, markets: list[Market]) -> Balances:
-    """Payouts are left out of the cash: a venue pays them when it likes, and they then show as a surplus."""
-    traded = Fill.objects.filter(order__submission__venue_account=account).order_by().values_list("order__side")
-    flows = traded.annotate(Sum("cash_usd"), Sum("fee_usd"))
-    cash = sum(((-paid if side == Side.BUY else paid) - fee for side, paid, fee in flows), ZERO)
+def _in_ledgers(account: VenueAccount, markets: list[Market]) -> Shares:
     sizes: dict[tuple[int, int], Decimal] = defaultdict(Decimal)
     for market, outcome, size in _held(account).values_list("market", "outcome", "size"):
         sizes[market, outcome] += size
-    return Balances(cash, {market.pk: (sizes[market.pk, YES], sizes[market.pk, NO]) for market in markets})
+    return {market.pk: (sizes[market.pk, YES], sizes[market.pk, NO]) for market in markets}
 
 
 def _beyond(theirs: tuple[Decimal, Decimal], ours: tuple[Decimal, Decimal]) -> list[str]:
     return [plain(theirs[outcome] - ours[outcome]) for outcome in (YES, NO)]
 
 
-def _expected(account: VenueAccount, baseline: Baseline, ours: Balances) -> Balances:
-    cash, shares = baseline.cash_usd + ours.cash, {}
-    for pk, held in ours.shares.items():
+def _expected(account: VenueAccount, baseline: Baseline, ours: Shares) -> Balances:
+    """What the venue should show. Payouts are left out: it pays them when it likes, and they then show as a surplus."""
+    cash, shares = baseline.cash_usd, {}
+    for pk, held in ours.items():
         yes, no = (held[outcome] + Decimal(baseline.shares[str(pk)][outcome]) for outcome in (YES, NO))
         # A venue that nets pairs does so even where two agents hold them.
         pairs = min(yes, no) if entry_of(account.venue).lots.nets_pairs else ZERO
@@ -206,7 +206,7 @@ def _judge(
     account: VenueAccount,
     baseline: Baseline,
     markets: list[Market],
-    ours: Balances,
+    ours: Shares,
     theirs: Balances,
     asked_at: datetime,
 ) -> None:
@@ -259,8 +259,8 @@ def _judge(
     _accept(account, baseline, ours, theirs)
 
 
-def _accept(account: VenueAccount, baseline: Baseline, ours: Balances, theirs: Balances) -> None:
+def _accept(account: VenueAccount, baseline: Baseline, ours: Shares, theirs: Balances) -> None:
     """Make what the venue shows the new baseline."""
-    baseline.shares |= {str(pk): _beyond(theirs.shares[pk], held) for pk, held in ours.shares.items()}
+    baseline.shares |= {str(pk): _beyond(theirs.shares[pk], held) for pk, held in ours.items()}
     baseline.cash_usd += theirs.cash - _expected(account, baseline, ours).cash
     baseline.difference, baseline.differs_since, baseline.faulty_since = "", None, None

@@ -1,5 +1,6 @@
-"""Making a live order's books say what its venue says. Each fill is booked once, and undone only by a new entry."""
+"""Making a live order's record say what its venue says. Each fill is booked once, and undone only by a new entry."""
 
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
@@ -13,10 +14,11 @@ from core.amounts import CENT, ZERO, plain, round_up
 from markets.pricing.book import Side
 from markets.pricing.time_in_force import RESTING
 from markets.venues.broker import Finality, VenueFill, VenueOrder
+from trading.accounting import booking, ledger
+from trading.engine.trades import Trade
 from trading.models import Fill, HaltKind, LedgerEntry, Order, Position, Submission
-from trading.orders import booking
-from trading.orders.states import TRANSITIONS, OrderStatus
-from trading.risk import halts
+from trading.models.states import TRANSITIONS, OrderStatus
+from trading.risk import halts, marking
 
 BOOKED = (Finality.PROVISIONAL, Finality.FINAL)
 # A failed trade can still be confirmed, so its funds stay reserved for this long.
@@ -28,15 +30,15 @@ def is_settled(submission: Submission) -> bool:
     return submission.ended and all(state == Finality.FINAL for state in submission.finality.values())
 
 
-def apply(submission: Submission, seen: VenueOrder) -> bool:
-    """Under the tenant's lock. Returns whether anything changed."""
+def apply(submission: Submission, seen: VenueOrder, unbooked: list[Trade]) -> bool:
+    """Store what the venue shows, and add its new trades to `unbooked`. Returns whether anything changed."""
     order, now = submission.order, clock.now()
     before = dict(submission.finality), submission.matched_size, submission.ended
     # Reads lag, so an order that has been seen to end never works again, and its count never falls.
     submission.ended = submission.ended or seen.working is False
     submission.matched_size = max(submission.matched_size, seen.filled_size)
     for fill in seen.fills:
-        _apply_fill(submission, fill)
+        _apply_fill(submission, fill, unbooked)
     news = before != (submission.finality, submission.matched_size, submission.ended)
     if order.closed_at and seen.working and not submission.ended:
         order.cancel_requested_at = now
@@ -47,7 +49,7 @@ def apply(submission: Submission, seen: VenueOrder) -> bool:
         return sum((fill.size for fill in seen.fills if submission.finality.get(fill.id) == state), ZERO)
 
     submission.unconfirmed_size = size_of(Finality.PROVISIONAL)
-    submission.unconfirmed_basis_usd = _basis(order, submission.unconfirmed_size) or ZERO
+    submission.unconfirmed_basis_usd = _basis(order, submission.unconfirmed_size, unbooked) or ZERO
     failed = size_of(Finality.FAILED)
     held = failed if submission.failed_at and now < submission.failed_at + FAILED_HELD_FOR else ZERO
     # An order's own count of what it matched can be ahead of the list of its fills, or off by a rounding.
@@ -57,28 +59,39 @@ def apply(submission: Submission, seen: VenueOrder) -> bool:
     return news or state != (order.status, order.open_size)
 
 
-def _basis(order: Order, size: Decimal) -> Decimal | None:
+def book(order: Order, unbooked: list[Trade]) -> None:
+    """Move these trades into the ledger, and mark the account."""
+    if flow := sum((trade.cash if trade.side == Side.SELL else -trade.cash) - trade.fee for trade in unbooked):
+        ledger.expect_at_venue(order.market.venue, flow)
+    marking.mark(order.account, [order.market], [(trade, order) for trade in unbooked])
+    unbooked.clear()
+
+
+def _basis(order: Order, size: Decimal, unbooked: list[Trade]) -> Decimal | None:
     """What this many of the shares that the order sold had cost."""
     if order.side == Side.BUY or not size:
         return None
+    if unbooked:
+        book(order, unbooked)
     released = LedgerEntry.objects.filter(order=order, kind="cost_of_sale").aggregate(usd=Sum("amount_usd"))["usd"]
     sold = Fill.objects.filter(order=order, size__gt=0).aggregate(size=Sum("size"))["size"]
     return round_up((released or ZERO) * size / sold)
 
 
-def _apply_fill(submission: Submission, fill: VenueFill) -> None:
+def _apply_fill(submission: Submission, fill: VenueFill, unbooked: list[Trade]) -> None:
     order, was = submission.order, submission.finality.get(fill.id)
     late_match = was == Finality.FAILED and fill.finality == Finality.PROVISIONAL
     if was in (fill.finality, Finality.FINAL) or late_match or not fill.size:
         return
     if fill.finality in BOOKED and was not in BOOKED:
         amounts = {"size": fill.size, "cash_usd": fill.cash_usd, "fee_usd": fill.fee_usd}
-        if not _book(order, Fill(price=fill.price, **amounts, maker=fill.maker, venue_fill_id=fill.id, at=fill.at)):
+        row = Fill(price=fill.price, **amounts, maker=fill.maker, venue_fill_id=fill.id, at=fill.at)
+        if not _store(order, row, unbooked):
             return
         if was == Finality.FAILED:
             _alert(order, "A live trade that had failed is confirmed", f"{plain(fill.size)} shares are booked again.")
     elif fill.finality == Finality.FAILED:
-        if was in BOOKED and not _book(order, _reversal(order, fill.id)):
+        if was in BOOKED and not _store(order, _reversal(order, fill.id), unbooked):
             return
         submission.failed_at = clock.now()
         _alert(order, "A live trade failed", f"{plain(fill.size)} shares are not booked. It may yet be confirmed.")
@@ -91,23 +104,22 @@ def _reversal(order: Order, fill_id: str) -> Fill:
     return Fill(price=booked.price, **amounts, maker=booked.maker, venue_fill_id=fill_id, at=clock.now())
 
 
-def _book(order: Order, fill: Fill) -> bool:
+def _store(order: Order, fill: Fill, unbooked: list[Trade]) -> bool:
     leaving = fill.size if order.side == Side.SELL else -fill.size
+    if leaving > 0 and unbooked:
+        book(order, unbooked)
     held = Position.objects.filter(account=order.account, market=order.market, outcome=order.outcome, size__gte=leaving)
     if leaving > 0 and not held.exists():
         reason = f"The venue took {plain(leaving)} shares for {order.uid} that {order.account.agent} no longer holds."
+        order.save()
         halts.halt(order.tenant, HaltKind.FULL, actor=SYSTEM, mode=Mode.LIVE, venue=order.market.venue, reason=reason)
         order.refresh_from_db(fields=["cancel_requested_at", "reason"])
         return False
-    # A reversal puts the position's cost back as it was.
-    basis = (
-        None
-        if fill.size > 0
-        else _basis(order, -fill.size)
-        if order.side == Side.SELL
-        else -fill.cash_usd - fill.fee_usd
-    )
-    booking.book_fills(order, [fill], SYSTEM, basis=basis, venue_fill_id=fill.venue_fill_id)
+    basis = None
+    if fill.size < 0:
+        # A reversal puts the position's cost back as it was.
+        basis = _basis(order, -fill.size, unbooked) if order.side == Side.SELL else -fill.cash_usd - fill.fee_usd
+    unbooked.append(replace(booking.save_fills(order, [fill], SYSTEM, venue_fill_id=fill.venue_fill_id), basis=basis))
     return True
 
 
@@ -131,7 +143,6 @@ def _restate(submission: Submission, open_size: Decimal, failed: bool) -> None:
     order.move_to(status)
     order.closed_at, order.open_size = None, open_size
     order.open_fee_usd = round_up(submission.fee_bound_usd * open_size / submission.size)
-    order.save()
 
 
 def _ending(submission: Submission) -> tuple[OrderStatus, str]:

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Q
-from django_scopes import scopes_disabled
+from django.db.models import Q, QuerySet
+from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM, Actor
 from accounts.alerts import raise_alert, withdraw_alerts
@@ -24,10 +24,9 @@ from core.text import one_line, redacted
 from markets import health
 from markets.access import enabled_venues, view_for
 from markets.pricing.book import Side
-from trading.accounting import ledger
+from trading.accounting import booking, ledger
 from trading.models import TWIN, Account, Grant, Order
-from trading.orders import booking
-from trading.orders.states import OrderStatus
+from trading.models.states import OrderStatus
 from trading.scorecard.report import Scorecard, scorecard
 
 State = Grant.State
@@ -50,8 +49,12 @@ def probation_caps() -> dict[str, Any]:
     return {name: limit for name, limit in presets()["probation"].limits.items() if name in CAPS}
 
 
+def active() -> QuerySet[Grant]:
+    return Grant.objects.filter(state=State.ACTIVE, expires_at__gt=clock.now())
+
+
 def active_grant(agent: Agent) -> Grant | None:
-    return Grant.objects.filter(agent=agent, state=State.ACTIVE, expires_at__gt=clock.now()).first()
+    return active().filter(agent=agent).first()
 
 
 def unset_tenant_limits() -> list[str]:
@@ -71,12 +74,13 @@ def is_proven(card: Scorecard) -> bool:
 
 
 def request_graduation(agent: Agent, note: str, *, actor: Actor) -> tuple[Grant, bool]:
-    """Also returns whether it is new: an undecided request stands as it is."""
+    """Ask for a grant. Also returns whether the request is new: an undecided one stands as it is."""
+    with scope(tenant=agent.tenant):
+        card = paper_scorecard(agent).model_dump(mode="json")
     with tenant_lock(agent.tenant):
         _require_eligible(agent)
         if undecided := Grant.objects.filter(agent=agent, state__in=Grant.UNDECIDED).first():
             return undecided, False
-        card = paper_scorecard(agent).model_dump(mode="json")
         grant = Grant.objects.create(
             tenant=agent.tenant, agent=agent, note=_kept(note), requested_by=actor.name, scorecard=card
         )
@@ -95,6 +99,8 @@ def request_graduation(agent: Agent, note: str, *, actor: Actor) -> tuple[Grant,
 def approve(grant: Grant, officer: Membership, terms: Terms) -> Grant:
     """The caller must have had fresh proof of who the officer is. Large caps without proof then wait for a second."""
     limits = _checked(terms, officer)
+    with scope(tenant=grant.tenant):
+        proven = is_proven(paper_scorecard(grant.agent))
     with tenant_lock(grant.tenant):
         grant = _current(grant, officer, State.REQUESTED)
         grant.limits, grant.approval_above_usd, grant.expires_at = (
@@ -103,7 +109,7 @@ def approve(grant: Grant, officer: Membership, terms: Terms) -> Grant:
             terms.expires_at,
         )
         grant.reason, grant.officer = _kept(terms.reason), officer.user
-        if is_proven(paper_scorecard(grant.agent)):
+        if proven:
             grant.tier = Grant.Tier.PROVEN
         elif any(loosens(cap, limits[name]) for name, cap in probation_caps().items()):
             grant.tier = Grant.Tier.OVERRIDE

@@ -1,28 +1,34 @@
 """Following each live order at its venue until nothing more can come of it. Only the venue's word ends a doubt."""
 
 import logging
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import NamedTuple
 
 from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM, Actor
-from accounts.alerts import raise_alert
+from accounts.alerts import raise_alert, withdraw_alerts
 from accounts.locks import tenant_lock
 from accounts.models import Membership
 from accounts.teams.roles import Power, require
 from core import clock
+from core.db import rows
 from core.errors import Refusal
 from core.isolation import isolated
 from core.vocabulary import Venue
-from markets.venues.broker import Builder, Unreadable, VenueOrder
+from markets.venues.broker import Builder, Ticket, Unreadable, VenueOrder
 from markets.venues.http import VenueError
-from trading.accounting import marking
+from trading.accounting import booking
 from trading.custody.vault import broker_for
-from trading.live import fills, unreadable, vetting
+from trading.engine.requests import OrderRequest
+from trading.engine.trades import Trade
+from trading.live import fills, unreadable
 from trading.models import Baseline, Order, Submission
-from trading.orders import booking
-from trading.orders.states import OrderStatus
+from trading.models.states import OrderStatus
+from trading.risk import marking
 
 logger = logging.getLogger(__name__)
 
@@ -36,8 +42,18 @@ PER_PASS = 200
 PASS_STARTS_WITHIN = timedelta(seconds=5)
 
 
+class Answer(NamedTuple):
+    """What came of asking a venue about an order."""
+
+    asked_at: datetime
+    was_sent: bool
+    answered: bool = False
+    seen: VenueOrder | None = None
+    misread: Unreadable | None = None
+
+
 def check_due(venue: Venue, *, cancels: bool) -> None:
-    """Cancels have a pass of their own, so that a kill switch never waits behind routine reads."""
+    """Check the orders that are due. Cancels have a pass of their own, so that they never wait behind routine reads."""
     with scopes_disabled():
         due = Submission.objects.filter(check_at__lte=clock.now(), venue_account__venue=venue)
         cancelling = {"order__cancel_requested_at__isnull": False, "order__closed_at": None}
@@ -60,94 +76,127 @@ def check_due(venue: Venue, *, cancels: bool) -> None:
 
 
 def check(order: Order) -> bool:
-    """False if the venue or the credential failed. The order then stays as it is, to be tried again."""
+    """Ask the venue about an order, and book what it says. False if the venue or the credential failed."""
     with scope(tenant=order.tenant):
-        submission = _load(order)
+        submission = reloaded(order)
     if not submission.check_at:
         return True
-    asked_at, answered, seen, misread = clock.now(), not submission.sent_at, None, None
-    if submission.sent_at:
-        try:
-            answered, seen = True, _ask(submission)
-        except Unreadable as error:
-            answered, misread = True, error
-        except (VenueError, Refusal) as error:
-            logger.warning("%s could not be read: %s", order.uid, error)
+    answer = read(submission)
     with tenant_lock(order.tenant):
-        submission = _load(order)
-        if not submission.check_at:
-            return True
-        if not submission.sent_at:
-            _lapse_unapproved(submission)
-        elif misread:
-            unreadable.note_order(submission, misread)
-        # A slow answer must not undo a later one.
-        elif answered and asked_at >= (submission.read_at or asked_at):
-            submission.read_at, submission.unreadable = asked_at, False
-            if seen:
-                _note_seen(submission, seen)
-            if seen is None or (seen.working is None and not submission.ended):
-                _note_absent(submission)
-            else:
-                submission.absent_since, submission.absent_reads = None, 0
-        _schedule(submission)
-    return answered
+        if (submission := reloaded(order)).check_at:
+            with updating(submission) as unbooked:
+                note_answer(submission, answer, unbooked)
+    return answer.answered or not answer.was_sent
+
+
+def read(submission: Submission) -> Answer:
+    """Ask the venue, and cancel the order there if that is wanted. Hold no lock meanwhile."""
+    asked = Answer(clock.now(), was_sent=bool(submission.sent_at))
+    try:
+        return asked._replace(answered=True, seen=_ask(submission)) if asked.was_sent else asked
+    except Unreadable as error:
+        return asked._replace(answered=True, misread=error)
+    except (VenueError, Refusal) as error:
+        logger.warning("%s could not be read: %s", submission.order.uid, error)
+        return asked
+
+
+def note_answer(submission: Submission, answer: Answer, unbooked: list[Trade]) -> None:
+    seen = answer.seen
+    if not submission.sent_at:
+        _lapse_unapproved(submission)
+    elif answer.misread:
+        unreadable.note_order(submission, answer.misread)
+    # A slow answer must not undo a later one.
+    elif answer.answered and answer.asked_at >= (submission.read_at or answer.asked_at):
+        submission.read_at, submission.unreadable = answer.asked_at, False
+        if seen:
+            note_accepted(submission, seen.id)
+            if fills.apply(submission, seen, unbooked):
+                submission.changed_at = clock.now()
+        if seen is None or (seen.working is None and not submission.ended):
+            _note_absent(submission)
+        else:
+            submission.absent_since, submission.absent_reads = None, 0
 
 
 def withdraw_if_cancelled(order: Order) -> bool:
-    """For its sender, at the last moment: a halt can come between the commit and the send."""
+    """End an order that a halt or a cancel reached between its commit and its sending. True if it must not go."""
+    if Order.objects.filter(pk=order.pk, cancel_requested_at=None, closed_at=None).exists():
+        return False
     with tenant_lock(order.tenant):
-        order = _load(order).order
-        if order.cancelling:
-            booking.close(order, OrderStatus.CANCELLED, f"It was not sent. {order.reason}", clock.now())
-            Submission.objects.filter(order=order).update(check_at=None)
-        return bool(order.closed_at)
+        if (order := reloaded(order).order).cancelling:
+            _end_unsent(order, OrderStatus.CANCELLED, f"It was not sent. {order.reason}", SYSTEM)
+    return True
 
 
 def wait_is_over(submission: Submission) -> bool:
     return bool(submission.approval_expires_at and submission.approval_expires_at <= clock.now())
 
 
-def note_accepted(order: Order, venue_id: str) -> None:
-    with tenant_lock(order.tenant):
-        submission = _load(order)
-        if not submission.venue_id:
-            _found(submission, venue_id)
-            _schedule(submission)
-
-
 def note_doubt(order: Order, why: str) -> None:
     with tenant_lock(order.tenant):
-        submission = _load(order)
-        if not submission.venue_id:
-            _doubt(submission, why)
-            _schedule(submission)
+        if not (submission := reloaded(order)).venue_id:
+            with updating(submission):
+                _doubt(submission, why)
 
 
 def refuse(order: Order, refusal: Refusal, actor: Actor) -> None:
-    """For an order that certainly is not at the venue. Call under the tenant's lock."""
+    """Reject an order that certainly is not at the venue. Call under the tenant's lock."""
     order.refusal = booking.stored_refusal(refusal)
-    booking.close(order, OrderStatus.REJECTED, refusal.reason, clock.now(), actor)
-    Submission.objects.filter(order=order).update(check_at=None, in_doubt=False)
+    _end_unsent(order, OrderStatus.REJECTED, refusal.reason, actor)
     if refusal.retryable:
         # So that the retry can use it.
         Order.objects.filter(pk=order.pk).update(idempotency_key="")
 
 
 def declare_lost(order: Order, officer: Membership, reason: str) -> None:
-    """An officer's decision, for when the venue cannot be asked. A fill that shows later is still booked."""
+    """Give an order up on an officer's word, when the venue cannot be asked. A fill that shows later is booked."""
     with tenant_lock(order.tenant):
         require(Membership.objects.get(pk=officer.pk), Power.OVERSEE)
-        submission = _load(order)
+        submission = reloaded(order)
         if submission.order.closed_at or not (submission.in_doubt or submission.order.cancelling):
             raise Refusal("order_decided", "Nothing was changed: this order is not waiting on the venue.")
-        _give_up(submission, Actor.of(officer.user), f"An officer decided that it is not at the venue. {reason}")
-        _schedule(submission)
+        with updating(submission):
+            _give_up(submission, Actor.of(officer.user), f"An officer decided that it is not at the venue. {reason}")
 
 
-def _load(order: Order) -> Submission:
-    related = ("order__market", "order__account__agent", "order__account__tenant", "venue_account__tenant")
-    return Submission.objects.select_related(*related).get(pk=order.pk)
+def reloaded(order: Order) -> Submission:
+    related = ("order__market", "order__tenant", "order__account__agent", "order__account__tenant")
+    return Submission.objects.select_related(*related, "venue_account__tenant").get(pk=order.pk)
+
+
+def ticket_of(order: Order, size: Decimal, sent_at: datetime, builder: Builder | None) -> Ticket:
+    request = OrderRequest.of(order)
+    names = ("market", "outcome", "side", "price", "time_in_force", "post_only", "expires_at")
+    copied = {name: getattr(request, name) for name in names}
+    return Ticket(uid=order.uid, size=size, budget_usd=order.size_usd, created_at=sent_at, builder=builder, **copied)
+
+
+@contextmanager
+def updating(submission: Submission) -> Iterator[list[Trade]]:
+    """Afterwards, save it with its next check, and book the trades added to the list and what it now reserves."""
+    order, unbooked = submission.order, list[Trade]()
+
+    def at_stake() -> tuple[object, ...]:
+        unconfirmed = submission.check_at and submission.unconfirmed_size
+        return order.closed_at, order.open_size, order.open_fee_usd, unconfirmed or 0
+
+    before, stored = at_stake(), vars(order).copy()
+    yield unbooked
+    # Closing it has saved it.
+    if vars(order) != stored and order.closed_at in (None, stored["closed_at"]):
+        rows.save(order)
+    submission.check_at = _next_check(submission, clock.now())
+    submission.save()
+    if unbooked or at_stake() != before:
+        fills.book(order, unbooked)
+
+
+def _end_unsent(order: Order, status: OrderStatus, reason: str, actor: Actor) -> None:
+    booking.close(order, status, reason, clock.now(), actor)
+    Submission.objects.filter(order=order).update(check_at=None, in_doubt=False)
+    marking.mark(order.account, [order.market])
 
 
 def _ask(submission: Submission) -> VenueOrder | None:
@@ -158,8 +207,13 @@ def _ask(submission: Submission) -> VenueOrder | None:
         with suppress(VenueError):
             broker.cancel(order.market, submission.venue_id or submission.reference)
     builder = Builder(**submission.builder) if submission.builder else None
-    ticket = vetting.ticket_of(order, submission.size, submission.sent_at, builder)
-    return broker.look_up(ticket, submission.reference, submission.venue_id)
+    ticket = ticket_of(order, submission.size, submission.sent_at, builder)
+    seen = broker.look_up(ticket, submission.reference, submission.venue_id)
+    if order.cancelling and seen and seen.working and seen.id not in (submission.venue_id, submission.reference):
+        # Kalshi cancels only by its own id, which was not known until now.
+        with suppress(VenueError):
+            broker.cancel(order.market, seen.id)
+    return seen
 
 
 def _lapse_unapproved(submission: Submission) -> None:
@@ -167,8 +221,13 @@ def _lapse_unapproved(submission: Submission) -> None:
         booking.close(submission.order, OrderStatus.EXPIRED, "Nobody approved it in time.", clock.now())
 
 
-def _found(submission: Submission, venue_id: str) -> None:
+def note_accepted(submission: Submission, venue_id: str) -> None:
+    """Record the venue's id for an order, if it is news."""
+    if submission.venue_id or not venue_id:
+        return
     order, given_up = submission.order, bool(submission.order.closed_at)
+    if submission.in_doubt:
+        withdraw_alerts(order.uid, SYSTEM)
     submission.venue_id, submission.in_doubt, submission.changed_at = venue_id, False, clock.now()
     if given_up:
         order.move_to(OrderStatus.UNKNOWN)
@@ -183,7 +242,6 @@ def _found(submission: Submission, venue_id: str) -> None:
         )
     order.move_to(OrderStatus.OPEN)
     order.reason = "It had been given up for lost." if given_up else order.reason if order.cancelling else ""
-    order.save()
     booking.record(order, SYSTEM, "order.placed", venue_order_id=venue_id)
 
 
@@ -194,7 +252,6 @@ def _doubt(submission: Submission, why: str) -> None:
         order.reason = (
             f"{why} Its funds stay reserved until the venue shows what happened. Do not send it under a new key."
         )
-        order.save(update_fields=["reason"])
         booking.record(order, SYSTEM, "order.unknown")
         detail = f"{order.uid}: {why} New orders in “{order.market.title}” wait until it is reconciled."
         raise_alert(
@@ -205,14 +262,6 @@ def _doubt(submission: Submission, why: str) -> None:
             agent=order.account.agent,
             awaits=order.uid,
         )
-
-
-def _note_seen(submission: Submission, seen: VenueOrder) -> None:
-    if not submission.venue_id:
-        _found(submission, seen.id)
-    if fills.apply(submission, seen):
-        submission.changed_at = clock.now()
-        marking.mark(submission.order.account)
 
 
 def _note_absent(submission: Submission) -> None:
@@ -238,11 +287,6 @@ def _give_up(submission: Submission, actor: Actor, reason: str) -> None:
     else:
         order.refusal = booking.stored_refusal(Refusal("never_arrived", reason))
         booking.close(order, OrderStatus.REJECTED, f"{reason} To trade, send a new order under a new key.", now, actor)
-
-
-def _schedule(submission: Submission) -> None:
-    submission.check_at = _next_check(submission, clock.now())
-    submission.save()
 
 
 def _next_check(submission: Submission, now: datetime) -> datetime | None:

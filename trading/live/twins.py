@@ -1,4 +1,4 @@
-"""Repeating each live order on paper, in a book of its own, to show how far paper flatters."""
+"""Repeating each live order on paper, in an account of its own, to show how far paper flatters."""
 
 from dataclasses import replace
 
@@ -6,42 +6,40 @@ from django.db.models import Sum
 from pydantic import BaseModel, Field
 
 from accounts.actors import SYSTEM
-from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode
 from core import clock
 from core.amounts import CENT, ZERO, plain
+from core.db.snapshot import snapshot as database_snapshot
 from core.schema import Amount
 from markets.access import CURRENT, View
 from markets.pricing.book import Side
-from trading.accounting import marking
-from trading.accounting.portfolio import Portfolio, load_portfolio, load_portfolios
-from trading.live.vetting import Conditions
-from trading.models import TWIN, Account, Order
-from trading.orders import booking, placing
-from trading.orders.requests import OrderRequest
-from trading.paper import liquidity, matching
+from trading.accounting import booking, queries, saving
+from trading.accounting.loading import load, load_portfolios
+from trading.accounting.portfolio import Portfolio
+from trading.engine.decide import Snapshot, decide_twin
+from trading.engine.requests import OrderRequest
+from trading.models import TWIN, Account, Order, Submission
+from trading.paper.execution import PaperExecution
 
 
-def place_twin(live: Order, given: Conditions) -> None:
-    """Against the book as it was just before the live order was sent. A `Refusal` is paper filling nothing."""
-    with tenant_lock(live.tenant):
-        account = Account.objects.get(agent=live.account.agent_id, mode=TWIN)
-        portfolio, request = load_portfolio(account, CURRENT, clock.now()), OrderRequest.of(live)
-        if request.side == Side.SELL:
-            if not (size := min(live.submission.size, portfolio.exposure.sellable(request.contract))):
-                return
-            request = replace(request, size=size, size_usd=None)
-        elif live.submission.budget_usd:
-            request = replace(request, size=None, size_usd=live.submission.budget_usd)
-        request = replace(request, idempotency_key="")
-        matched = matching.match(request, given.terms, given.book.levels, None)
-        matching.check_fillable(request, matched)
-        taken = liquidity.lock(account, live.market)
-        twin = placing.book_match(portfolio.account, request, matched, given.book, taken, SYSTEM).order
-        Order.objects.filter(pk=twin.pk).update(twin_of=live)
-        if Order.objects.filter(pk=live.pk).exclude(cancel_requested_at=None, closed_at=None).exists():
+def place_twin(sent: Submission, snapshot: Snapshot) -> None:
+    """Place it against the book as it was just before the live order was sent. Call under the tenant's lock."""
+    live, now = sent.order, clock.now()
+    request = replace(OrderRequest.of(live), idempotency_key="")
+    if request.side == Side.SELL:
+        request = replace(request, size=sent.size, size_usd=None)
+    elif sent.budget_usd:
+        request = replace(request, size=None, size_usd=sent.budget_usd)
+    accounts = Account.objects.filter(agent=live.account.agent_id, mode=TWIN)
+    account = queries.with_activity(accounts, *queries.Moments.before(now)).get()
+    (portfolio,) = load([account], [live.market], CURRENT, now)
+    if outcome := decide_twin(portfolio.state, request, snapshot):
+        twin = booking.new_order(account, outcome.request, now, snapshot.simulated)
+        twin.twin_of = live
+        PaperExecution(outcome.request).admit(twin, outcome, SYSTEM)
+        saving.save(portfolio, outcome.state, twin)
+        if live.cancel_requested_at or live.closed_at:
             booking.request_cancel(Order.objects.filter(pk=twin.pk), SYSTEM, "Its live order ended.")
-        marking.mark(account)
 
 
 class Results(BaseModel):
@@ -60,7 +58,7 @@ class TwinComparison(BaseModel):
 
 def compare_with_twin(agent: Agent, view: View) -> TwinComparison | None:
     accounts = Account.objects.filter(agent=agent, mode__in=[Mode.LIVE, TWIN])
-    with tenant_lock(agent.tenant):
+    with database_snapshot():
         portfolios = load_portfolios(accounts, view, clock.now()) if agent.graduated_at else []
         results = {row.account.mode: _results(row) for row in portfolios}
     if not results or any(row.pending for row in portfolios):

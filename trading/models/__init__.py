@@ -2,9 +2,19 @@
 
 from trading.models.halts import DeploymentHalt, Halt, HaltKind, SharedLoss
 from trading.models.live import Baseline, Grant, Receivable, Submission, Withdrawal, WithdrawalState
-from trading.models.money import TWIN, Account, Cluster, Entered, EquityPoint, LedgerEntry, Position, Settlement
+from trading.models.money import (
+    TWIN,
+    Account,
+    Cluster,
+    Entered,
+    EquityPoint,
+    LedgerEntry,
+    Netting,
+    Position,
+    Settlement,
+)
 from trading.models.orders import Basket, Fill, Order
-from trading.models.paper import Print, Resting, Taken, Tape
+from trading.models.paper import ConsumedLiquidity, PublicTrade, Resting, Tape
 
 __all__ = [
     "TWIN",
@@ -12,6 +22,7 @@ __all__ = [
     "Baseline",
     "Basket",
     "Cluster",
+    "ConsumedLiquidity",
     "DeploymentHalt",
     "Entered",
     "EquityPoint",
@@ -20,15 +31,15 @@ __all__ = [
     "Halt",
     "HaltKind",
     "LedgerEntry",
+    "Netting",
     "Order",
     "Position",
-    "Print",
+    "PublicTrade",
     "Receivable",
     "Resting",
     "Settlement",
     "SharedLoss",
     "Submission",
-    "Taken",
     "Tape",
     "Withdrawal",
     "WithdrawalState",

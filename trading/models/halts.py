@@ -65,7 +65,7 @@ class DeploymentHalt(BaseHalt):
 
 
 class SharedLoss(DailyLoss):
-    """That of a tenant's agents together."""
+    """The day's deepest loss of a tenant's agents together."""
 
     mode = models.CharField(max_length=8, choices=Mode)
 

@@ -117,7 +117,7 @@ class Submission(TenantOwned):
 
 
 class Baseline(TenantOwned):
-    """What a venue account holds beyond what our ledgers explain. The difference must then stay as it is."""
+    """The cash that a venue account should show, and the shares that it holds beyond what our ledgers explain."""
 
     venue_account = models.OneToOneField(VenueAccount, models.CASCADE, primary_key=True, related_name="+")
     cash_usd = AmountField[Decimal, Decimal]()

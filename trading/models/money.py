@@ -11,13 +11,16 @@ from core.amounts import ZERO
 from core.db.fields import AmountField
 from markets.models import Event, Market
 from markets.pricing.outcomes import Contract
+from trading.engine.state import Totals
+from trading.engine.trades import Bucket
 
-# The book in which paper repeats each live order. It is no mode that anyone can trade in.
+# The mode of the account in which paper repeats each live order. Nobody can trade in it.
 TWIN = "twin"
+BUCKETS = [(bucket.value, bucket.title()) for bucket in Bucket]
 
 
 class DailyLoss(TenantOwned):
-    """The day's deepest loss stands until midnight UTC, even if prices recover."""
+    """The day's deepest loss, which stands until midnight UTC even if prices recover."""
 
     deepest_loss_usd = AmountField[Decimal, Decimal](default=ZERO)
     deepest_loss_on = models.DateField(null=True)
@@ -29,7 +32,23 @@ class DailyLoss(TenantOwned):
         return self.deepest_loss_usd if self.deepest_loss_on == now.date() else ZERO
 
 
-class Account(DailyLoss):
+class RiskTotals(models.Model):
+    """Kept on each position and added up on its account, so that an order reads only the positions that it concerns."""
+
+    value_usd = AmountField[Decimal, Decimal](default=ZERO, help_text="As last marked, with hedges at what they pay.")
+    at_risk_usd = AmountField[Decimal, Decimal](default=ZERO)
+    reserved_usd = AmountField[Decimal, Decimal](default=ZERO)
+    open_orders = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def totals(self) -> Totals:
+        return Totals(self.value_usd, self.at_risk_usd, self.reserved_usd, self.open_orders)
+
+
+class Account(DailyLoss, RiskTotals):
     """An agent's money in one mode. The balances are running totals of its ledger."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="+")
@@ -42,6 +61,7 @@ class Account(DailyLoss):
     peak_equity_usd = AmountField[Decimal, Decimal](default=ZERO)
     max_drawdown_usd = AmountField[Decimal, Decimal](default=ZERO)
     record_number = models.PositiveIntegerField(null=True, help_text="Which of its tenant's paper records this is.")
+    marked_at = models.DateTimeField(null=True, help_text="All its positions were valued on books at least this new.")
 
     class Meta:
         constraints = [
@@ -72,20 +92,30 @@ class InOutcome(TenantOwned):
         return str(self.market.outcomes[self.outcome])
 
 
-class Position(InOutcome):
+class Position(InOutcome, RiskTotals):
+    """The worst case of a market, an event or a netting set is on its first position, so that sums are right."""
+
     size = AmountField[Decimal, Decimal](default=ZERO)
     cost_usd = AmountField[Decimal, Decimal](default=ZERO, help_text="What the shares still held cost, with fees.")
     realized_usd = AmountField[Decimal, Decimal](default=ZERO)
     # Stands in when the book can no longer be read.
     last_value_usd = AmountField[Decimal, Decimal](default=ZERO)
     last_valued_at = models.DateTimeField()
+    market_risk_usd = AmountField[Decimal, Decimal](default=ZERO)
+    event_risk_usd = AmountField[Decimal, Decimal](default=ZERO)
+    in_play = models.BooleanField(default=False, help_text="It has shares, a working order or an unconfirmed sale.")
+    assumptions = models.BigIntegerField(default=0, help_text="A checksum of the relations that its risks rest on.")
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["account", "market", "outcome"], name="one_position_per_outcome"),
             models.CheckConstraint(condition=Q(size__gte=0), name="no_short_positions"),
         ]
-        indexes = [models.Index(fields=["account", "market"], condition=Q(size__gt=0), name="open_positions")]
+        indexes = [
+            models.Index(fields=["account", "market"], condition=Q(size__gt=0), name="open_positions"),
+            models.Index(fields=["account", "market"], condition=Q(in_play=True), name="positions_in_play"),
+            models.Index(fields=["tenant", "market"], name="position_by_market"),
+        ]
 
 
 class Settlement(InOutcome):
@@ -95,21 +125,23 @@ class Settlement(InOutcome):
     at = models.DateTimeField()
 
 
+class Netting(TenantOwned):
+    """Pairs of YES and NO that the venue turned into a dollar each."""
+
+    account = models.ForeignKey(Account, models.PROTECT, related_name="+")
+    market = models.ForeignKey(Market, models.PROTECT, related_name="+")
+    pairs = AmountField[Decimal, Decimal]()
+    at = models.DateTimeField()
+
+
 class LedgerEntry(TenantOwned):
     """An amount leaving one of an account's buckets and entering another."""
-
-    class Bucket(models.TextChoices):
-        FUNDING = "funding"
-        CASH = "cash"
-        OWED = "owed"
-        POSITIONS = "positions"
-        PROFIT = "profit"
 
     account = models.ForeignKey(Account, models.PROTECT, related_name="+")
     order = models.ForeignKey("trading.Order", models.PROTECT, null=True, related_name="+")
     kind = models.CharField(max_length=16)
-    source = models.CharField(max_length=16, choices=Bucket)
-    target = models.CharField(max_length=16, choices=Bucket)
+    source = models.CharField(max_length=16, choices=BUCKETS)
+    target = models.CharField(max_length=16, choices=BUCKETS)
     amount_usd = AmountField[Decimal, Decimal]()
     at = models.DateTimeField()
 
@@ -166,3 +198,6 @@ class Cluster(TenantOwned):
 class Entered(TenantOwned):
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
     event = models.ForeignKey(Event, models.PROTECT, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "event"], name="entered_by_event")]

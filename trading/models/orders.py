@@ -1,5 +1,6 @@
 """Orders and their fills, paper and live alike."""
 
+from datetime import timedelta
 from decimal import Decimal
 from functools import partial
 
@@ -7,21 +8,25 @@ from django.db import models
 from django.db.models import Q
 
 from accounts.models import TenantOwned
-from core.amounts import MICRO, ZERO
+from core.amounts import MICRO, ZERO, plain
 from core.db.fields import AmountField
 from core.ids import new_id
 from markets.pricing.baskets import cash_for
 from markets.pricing.book import Level, Side
 from markets.pricing.time_in_force import TimeInForce
+from trading.engine.state import WorkingOrder
+from trading.engine.trades import Trade
 from trading.models.money import Account, InOutcome
-from trading.orders.states import TRANSITIONS, IllegalTransition, OrderStatus
-from trading.risk.exposure import Trade
+from trading.models.states import TRANSITIONS, IllegalTransition, OrderStatus
 
 HAS_KEY = ~Q(idempotency_key="")
 
 
 class Basket(TenantOwned):
     """Several buys that were asked for together, and are sent one by one."""
+
+    # One that is unfinished after this long was cut off, and sends no more legs.
+    TAKES_AT_MOST = timedelta(minutes=5)
 
     uid = models.CharField("id", max_length=24, unique=True, default=partial(new_id, "bsk"))
     account = models.ForeignKey(Account, models.PROTECT, related_name="+", db_index=False)
@@ -101,6 +106,12 @@ class Order(InOutcome):  # type: ignore[django-manager-missing]
         side = Side(self.side)
         cash = cash_for(Level(self.price or ZERO, self.open_size), side)
         return Trade(self.market.event_id, self.contract, side, self.open_size, cash, self.open_fee_usd)
+
+    @property
+    def working(self) -> WorkingOrder:
+        price = self.price or ZERO
+        what = f"{self.account.agent}'s working {self.side} of {self.outcome_name} at {plain(price)}"
+        return WorkingOrder(self.pending, price, self.uid, what)
 
     @property
     def reserved_usd(self) -> Decimal:

@@ -6,13 +6,15 @@ from django.db import models
 from django.db.models import Q
 
 from accounts.models import TenantOwned
+from core.amounts import plain
 from core.db.fields import AmountField
 from markets.models import Market
+from markets.pricing.book import Level, OrderBook
 from trading.models.money import Account
 from trading.models.orders import Order
 
 
-class Taken(TenantOwned):
+class ConsumedLiquidity(TenantOwned):
     """What a paper account took from a book that still shows it, as size by price."""
 
     account = models.ForeignKey(Account, models.PROTECT, related_name="+")
@@ -23,6 +25,18 @@ class Taken(TenantOwned):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["account", "market"], name="one_taken_per_market")]
 
+    @property
+    def levels(self) -> OrderBook:
+        return consumed_levels(self.bids, self.asks)
+
+    @levels.setter
+    def levels(self, book: OrderBook) -> None:
+        self.bids, self.asks = ({plain(price): plain(size) for price, size in side} for side in (book.bids, book.asks))
+
+
+def consumed_levels(bids: dict[str, str], asks: dict[str, str]) -> OrderBook:
+    return OrderBook.of(*([Level(*map(Decimal, level)) for level in side.items()] for side in (bids, asks)))
+
 
 class Resting(TenantOwned):
     """A working paper order's place in the book."""
@@ -32,7 +46,7 @@ class Resting(TenantOwned):
     is_bid = models.BooleanField()
     price = AmountField[Decimal, Decimal]()
     queue_ahead = AmountField[Decimal, Decimal]()
-    last_print = models.BigIntegerField(help_text="The last of the market's trades that it has met.")
+    last_trade = models.BigIntegerField(help_text="The last of the market's trades that it has met.")
     ends_at = models.DateTimeField(null=True, db_index=True, help_text="When it expires, is wiped or was cancelled.")
 
 
@@ -51,8 +65,8 @@ class Tape(models.Model):
         ]
 
 
-class Print(models.Model):
-    """A public trade."""
+class PublicTrade(models.Model):
+    """A trade at the venue, in a market where paper orders rest."""
 
     market = models.ForeignKey(Market, models.CASCADE, related_name="+", db_index=False)
     key = models.CharField(max_length=200)

@@ -8,8 +8,6 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 
-from django.db import transaction
-
 from accounts.actors import SYSTEM
 from accounts.alerts import raise_alert
 from accounts.audit import trail
@@ -21,28 +19,30 @@ from core.amounts import MICRO, ONE, ZERO, plain, round_down
 from core.errors import Refusal, invalid
 from markets import feed
 from markets.access import View
-from markets.books.prices import require_books
-from markets.estimates import Estimate, WantedLeg, estimate
+from markets.estimates import Estimate, WantedLeg, estimate, worlds_of
 from markets.mispricing.find import opportunity_legs
-from markets.models import Market
+from markets.models import Market, Match
 from markets.pricing.baskets import Purchase
 from markets.pricing.book import Side
 from markets.pricing.outcomes import Contract
 from markets.pricing.time_in_force import TimeInForce
-from markets.pricing.worlds import worst_payout
-from trading.models import Account, Basket, Cluster, Order, Taken
-from trading.orders import common as orders
-from trading.orders import venue_rules
-from trading.orders.booking import OrderRejected
-from trading.orders.placing import RemainingLegs, execute, place_paper_order
-from trading.orders.requests import OrderRequest
-from trading.paper import liquidity
-from trading.risk.exposure import Trade
-from trading.scorecard import clusters
+from markets.pricing.worlds import World, worst_payout
+from trading.accounting import booking, clusters
+from trading.accounting.booking import OrderRejected
+from trading.accounting.history import all_orders, paper_account
+from trading.engine import gate
+from trading.engine.decide import Snapshot, decide
+from trading.engine.liquidity import available
+from trading.engine.requests import OrderRequest
+from trading.engine.trades import Trade
+from trading.models import Account, Basket, Cluster, Order
+from trading.orders import placing
+from trading.orders.duplicates import DUPLICATE_WINDOW, key_conflict
+from trading.orders.placing import Placement, RemainingLegs
+from trading.paper.execution import PaperExecution
+from trading.risk import marking
 
 MOST_LEGS = 60
-# One that is unfinished after this long was cut off, and sends no more legs.
-TAKES_AT_MOST = timedelta(minutes=5)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,14 +90,20 @@ class Leg:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BasketPlacement:
     basket: Basket
-    orders: list[Order]
+    legs: list[Placement]
     repeated: bool = False
+    # What a dry run was priced on.
+    priced: Estimate | None = None
+
+    @property
+    def orders(self) -> list[Order]:
+        return [leg.order for leg in self.legs]
 
     @property
     def in_progress(self) -> bool:
-        return not self.basket.finished_at and self.basket.created_at > clock.now() - TAKES_AT_MOST
+        return not self.basket.finished_at and self.basket.created_at > clock.now() - Basket.TAKES_AT_MOST
 
     @property
     def cost_usd(self) -> Decimal:
@@ -105,63 +111,98 @@ class Outcome:
 
     @cached_property
     def markets(self) -> list[Market]:
-        return list(Market.objects.filter(pk__in=[row["market"] for row in self.basket.plan]).select_related("event"))
+        pks = [row["market"] for row in self.basket.plan]
+        if self.priced:
+            return [self.priced.markets[pk] for pk in dict.fromkeys(pks)]
+        return list(Market.objects.filter(pk__in=pks).select_related("event"))
+
+    @property
+    def worlds(self) -> tuple[list[World], list[Match]]:
+        return (self.priced.worlds, self.priced.matches) if self.priced else worlds_of(self.markets)
 
 
-def place_paper_basket(trader: Trader, request: BasketRequest, view: View, arrived: datetime) -> Outcome:
-    """A basket that the gate would stop half way is refused whole, before any leg is sent."""
-    account, current = orders.paper_account(trader), replace(view, delay=timedelta())
+def place_paper_basket(trader: Trader, request: BasketRequest, view: View, arrived: datetime) -> BasketPlacement:
+    """Rehearse the basket, and send its legs. One that the gate would stop half way is refused whole."""
+    account = paper_account(trader)
     if earlier := _earlier_basket(account, request, arrived):
         return earlier
     try:
-        legs, priced = _plan(account, request, current)
-        _rehearse(trader, account, request, legs, current)
+        legs, priced, _ = _rehearse(account, request, replace(view, delay=timedelta()), dry_run=False)
     except Refusal as refusal:
-        # Its twin may have taken the very size that this one found missing.
+        # A duplicate of it may have taken the very size that this one found missing.
         if earlier := _earlier_basket(account, request, arrived):
             return earlier
-        raise orders.as_seen(refusal, view) from None
+        raise placing.as_seen(refusal, view) from None
     with tenant_lock(trader.tenant):
         if earlier := _earlier_basket(account, request, arrived):
             return earlier
-        basket = _open(account, request, legs)
+        basket = _new_basket(account, request, legs)
+        basket.save()
         data = {"mode": Mode.PAPER, "opportunity_id": request.opportunity_id or None, "legs": len(legs)}
         trail.record(trader.tenant, trader.actor, "basket.placed", agent=trader.agent, subject=basket.uid, data=data)
     _send(trader, basket, request, legs, priced, view)
-    return _finish(trader, basket)
+    return _finish(trader, basket, [leg.market for leg in legs])
 
 
-def preview_paper_basket(trader: Trader, request: BasketRequest, view: View) -> Outcome:
-    account = orders.paper_account(trader)
+def preview_paper_basket(trader: Trader, request: BasketRequest, view: View) -> BasketPlacement:
+    account = paper_account(trader)
     if request.idempotency_key and (earlier := _earlier_basket(account, request, clock.now())):
         return earlier
-    return _rehearse(trader, account, request, _plan(account, request, view)[0], view)
+    return _rehearse(account, request, view, dry_run=True)[2]
 
 
-def _earlier_basket(account: Account, request: BasketRequest, arrived: datetime) -> Outcome | None:
+def _earlier_basket(account: Account, request: BasketRequest, arrived: datetime) -> BasketPlacement | None:
     baskets = Basket.objects.filter(account=account).order_by("created_at")
     if request.idempotency_key:
         basket = baskets.filter(idempotency_key=request.idempotency_key).first()
     else:
-        basket = baskets.filter(contents=request.contents, created_at__gte=arrived - orders.DUPLICATE_WINDOW).first()
+        basket = baskets.filter(contents=request.contents, created_at__gte=arrived - DUPLICATE_WINDOW).first()
     if basket and basket.contents != request.contents:
-        raise orders.key_conflict(basket.uid)
-    return Outcome(basket, _orders_of(basket), repeated=True) if basket else None
+        raise key_conflict(basket.uid)
+    return BasketPlacement(basket, _legs_of(basket), repeated=True) if basket else None
 
 
-def _orders_of(basket: Basket) -> list[Order]:
-    return list(orders.all_orders().filter(basket=basket).order_by("pk"))
+def _legs_of(basket: Basket) -> list[Placement]:
+    orders = all_orders().filter(basket=basket).order_by("pk")
+    return [Placement(order, list(order.fills.all()), order.created_at) for order in orders]
 
 
-def _plan(account: Account, request: BasketRequest, view: View) -> tuple[list[Leg], Estimate]:
+def _rehearse(
+    account: Account, request: BasketRequest, view: View, *, dry_run: bool
+) -> tuple[list[Leg], Estimate, BasketPlacement]:
+    """Plan the legs, and decide each on the account as those before it would leave it."""
     wanted = request.legs or opportunity_legs(request.opportunity_id, view)
     if len(wanted) > MOST_LEGS:
         raise invalid("legs", f"a basket has at most {MOST_LEGS}")
-    clusters.relate_to_record(account, [leg.market for leg in wanted])
-    taken = {
-        row.market_id: row for row in Taken.objects.filter(account=account, market__in=[leg.market for leg in wanted])
-    }
-    priced = estimate(wanted, request.size_usd, view, lambda pk, book: liquidity.available(book, taken.get(pk)))
+    markets = [leg.market for leg in wanted]
+    if not dry_run:
+        clusters.relate_to_record(account, markets)
+    portfolio, controls = placing.load_unlocked(account, markets, view)
+    state = portfolio.state
+    for market in markets:
+        gate.check_halts(controls.halts, market.venue, reduces=False)
+    gate.check_order_rate([limit.plus(state.usage) for limit in controls.limits])
+    priced = estimate(wanted, request.size_usd, view, lambda pk, book: available(book, state.markets[pk].consumed))
+    legs = _legs(priced, request)
+
+    basket, placed = _new_basket(account, request, legs), []
+    basket.finished_at = basket.created_at
+    simulated = {venue: feed.is_simulated(market) for venue, market in {row.venue: row for row in markets}.items()}
+    for index, leg in enumerate(legs):
+        (wanted_order, remaining), book = _first_of(legs[index:], basket, request), priced.books[leg.market.pk]
+        snapshot = Snapshot(leg.purchase.offer.terms, book.levels, book.as_of, simulated[leg.market.venue])
+        try:
+            outcome = decide(state, wanted_order, snapshot, controls, remaining.trades)
+        except Refusal as refusal:
+            reason = f"Nothing was placed, because of the leg in {leg.market.market_id}. {refusal.reason}"
+            details = refusal.details | {"market_id": leg.market.market_id}
+            raise Refusal(refusal.code, reason, retryable=refusal.retryable, **details) from None
+        state, order = outcome.state, booking.new_order(account, wanted_order, state.now, snapshot.simulated)
+        placed.append(Placement(order, PaperExecution(wanted_order).rehearse(order, outcome), book.as_of))
+    return legs, priced, BasketPlacement(basket, placed, priced=priced)
+
+
+def _legs(priced: Estimate, request: BasketRequest) -> list[Leg]:
     if priced.stale:
         raise feed.stale_book()
     if request.opportunity_id and (priced.basket.profit or ZERO) <= 0:
@@ -176,11 +217,11 @@ def _plan(account: Account, request: BasketRequest, view: View) -> tuple[list[Le
     if not legs or not all(leg.purchase.fills for leg in legs):
         reason = "Nothing was placed: a leg has no asks within its limit, or size_usd does not cover one share of each."
         raise Refusal("no_liquidity", reason, retryable=True)
-    return legs, priced
+    return legs
 
 
-def _open(account: Account, request: BasketRequest, legs: Sequence[Leg]) -> Basket:
-    return Basket.objects.create(
+def _new_basket(account: Account, request: BasketRequest, legs: Sequence[Leg]) -> Basket:
+    return Basket(
         tenant_id=account.tenant_id,
         account=account,
         idempotency_key=request.idempotency_key,
@@ -207,42 +248,21 @@ def _first_of(legs: Sequence[Leg], basket: Basket, request: BasketRequest) -> tu
     return order, RemainingLegs(tuple(row.market for row in later), tuple(row.trade for row in later))
 
 
-def _rehearse(trader: Trader, account: Account, request: BasketRequest, legs: list[Leg], view: View) -> Outcome:
-    """Every leg through the real gate and ledger, in a transaction that is then undone."""
-    seen, now = require_books([leg.market for leg in legs], view), clock.now()
-    with tenant_lock(trader.tenant), transaction.atomic():
-        liquidity.lock_all(account, seen)
-        basket = _open(account, replace(request, idempotency_key=""), legs)
-        for index, leg in enumerate(legs):
-            (order, later), terms = _first_of(legs[index:], basket, request), leg.purchase.offer.terms
-            try:
-                venue_rules.check_market(order, terms, now)
-                execute(trader, account, order, terms, later, view, seen[leg.market.pk])
-            except Refusal as refusal:
-                reason = f"Nothing was placed, because of the leg in {leg.market.market_id}. {refusal.reason}"
-                details = refusal.details | {"market_id": leg.market.market_id}
-                raise Refusal(refusal.code, reason, retryable=refusal.retryable, **details) from None
-        rehearsed = _orders_of(basket)
-        transaction.set_rollback(True)
-    basket.pk, basket.finished_at = None, now
-    return Outcome(basket, rehearsed)
-
-
 def _send(
     trader: Trader, basket: Basket, request: BasketRequest, legs: list[Leg], priced: Estimate, view: View
 ) -> None:
     filled: dict[Contract, Decimal] = {}
-    while legs and basket.created_at > clock.now() - TAKES_AT_MOST:
-        (order, later), planned, size = _first_of(legs, basket, request), legs[0].purchase, ZERO
+    while legs and basket.created_at > clock.now() - Basket.TAKES_AT_MOST:
+        (order, remaining), planned, size = _first_of(legs, basket, request), legs[0].purchase, ZERO
         with suppress(OrderRejected):
-            size = place_paper_order(trader, order, view, clock.now(), later).order.filled_size
+            size = placing.place(trader, PaperExecution(order), view, clock.now(), remaining).order.filled_size
         filled[planned.offer.contract], legs = size, legs[1:]
         if size != planned.size:
             legs = _after_a_miss(legs, size / planned.size, filled, priced)
 
 
 def _after_a_miss(legs: list[Leg], part: Decimal, filled: dict[Contract, Decimal], priced: Estimate) -> list[Leg]:
-    """The rest is dropped, cut to the part that filled, or sent whole: whichever leaves the best worst case."""
+    """Drop the rest, cut it to the part that filled, or keep it whole: whichever leaves the best worst case."""
 
     def worst_case(choice: list[Leg]) -> Decimal:
         holdings = filled | {leg.trade.contract: leg.trade.size for leg in choice}
@@ -252,14 +272,15 @@ def _after_a_miss(legs: list[Leg], part: Decimal, filled: dict[Contract, Decimal
     return max(choices, key=worst_case)
 
 
-def _finish(trader: Trader, basket: Basket) -> Outcome:
+def _finish(trader: Trader, basket: Basket, markets: list[Market]) -> BasketPlacement:
     with tenant_lock(trader.tenant):
         basket.finished_at = clock.now()
         basket.save(update_fields=["finished_at"])
+        marking.mark(basket.account, markets)
         if cluster := Cluster.objects.filter(overrun_by=basket).first():
             reason = f"A leg of {basket.uid} missed, so the event can now lose more than ${plain(cluster.budget_usd)}."
             data = {"mode": Mode.PAPER, "limit_name": "event_budget_usd", "limit": cluster.budget_usd}
             tenant, agent = trader.tenant, trader.agent
             trail.record(tenant, SYSTEM, "limit.breached", agent=agent, subject=basket.uid, reason=reason, data=data)
             raise_alert(tenant, "breach", f"{agent} is over an event's paper budget", reason, agent=agent)
-    return Outcome(basket, _orders_of(basket))
+    return BasketPlacement(basket, _legs_of(basket))

@@ -1,39 +1,52 @@
-"""Placing a paper order: once, inside its limits, and on the record."""
+"""The one path of an order: precheck, read the venue, then load, decide and save under the lock, and submit."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
-
-from django.db.models import QuerySet
+from datetime import datetime, timedelta
 
 from accounts.actors import Actor
 from accounts.auth import callers
 from accounts.auth.callers import Trader
 from accounts.locks import tenant_lock
 from core import clock
-from core.db import rows
-from core.db.prepared import prepared
-from markets import feed
+from core.db.snapshot import snapshot as database_snapshot
+from core.errors import Refusal
 from markets.access import CURRENT, View
-from markets.books.prices import SeenBook, check_readable, require_books
-from markets.books.store import stored_books
-from markets.models import Book, Market
-from markets.pricing.book import OrderBook, Side
-from markets.pricing.terms import Terms
-from markets.venues.http import ORDER, VenueError
-from trading.accounting import marking
-from trading.accounting.portfolio import Portfolio, load_portfolio, refresh_held_books
-from trading.models import Account, Fill, Order, Taken
-from trading.orders import booking, venue_rules
-from trading.orders import common as orders
-from trading.orders.common import Placement
-from trading.orders.requests import OrderRequest
-from trading.orders.states import OrderStatus
-from trading.paper import liquidity, matching, resting, tape
-from trading.risk import gate
-from trading.risk.exposure import Trade
-from trading.risk.usage import Ceilings, ceilings_over
-from trading.scorecard import clusters
+from markets.models import Market
+from markets.pricing.book import Side
+from trading.accounting import booking
+from trading.accounting.loading import ActiveAccount, current, load, refresh_held_books
+from trading.accounting.portfolio import Portfolio
+from trading.engine import gate
+from trading.engine.decide import Controls, Outcome, Snapshot, decide, seeing
+from trading.engine.trades import Trade
+from trading.engine.usage import Usage
+from trading.models import Account, Fill, Order
+from trading.orders import duplicates, precheck
+from trading.orders.execution import Execution
+from trading.risk import marking
+from trading.risk.halts import halts_over
+from trading.risk.limits import limits_in_view, limits_over
+
+# The worker marks accounts twice as often. Where it has not, an order does.
+MARKS_FRESH_FOR = timedelta(seconds=10)
+QUOTES_THE_BOOK = {
+    "would_cross",
+    "no_liquidity",
+    "invalid_size",
+    "limit_exceeded",
+    "insufficient_cash",
+    "insufficient_position",
+    "opportunity_gone",
+}
+
+
+@dataclass(frozen=True)
+class Placement:
+    order: Order
+    fills: list[Fill]
+    as_of: datetime
+    repeated: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,153 +60,165 @@ class RemainingLegs:
 ALONE = RemainingLegs()
 
 
-def place_paper_order(
-    trader: Trader, request: OrderRequest, view: View, arrived: datetime, later: RemainingLegs = ALONE
+def place(
+    trader: Trader, execution: Execution, view: View, arrived: datetime, remaining: RemainingLegs = ALONE
 ) -> Placement:
-    account = orders.paper_account(trader)
-    if earlier := orders.earlier_order(account, request, arrived):
-        return orders.as_placed(earlier)
-    return orders.place_once(
-        trader,
-        account,
-        request,
-        view,
-        arrived,
-        consult=lambda: _consult_venue(account, request, arrived),
-        admit=lambda terms: execute(trader, account, request, terms, later),
-    )
+    request, account = execution.request, _account(trader, execution, arrived)
+    if account.may_repeat and (earlier := duplicates.earlier_order(account, request, arrived)):
+        return as_placed(execution.follow_up(earlier))
+    try:
+        _refuse_early(account, execution)
+        marked_at = refresh_marks(account, arrived) if account.holds_elsewhere else None
+        snapshot: Snapshot | Refusal = execution.consult(account, arrived)
+    except Refusal as refusal:
+        snapshot = refusal
 
-
-def preview_paper_order(trader: Trader, request: OrderRequest, view: View) -> Placement:
-    """What the order would get, on the prices that this caller may see. Nothing changes."""
-    now, account, market = clock.now(), orders.paper_account(trader), request.market
-    if request.idempotency_key and (earlier := orders.earlier_order(account, request, now)):
-        return orders.as_placed(earlier)
-    terms = feed.current_terms(market, now)
-    venue_rules.check_market(request, terms, now)
-    seen = require_books([market], view)[market.pk]
-    if seen.stale:
-        check_readable(market)
-        raise feed.stale_book()
-    refresh_held_books(account, now - orders.MARKS_FRESH_FOR)
+    rejection = None
     with tenant_lock(trader.tenant):
-        portfolio = load_portfolio(account, view, now, also=[market])
-        book = liquidity.available(seen.levels, liquidity.lock(account, market))
-        matched, _ = _vet(request, terms, book, portfolio, ceilings_over(portfolio, view, also=[market]), ALONE)
-    order, fills = _as_matched(account, request, matched, now)
-    booking.add_up(order, fills)
-    return Placement(order, fills, seen.as_of)
+        now = clock.now()
+        account = precheck.under_lock(trader, account, request, arrived, now)
+        if account.may_repeat and (earlier := duplicates.earlier_order(account, request, arrived)):
+            return as_placed(earlier)
+        try:
+            if isinstance(snapshot, Refusal):
+                raise snapshot
+            if account.key_ended or account.agent.retired_at:
+                callers.confirm(trader)
+            if account.may_repeat:
+                duplicates.check_not_resent(account, request, arrived)
+            order = booking.new_order(account, request, now, snapshot.simulated)
+            fills, outcome = commit(order, execution, snapshot, trader.actor, now, marked_at, remaining)
+        except Refusal as refusal:
+            rejection = booking.reject(trader, account, request, as_seen(refusal, view))
+    # Raised out here, so that the refusal's record commits.
+    if rejection:
+        raise rejection
+
+    order, fills = execution.submit(order, fills)
+    _raise_if_refused(order, repeated=False)
+    return Placement(order, fills, outcome.snapshot.as_of)
 
 
-def _consult_venue(account: Account, request: OrderRequest, arrived: datetime) -> Terms:
-    """Everything that needs the network, done before any lock is taken."""
-    market = request.market
-    clusters.relate_to_record(account, [market])
-    # The daily loss limit is only as good as the other positions' prices.
-    refresh_held_books(account, arrived - orders.MARKS_FRESH_FOR, besides=market)
-    terms = feed.current_terms(market, matching.wait_out(market.delay_seconds, arrived))
-    venue_rules.check_market(request, terms, arrived)
-    matched_at = matching.wait_out(terms.delay_seconds, arrived)
-    if request.may_rest:
-        with suppress(VenueError):
-            tape.read_since(market, matched_at, ORDER)
-    feed.current_book(market, matched_at)
-    # Its older orders come first to whatever the book now offers.
-    if _working_in(account, market):
-        resting.check(market.pk)
-    return terms
+def commit(
+    order: Order,
+    execution: Execution,
+    snapshot: Snapshot,
+    actor: Actor,
+    now: datetime,
+    marked_at: datetime | None,
+    remaining: RemainingLegs = ALONE,
+) -> tuple[list[Fill], Outcome]:
+    """Load, decide and save, under the tenant's lock. The order is new, or has been waiting for approval."""
+    account, request = order.account, execution.request
+    whole = bool(marked_at and _marked_before(account, marked_at))
+    account.marked_at = marked_at if whole else account.marked_at
+    (portfolio,) = load([account], [request.market, *remaining.markets], CURRENT, now, whole=whole, entering=True)
+    limits = limits_over(account, now, portfolio.state.relations)
+    controls = execution.restrict(account, Controls(_halts(account), limits))
+    before = seeing(portfolio.state, request.market.pk, snapshot)
+    try:
+        outcome = decide(before.without(order.uid), request, snapshot, controls, remaining.trades)
+        fills = execution.admit(order, outcome, actor)
+    except Refusal:
+        # The prices that it met may have deepened the day's loss.
+        marking.save(portfolio, [before], limits)
+        raise
+    marking.save(portfolio, [before, outcome.state], limits, order)
+    return fills, outcome
 
 
-@prepared
-def _working_in(account: Account, market: Market) -> QuerySet[Order, int]:
-    return Order.objects.filter(account=account, market=market, closed_at=None).values_list("pk", flat=True)
+def preview(trader: Trader, execution: Execution, view: View) -> Placement:
+    """What the order would get, on the prices that this caller may see. It takes no lock and stores nothing."""
+    request, now = execution.request, clock.now()
+    account = _account(trader, execution, now)
+    if account.may_repeat and request.idempotency_key:
+        if earlier := duplicates.earlier_order(account, request, now):
+            return as_placed(earlier)
+        duplicates.check_not_resent(account, request, now)
+    _refuse_early(account, execution)
+    snapshot = execution.look(account, view, now)
+    portfolio, controls = load_unlocked(account, [request.market], view)
+    outcome = decide(portfolio.state, request, snapshot, execution.restrict(account, controls))
+    order = booking.new_order(account, request, now, snapshot.simulated)
+    return Placement(order, execution.rehearse(order, outcome), outcome.snapshot.as_of)
 
 
-def execute(
-    trader: Trader,
-    account: Account,
-    request: OrderRequest,
-    terms: Terms,
-    later: RemainingLegs,
-    view: View = CURRENT,
-    seen: SeenBook | None = None,
-) -> Placement:
-    """Under the tenant's lock, against the stored book. A rehearsal gives the one `seen` in its `view`."""
-    now, market, markets = clock.now(), request.market, [request.market, *later.markets]
-    # Locked before the book is read, so that no newer book can shrink it in between.
-    taken = liquidity.lock(account, market)
-    book = seen or stored_books([market.pk])[market.pk]
-    portfolio = load_portfolio(account, view, now, also=markets)
-    ceilings = ceilings_over(portfolio, view, also=markets)
-    for ceiling in ceilings:
-        marking.record_loss(ceiling)
-    callers.confirm(trader)
-    matched, bet = _vet(request, terms, liquidity.available(book.levels, taken), portfolio, ceilings, later)
-
-    if bet:
-        clusters.enter(portfolio, bet, market.event_id)
-    placed = book_match(portfolio.account, request, matched, book, taken, trader.actor)
-    portfolio = marking.mark(account, view)
-    if bet and request.basket:
-        clusters.note_overrun(portfolio, bet, request.basket)
-    return placed
+def load_unlocked(account: Account, markets: Sequence[Market], view: View) -> tuple[Portfolio, Controls]:
+    """What `decide` needs, for a dry run or a basket's rehearsal."""
+    # Totals were marked at current prices, so the delayed view values everything afresh.
+    whole = bool(account.value_usd and refresh_marks(account, clock.now())) or bool(view.delay)
+    with database_snapshot():
+        now = clock.now()
+        account = current(account, now)
+        (portfolio,) = load([account], markets, view, now, whole=whole, entering=True)
+        events = portfolio.state.relations
+        limits = limits_in_view(portfolio, view, markets) if view.delay else limits_over(account, now, events)
+        return portfolio, Controls(_halts(account), limits)
 
 
-def book_match(
-    account: Account, request: OrderRequest, matched: matching.Match, book: Book | SeenBook, taken: Taken, actor: Actor
-) -> Placement:
-    order, fills = _as_matched(account, request, matched, clock.now())
-    if fills:
-        liquidity.take(taken, book.levels, request.outcome, request.side, matched.fills)
-        booking.book_fills(order, fills, actor, book_as_of=book.as_of)
-    else:
-        rows.save(order)
-        booking.record(order, actor, "order.placed", book_as_of=book.as_of)
-    if order.open_size:
-        resting.enqueue(order, book.levels)
-    return Placement(order, fills, book.as_of)
+def refresh_marks(account: Account, arrived: datetime) -> datetime | None:
+    """Read the books of what it holds, if its marks are too old for the daily loss limit to rest on.
+
+    Returns the moment that those books are now at least as new as, where the venues answered.
+    """
+    if not _marked_before(account, arrived - MARKS_FRESH_FOR):
+        return None
+    refresh_held_books(account, not_before := arrived - MARKS_FRESH_FOR / 5)
+    return not_before
 
 
-def _vet(
-    request: OrderRequest, terms: Terms, book: OrderBook, portfolio: Portfolio, ceilings: Ceilings, later: RemainingLegs
-) -> tuple[matching.Match, clusters.Bet | None]:
-    orders.check_unresolved(request.market)
-    if book.crossed:
-        raise feed.stale_book()
-    matched = matching.match(request, terms, book, ceilings.tightest("price_collar"))
-    venue_rules.check_post_only(request, terms, book)
-    sellable = portfolio.exposure.sellable(matched.trade.contract)
-    if request.side == Side.SELL:
-        venue_rules.check_holding(matched.size, sellable)
-    if matched.size or not matched.shortfall or request.may_rest:
-        venue_rules.check_size(request, terms, matched.size, matched.order_usd, sellable)
-    bet = clusters.bet_for(portfolio, request.market.event_id, request.event_budget_usd, ceilings)
-    proposal = gate.Proposal(
-        market=request.market,
-        trade=matched.trade,
-        pending=matched.pending,
-        rests=bool(matched.pending.size),
-        order_usd=matched.order_usd,
-        past_best_quote=matched.past_best_quote,
-        portfolio=portfolio,
-        ceilings=ceilings,
-        bet=bet,
-        later_legs=later.trades,
+def as_placed(order: Order) -> Placement:
+    """An earlier order as it now stands. If it was refused, that refusal is raised."""
+    _raise_if_refused(order, repeated=True)
+    return Placement(order, list(order.fills.all()), clock.now(), repeated=True)
+
+
+def as_seen(refusal: Refusal, view: View) -> Refusal:
+    """The refusal as its caller may see it. It costs nothing, so on the delayed view it must not quote the book."""
+    if not view.delay or refusal.code not in QUOTES_THE_BOOK:
+        return refusal
+    details = {name: value for name, value in refusal.details.items() if name not in ("attempted", "choices")}
+    cause = details.get("limit_name", refusal.code)
+    reason = (
+        f"Refused ({cause}). The figures are withheld because this caller's prices are delayed; a dry_run gives them."
     )
-    gate.check(proposal)
-    matching.check_fillable(request, matched)
-    orders.check_no_cross(request, matched.reach, portfolio.working)
-    return matched, bet
+    return Refusal(refusal.code, reason, retryable=refusal.retryable, **details)
 
 
-def _as_matched(
-    account: Account, request: OrderRequest, matched: matching.Match, now: datetime
-) -> tuple[Order, list[Fill]]:
-    order = booking.new_order(account, request, now)
-    order.open_size, order.open_fee_usd = matched.pending.size, matched.pending.fee
-    if matched.fills:
-        order.move_to(OrderStatus.PARTIALLY_FILLED if matched.shortfall else OrderStatus.FILLED)
-    if not order.open_size:
-        order.closed_at, order.reason = now, matched.shortfall and f"The rest was cancelled: {matched.shortfall}."
-    priced = zip(matched.fills, matched.cash, matched.fees, strict=True)
-    return order, [Fill(**level._asdict(), cash_usd=cash, fee_usd=fee, at=now) for level, cash, fee in priced]
+def refuse_if_halted(account: ActiveAccount, venue: str, side: Side) -> None:
+    gate.check_halts(_halts(account), venue, reduces=side == Side.SELL)
+
+
+def no_grant() -> Refusal:
+    reason = "This agent has no active live grant, so it can only cancel and reduce. A risk officer can give one."
+    return Refusal("no_grant", reason)
+
+
+def _account(trader: Trader, execution: Execution, arrived: datetime) -> ActiveAccount:
+    if account := precheck.before_venue(trader, execution.mode, execution.request, arrived):
+        return account
+    raise no_grant()
+
+
+def _refuse_early(account: ActiveAccount, execution: Execution) -> None:
+    """Refuse for a halt or the order rate before any venue is asked. Only the book can tell whether a sell reduces."""
+    request = execution.request
+    refuse_if_halted(account, request.market.venue, request.side)
+    if account.at_order_rate and request.side == Side.BUY:
+        own = Usage(orders_in_last_minute=account.recent_orders)
+        gate.check_order_rate([limit.plus(own) for limit in limits_over(account, clock.now())])
+
+
+def _halts(account: ActiveAccount) -> tuple[gate.HaltInForce, ...]:
+    return halts_over(account) if account.halted else ()
+
+
+def _marked_before(account: Account, moment: datetime) -> bool:
+    return account.marked_at is None or account.marked_at < moment
+
+
+def _raise_if_refused(order: Order, *, repeated: bool) -> None:
+    if stored := order.refusal:
+        again = "This key's order was refused earlier; to try again, send a new key. " if repeated else ""
+        refusal = Refusal(stored["error"], again + order.reason, retryable=stored["retryable"], **stored["details"])
+        raise booking.OrderRejected(refusal, order_id=order.uid, **({"duplicate": True} if repeated else {}))

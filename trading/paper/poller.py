@@ -23,8 +23,8 @@ from markets.books.store import books_since
 from markets.models import Book, Market
 from markets.pricing.terms import Status
 from markets.venues.http import BACKGROUND, Urgency, VenueError
+from trading.accounting import booking
 from trading.models import Order, Resting, Tape
-from trading.orders import booking
 from trading.paper import resting, tape
 
 SHARE_OF_READS = 0.2

@@ -6,11 +6,11 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Protocol
 
-from core.amounts import CENT, ONE, round_down
-from markets.pricing.book import YES, Levels, OrderBook, Side, total_size, up_to, walk
+from core.amounts import CENT, round_down
+from markets.pricing.book import Levels, OrderBook, Side, total_size, up_to, walk
 
 
-class PublicTrade(Protocol):
+class Traded(Protocol):
     pk: int
     price: Decimal
     size: Decimal
@@ -24,7 +24,7 @@ class Place:
     price: Decimal
     open_size: Decimal
     queue_ahead: Decimal
-    last_print: int
+    last_trade: int
     since: datetime
     until: datetime | None
 
@@ -32,11 +32,11 @@ class Place:
     def side(self) -> Side:
         return Side.BUY if self.is_bid else Side.SELL
 
-    def meets(self, trade: PublicTrade) -> bool:
-        # Polymarket dates trades to the second. Those from before the order are told by `last_print`.
+    def meets(self, trade: Traded) -> bool:
+        # Polymarket dates trades to the second. Those from before the order are told by `last_trade`.
         in_time = self.since.replace(microsecond=0) <= trade.at <= (self.until or trade.at)
         reaches = trade.price <= self.price if self.is_bid else trade.price >= self.price
-        return trade.pk > self.last_print and in_time and reaches and trade.taker_buys != self.is_bid
+        return trade.pk > self.last_trade and in_time and reaches and trade.taker_buys != self.is_bid
 
     def fill(self, offered: Decimal) -> Decimal:
         """In hundredths of a share, so that the parts cost exactly what the whole would."""
@@ -45,16 +45,11 @@ class Place:
         return size
 
 
-def in_book(outcome: int, side: Side, price: Decimal) -> tuple[bool, Decimal]:
-    """Whether such an order is a bid, and at what price. Buying one outcome is offering the other."""
-    return (side == Side.BUY) == (outcome == YES), price if outcome == YES else ONE - price
-
-
 def in_priority(places: Iterable[Place]) -> list[Place]:
     return sorted(places, key=lambda place: (-place.price if place.is_bid else place.price, place.since))
 
 
-def meet_trades(places: Sequence[Place], trades: Iterable[PublicTrade]) -> Iterator[tuple[Place, Decimal]]:
+def meet_trades(places: Sequence[Place], trades: Iterable[Traded]) -> Iterator[tuple[Place, Decimal]]:
     """A queue shrinks only by trades at its price. The book shows a drop before the trade that caused it is public."""
     for trade in trades:
         volume = trade.size

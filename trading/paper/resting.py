@@ -17,12 +17,15 @@ from markets.models import Book, Market
 from markets.pricing.baskets import cash_for
 from markets.pricing.book import YES, Level, OrderBook, Side
 from markets.pricing.terms import Status
-from trading.accounting import marking
-from trading.models import Account, Fill, Order, Print, Resting, Tape
-from trading.orders import booking
-from trading.orders.states import OrderStatus
+from trading.accounting import booking
+from trading.engine.liquidity import available, consume
+from trading.engine.trades import Trade
+from trading.engine.venue_rules import in_book
+from trading.models import Account, Fill, Order, PublicTrade, Resting, Tape
+from trading.models.states import OrderStatus
 from trading.paper import liquidity, queueing, tape
 from trading.paper.queueing import Place
+from trading.risk import marking
 
 # A cancel meets the book that is read just after it, as it would meet an order already on its way.
 CANCEL_MEETS_BOOK_WITHIN = timedelta(seconds=5)
@@ -31,9 +34,9 @@ WAIT_FOR_VENUE = timedelta(minutes=10)
 
 
 def enqueue(order: Order, book: OrderBook) -> None:
-    """Behind all that the venue shows at its price. Call under the tenant's lock."""
+    """Queue an order behind all that the venue shows at its price. Call under the tenant's lock."""
     assert order.price
-    market, (is_bid, price) = order.market, queueing.in_book(order.outcome, Side(order.side), order.price)
+    market, (is_bid, price) = order.market, in_book(order.outcome, Side(order.side), order.price)
     endings = [moment for moment in (order.expires_at, market.wipes_orders_at) if moment and moment > order.created_at]
     Resting.objects.create(
         tenant_id=order.tenant_id,
@@ -42,13 +45,13 @@ def enqueue(order: Order, book: OrderBook) -> None:
         is_bid=is_bid,
         price=price,
         queue_ahead=dict(book.bids if is_bid else book.asks).get(price, ZERO),
-        last_print=tape.join(market, order.created_at),
+        last_trade=tape.join(market, order.created_at),
         ends_at=min(endings, default=None),
     )
 
 
 def check(*market_pks: int) -> None:
-    """From stored trades and books alone. Only accounts that something has happened to are locked."""
+    """Fill and end resting orders from stored trades and books. Only accounts that have news are locked."""
     with scopes_disabled():
         touched = set(Resting.objects.filter(_touched(), market__in=market_pks).values_list("order__account", "market"))
         accounts = Account.objects.select_related("tenant").in_bulk([pk for pk, _ in touched])
@@ -58,7 +61,7 @@ def check(*market_pks: int) -> None:
 
 
 def _touched() -> Q:
-    unmet = Print.objects.filter(market=OuterRef("market"), pk__gt=OuterRef("last_print"))
+    unmet = PublicTrade.objects.filter(market=OuterRef("market"), pk__gt=OuterRef("last_trade"))
     sold_to = Exists(unmet.filter(taker_buys=False, price__lte=OuterRef("price")))
     bought_from = Exists(unmet.filter(taker_buys=True, price__gte=OuterRef("price")))
     return (
@@ -75,50 +78,51 @@ def _advance(account: Account, market_pk: int) -> None:
     if not places:
         return
     # Locked before the book is read, so that no newer book can shrink it in between.
-    taken = liquidity.lock(account, market)
-    # Read before the prints, so that they reach at least this far.
+    consumed = liquidity.lock(account, market)
+    # Read before the trades, so that they reach at least this far.
     tape_read_at = Tape.objects.filter(pk=market_pk).values_list("read_at", flat=True).first()
-    prints = list(Print.objects.filter(market=market, pk__gt=min(row.last_print for row in rows)).order_by("pk"))
+    trades = list(PublicTrade.objects.filter(market=market, pk__gt=min(row.last_trade for row in rows)).order_by("pk"))
     book, ranked = Book.objects.filter(pk=market_pk).first(), queueing.in_priority(places)
 
     filled: dict[Place, Decimal] = defaultdict(Decimal)
-    for place, size in queueing.meet_trades(ranked, prints):
+    for place, size in queueing.meet_trades(ranked, trades):
         filled[place] += size
     if book and _can_cross(market, book, now):
         for place in ranked:
             if book.since <= (_last_moment(places[place]) or book.since) and (
-                levels := queueing.meet_book(place, liquidity.available(book.levels, taken))
+                levels := queueing.meet_book(place, available(book.levels, consumed.levels))
             ):
-                liquidity.take(taken, book.levels, YES, place.side, levels)
+                consumed.levels = consume(consumed.levels, book.levels, YES, place.side, levels)
+                consumed.save()
                 filled[place] += sum(level.size for level in levels)
 
     book_read_at = book.as_of if book and market.status == Status.OPEN else now
     known_until = max(min(tape_read_at or now, book_read_at), now - WAIT_FOR_VENUE)
-    changed = bool(filled)
+    changed, booked = bool(filled), []
     for place, row in places.items():
         order = row.order
         order.account, order.market = account, market
         if place in filled:
-            _fill(order, filled[place], now)
+            booked.append((_fill(order, filled[place], now), order))
         if not order.closed_at and row.ends_at and row.ends_at <= known_until:
             _end(order, row.ends_at, now)
         if order.closed_at:
             row.delete()
             changed = True
-        elif prints and prints[-1].pk > row.last_print:
-            row.queue_ahead, row.last_print = place.queue_ahead, prints[-1].pk
-            row.save(update_fields=["queue_ahead", "last_print"])
+        elif trades and trades[-1].pk > row.last_trade:
+            row.queue_ahead, row.last_trade = place.queue_ahead, trades[-1].pk
+            row.save(update_fields=["queue_ahead", "last_trade"])
     if changed:
-        marking.mark(account)
+        marking.mark(account, [market], booked)
 
 
 def _place(row: Resting) -> Place:
     order = row.order
-    return Place(row.is_bid, row.price, order.open_size, row.queue_ahead, row.last_print, order.created_at, row.ends_at)
+    return Place(row.is_bid, row.price, order.open_size, row.queue_ahead, row.last_trade, order.created_at, row.ends_at)
 
 
 def _can_cross(market: Market, book: Book, now: datetime) -> bool:
-    """A book whose own sides touch was caught in the middle of a match."""
+    """Whether the book can fill orders. One whose own sides touch was caught in the middle of a match."""
     settled = book.best_bid is None or book.best_ask is None or book.best_bid < book.best_ask
     return market.status == Status.OPEN and book.as_of > now - POLLED_WITHIN and settled
 
@@ -128,8 +132,8 @@ def _last_moment(row: Resting) -> datetime | None:
     return row.ends_at + CANCEL_MEETS_BOOK_WITHIN if row.ends_at and cancelled else row.ends_at
 
 
-def _fill(order: Order, size: Decimal, now: datetime) -> None:
-    """At its own price. The fee that was set aside when it came to rest is all that it can be charged."""
+def _fill(order: Order, size: Decimal, now: datetime) -> Trade:
+    """Fill it at its own price. The fee that was set aside when it came to rest is all that it can be charged."""
     assert order.price
     level, side, maker_fee = Level(order.price, size), Side(order.side), order.market.fee(now, maker=True)
     fee = min(maker_fee.charge([level], side)[0], order.open_fee_usd) if maker_fee else order.open_fee_usd
@@ -139,7 +143,9 @@ def _fill(order: Order, size: Decimal, now: datetime) -> None:
         order.open_fee_usd, order.closed_at = ZERO, now
         order.reason = order.reason and "It filled before it could be cancelled."
     fill = Fill(price=order.price, size=size, cash_usd=cash_for(level, side), fee_usd=fee, maker=True, at=now)
-    booking.book_fills(order, [fill], SYSTEM)
+    trade = booking.save_fills(order, [fill], SYSTEM)
+    order.save()
+    return trade
 
 
 def _end(order: Order, ended_at: datetime, now: datetime) -> None:

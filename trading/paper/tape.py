@@ -18,7 +18,7 @@ from markets.models import Market
 from markets.pricing.book import OrderBook
 from markets.venues import adapter_for
 from markets.venues.http import Urgency
-from trading.models import Print, Resting, Tape
+from trading.models import PublicTrade, Resting, Tape
 
 # A venue publishes some trades late, so each read reaches back this far before the last.
 OVERLAP = timedelta(minutes=2)
@@ -38,9 +38,9 @@ def _read(market: Market, urgency: Urgency) -> None:
     with write_transaction():
         # Locked, so that a market's prints are committed in the order of their ids.
         tape, _ = Tape.objects.select_for_update().get_or_create(pk=market.pk, defaults={"read_at": asked_at})
-        known = set(Print.objects.filter(market=market).values_list("key", flat=True))
+        known = set(PublicTrade.objects.filter(market=market).values_list("key", flat=True))
         new = {record.key: record for record in sorted(records, key=lambda row: row.at) if record.key not in known}
-        Print.objects.bulk_create(Print(market=market, **asdict(record)) for record in new.values())
+        PublicTrade.objects.bulk_create(PublicTrade(market=market, **asdict(record)) for record in new.values())
         tape.read_at, tape.behind, tape.due = max(tape.read_at, asked_at), False, tape.due or bool(new)
         tape.save()
 
@@ -48,7 +48,7 @@ def _read(market: Market, urgency: Urgency) -> None:
 def join(market: Market, now: datetime) -> int:
     """Follow the market. Returns the id of its latest trade."""
     Tape.objects.get_or_create(pk=market.pk, defaults={"read_at": now})
-    return Print.objects.filter(market=market).aggregate(last=Max("pk"))["last"] or 0
+    return PublicTrade.objects.filter(market=market).aggregate(last=Max("pk"))["last"] or 0
 
 
 def note_changes(books: dict[int, OrderBook], **_: Any) -> None:
@@ -74,4 +74,4 @@ def has_resting_orders() -> Exists:
 def forget_old_trades() -> None:
     forget(Tape.objects.filter(~has_resting_orders(), read_at__lt=clock.now() - KEEP_FOR))
     still_needed = Tape.objects.filter(Q(due=True) | Q(read_at__lt=OuterRef("at") + KEEP_FOR), pk=OuterRef("market"))
-    forget(Print.objects.filter(~Exists(still_needed), at__lt=clock.now() - KEEP_FOR))
+    forget(PublicTrade.objects.filter(~Exists(still_needed), at__lt=clock.now() - KEEP_FOR))

@@ -9,38 +9,36 @@ from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode, Tenant
 from core import clock
-from core.db.prepared import prepared
 from core.db.transactions import write_transaction
+from core.errors import Refusal
 from core.text import one_line, redacted
 from markets.pricing.book import Side
+from trading.accounting import booking
+from trading.engine.gate import HaltInForce
 from trading.models import Account, DeploymentHalt, Halt, HaltKind, Order
-from trading.orders import booking
 
 type AnyHalt = Halt | DeploymentHalt
 
 
 def active_halts() -> list[AnyHalt]:
-    """Those that bear on the tenant in scope, the widest first."""
-    return [*_deployments_halts(), *_tenants_halts()]
-
-
-@prepared
-def _deployments_halts() -> QuerySet[DeploymentHalt]:
-    return DeploymentHalt.objects.filter(lifted_at=None).order_by("pk")
-
-
-@prepared
-def _tenants_halts() -> QuerySet[Halt]:
-    return Halt.objects.filter(lifted_at=None).select_related("agent").order_by("pk")
+    """The halts that bear on the tenant in scope, the widest first."""
+    own = Halt.objects.filter(lifted_at=None).select_related("agent").order_by("pk")
+    return [*DeploymentHalt.objects.filter(lifted_at=None).order_by("pk"), *own]
 
 
 def covers(halt: AnyHalt, account: Account) -> bool:
     return halt.agent_id in (None, account.agent_id) and halt.mode in ("", account.mode)
 
 
-def halts_over(account: Account, venue: str) -> list[AnyHalt]:
-    over = [halt for halt in active_halts() if covers(halt, account) and halt.venue in ("", venue)]
-    return sorted(over, key=lambda halt: halt.kind != HaltKind.FULL)
+def halts_over(account: Account) -> tuple[HaltInForce, ...]:
+    return tuple(_in_force(halt) for halt in active_halts() if covers(halt, account))
+
+
+def _in_force(halt: AnyHalt) -> HaltInForce:
+    full = halt.kind == HaltKind.FULL
+    passes = "Only cancelling passes" if full else "Only cancelling and reducing pass"
+    reason = f"{halt}. {passes} until a person lifts it." + (halt.reason and f" Their reason: {halt.reason}")
+    return HaltInForce(full, halt.venue, Refusal("halted", reason, halt=halt.kind, scope=halt.scope))
 
 
 def stopped_orders(halt: AnyHalt) -> QuerySet[Order]:
@@ -74,7 +72,7 @@ def halt(
     venue: str = "",
     reason: str = "",
 ) -> Halt:
-    """Asking for a halt that already stands changes nothing."""
+    """Halt a tenant or one of its agents. Asking for a halt that is already active changes nothing."""
     with tenant_lock(tenant):
         which = {"tenant": tenant, "agent": agent, "kind": kind, "mode": mode, "venue": venue, "lifted_at": None}
         made, new = Halt.objects.get_or_create(**which, defaults=_authorship(actor, reason))
@@ -98,17 +96,17 @@ def halt_deployment(
     return made
 
 
-def lift(standing: AnyHalt, *, actor: Actor, reason: str = "") -> None:
-    if isinstance(standing, Halt):
-        with tenant_lock(standing.tenant):
-            if Halt.objects.filter(pk=standing.pk, lifted_at=None).update(lifted_at=clock.now()):
-                _record(standing.tenant, standing, actor, "halt.lifted", reason)
+def lift(active: AnyHalt, *, actor: Actor, reason: str = "") -> None:
+    if isinstance(active, Halt):
+        with tenant_lock(active.tenant):
+            if Halt.objects.filter(pk=active.pk, lifted_at=None).update(lifted_at=clock.now()):
+                _record(active.tenant, active, actor, "halt.lifted", reason)
     else:
         with write_transaction():
-            lifted = DeploymentHalt.objects.filter(pk=standing.pk, lifted_at=None).update(lifted_at=clock.now())
+            lifted = DeploymentHalt.objects.filter(pk=active.pk, lifted_at=None).update(lifted_at=clock.now())
         for tenant in Tenant.objects.order_by("pk") if lifted else ():
-            _record(tenant, standing, actor, "halt.lifted", reason)
-    standing.refresh_from_db(fields=["lifted_at"])
+            _record(tenant, active, actor, "halt.lifted", reason)
+    active.refresh_from_db(fields=["lifted_at"])
 
 
 def _authorship(actor: Actor, reason: str) -> dict[str, str]:

@@ -12,16 +12,18 @@ from operator import itemgetter
 
 from django.conf import settings
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django_scopes import scope
 from pydantic import BaseModel, Field
 
-from accounts.locks import tenant_lock
 from accounts.models import AuditEntry, Mode, Tenant
 from core.amounts import ZERO
+from core.db.snapshot import snapshot
 from core.schema import Amount
 from markets.access import View
-from trading.accounting.portfolio import Portfolio, load_portfolios
+from trading.accounting.loading import load_portfolios
+from trading.accounting.portfolio import Portfolio
 from trading.models import Account, Cluster, EquityPoint, Order
-from trading.orders.states import OrderStatus
+from trading.models.states import OrderStatus
 from trading.scorecard.skill import Bet, assess
 from trading.scorecard.verdict import Skill, explain, rounded
 
@@ -164,8 +166,7 @@ def outline[X, Y](points: Sequence[tuple[X, Y]]) -> list[tuple[X, Y]]:
 
 
 def _histories(tenant: Tenant, accounts: QuerySet[Account], view: View, now: datetime) -> list[_History]:
-    # Under the lock, so that no cluster opens or ends between reading the positions and reading the clusters.
-    with tenant_lock(tenant):
+    with scope(tenant=tenant), snapshot():
         portfolios = load_portfolios(accounts, view, now)
         clusters = list(Cluster.objects.filter(account__in=accounts).order_by("opened_at", "pk"))
         on_sandbox = Order.objects.filter(account=OuterRef("pk"), simulated=True, filled_size__gt=0)

@@ -26,11 +26,11 @@ from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.paging import Page, PageArguments, paginate
 from mcp_gateway.tools.account import OwedReport, PositionReport
 from mcp_gateway.tools.orders import CancelReply, OrderReply, OrderReport, PaperOrderArguments
-from trading.accounting.portfolio import load_portfolios
+from trading.accounting.history import accounts, all_orders, order_history
+from trading.accounting.loading import load_portfolios
 from trading.live.winnings import receivables
 from trading.models import Account, EquityPoint, Order, Position
-from trading.orders.common import accounts, all_orders, order_history
-from trading.orders.states import OrderStatus
+from trading.models.states import OrderStatus
 
 
 class Holdings(Endpoint):

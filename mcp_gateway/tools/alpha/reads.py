@@ -23,8 +23,8 @@ from mcp_gateway.calls.arguments import AnyCase, Arguments, Moment, Text
 from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools import account, history, market_data, orders
 from mcp_gateway.tools.alpha.base import AboutMarket, ByToken, OneMarket, about, asking_the_venue
+from trading.accounting.history import all_orders
 from trading.models import Fill
-from trading.orders.common import all_orders
 
 MINUTES = {"m": 1, "h": 60, "d": 24 * 60, "w": 7 * 24 * 60}
 

@@ -18,8 +18,8 @@ from markets.venues.polymarket import programmes
 from mcp_gateway.calls.arguments import AnyCase, Arguments, Positive, Price, Text
 from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.alpha.base import AboutMarket, ByToken, about, asking_the_venue
-from trading.orders import venue_rules
-from trading.orders.requests import OrderRequest
+from trading.engine import venue_rules
+from trading.engine.requests import OrderRequest
 
 
 class Terms(BaseModel):

@@ -13,9 +13,10 @@ def run(options: Namespace) -> None:
     from markets.access import enabled_venues
     from markets.refresh import refresh_everything
     from predmarket.ops.database import migrate
-    from trading.accounting import marking, settlement
     from trading.live.reconciling import reconcile
     from trading.paper import poller
+    from trading.risk import marking
+    from trading.settlement import payouts
 
     migrate(upgrade_shared=True)
     # A pass makes millions of short-lived rows, and each collection would walk through every loaded module too.
@@ -25,7 +26,7 @@ def run(options: Namespace) -> None:
     failures = refresh_everything(partial(print, flush=True))
     reconcile(enabled_venues())
     poller.follow_everything(enabled_venues())
-    settlement.settle_positions()
+    payouts.settle_positions()
     marking.mark_accounts()
     if failures:
         raise Refusal("venue_unavailable", "; ".join(failures))

@@ -13,9 +13,9 @@ from core.errors import Refusal
 from markets.models import Match
 from markets.venues.checks.runner import check_venues
 from tests.helpers import Bot, Person, follow, pick, sync
-from trading.accounting.settlement import settle_positions
 from trading.accounting.verify import ledger_problems
 from trading.custody.credentials import enter_credential
+from trading.settlement.payouts import settle_positions
 
 RECESSION = {
     "title": "Will Norland enter a recession in 2030?",

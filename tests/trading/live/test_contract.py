@@ -7,7 +7,8 @@ import pytest
 from django.utils import timezone
 
 from tests.helpers import follow, pick
-from trading.accounting.settlement import settle_positions
+from trading.paper.execution import TERMS_FRESH_FOR
+from trading.settlement.payouts import settle_positions
 
 pytestmark = [
     pytest.mark.parametrize("venue", ["polymarket", "kalshi"]),
@@ -81,8 +82,10 @@ def test_expiry_and_settlement(fund, desk):
     assert (D(desk.book()["cash_usd"]) - cash, desk.book()["positions"]) == (5, [])
 
 
-def test_what_the_venue_would_refuse_never_reaches_it(fund, desk):
+def test_what_the_venue_would_refuse_never_reaches_it(fund, desk, mode):
     refusals = [desk.place(size=10, **order)["error"] for order in ({"price": "0.405"}, {"post_only": True})]
     fund.market.status = "closed"
+    if mode == "paper":
+        fund.clock.shift(TERMS_FRESH_FOR)
     assert [*refusals, desk.place(size=10)["error"]] == ["invalid_price", "would_cross", "market_closed"]
     assert fund.truth.orders == []

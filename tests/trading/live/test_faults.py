@@ -10,7 +10,7 @@ import pytest
 
 from accounts.audit import trail
 from tests.trading.live.helpers import Fund
-from trading.live import placing, tracking
+from trading.live import execution, tracking
 from trading.models import Halt, Order
 
 RUNS = int(os.environ.get("LIVE_FAULT_RUNS", 6))
@@ -19,7 +19,7 @@ FAULTS = (
     *("order_error_after_accepting", "failed_trade", "cancel_fails", "error"),
 )
 # After the commit, after the send, before the first read, and inside the transaction that books it.
-DEATHS = ((placing, "_send"), (tracking, "note_accepted"), (tracking, "check"), (trail, "sign"))
+DEATHS = ((execution, "_send"), (tracking, "note_accepted"), (tracking, "read"), (trail, "sign"))
 CAP = 10
 
 

@@ -12,7 +12,7 @@ from mcp_gateway.calls.registry import TOOLS, tools_for
 from tests.helpers import Bot, Person, pick, sync
 from tests.trading.live.helpers import ask, terms
 from trading.custody.credentials import remove_credential
-from trading.live import grants, placing
+from trading.live import approvals, execution, grants
 from trading.models import Grant, Order
 
 
@@ -135,31 +135,33 @@ class TestApprovalOfAnOrder:
 
     def test_it_is_sent_once(self, fund, waiting):
         assert self.bot.live(fund.market, size=5)["status"] == "filled"
-        assert placing.approve_order(waiting, fund.officer.member).status == "filled"
-        assert refused(placing.approve_order, waiting, fund.officer.member) == "order_decided"
+        assert approvals.approve_order(waiting, fund.officer.member).status == "filled"
+        assert refused(approvals.approve_order, waiting, fund.officer.member) == "order_decided"
         assert [order.size for order in fund.truth.orders] == [5, 10]
         assert (Alert.objects.count(), Alert.objects.filter(dismissed_at=None).count()) == (2, 0)
 
     def test_the_gate_runs_again(self, fund, waiting):
         change_limits(Policy.objects.get(agent=self.bot.agent, mode="live"), {"max_market_usd": 4}, actor=COMMAND_LINE)
-        assert placing.approve_order(waiting, fund.officer.member).refusal["details"]["limit_name"] == "max_market_usd"
+        assert (
+            approvals.approve_order(waiting, fund.officer.member).refusal["details"]["limit_name"] == "max_market_usd"
+        )
         assert fund.truth.orders == []
 
     def test_an_outage_leaves_it_waiting(self, fund, waiting):
         fund.fault("down", None)
-        assert refused(placing.approve_order, waiting, fund.officer.member) == "venue_unavailable"
+        assert refused(approvals.approve_order, waiting, fund.officer.member) == "venue_unavailable"
         fund.venues.faults.clear()
-        assert placing.approve_order(waiting, fund.officer.member).status == "filled"
+        assert approvals.approve_order(waiting, fund.officer.member).status == "filled"
 
     @pytest.mark.parametrize("ending", ["expired", "cancelled", "rejected"])
     def test_once_it_has_ended_it_cannot_be_approved(self, fund, waiting, ending):
         if ending == "expired":
-            fund.clock.shift(placing.APPROVAL_WAIT)
+            fund.clock.shift(execution.APPROVAL_WAIT)
         elif ending == "cancelled":
             self.bot.cancel_order(all=True)
         else:
-            placing.decline_order(waiting, fund.officer.member, "No.")
-        assert refused(placing.approve_order, waiting, fund.officer.member) == "order_decided"
+            approvals.decline_order(waiting, fund.officer.member, "No.")
+        assert refused(approvals.approve_order, waiting, fund.officer.member) == "order_decided"
         fund.wait(1)
         assert pick(self.bot.order({"order_id": waiting.uid}), "status", "reserved_usd") == (ending, "0")
         assert fund.truth.orders == []

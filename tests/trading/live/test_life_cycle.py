@@ -7,11 +7,10 @@ from accounts.models import Alert, AuditEntry
 from markets.books import polling
 from markets.venues.polymarket.live.broker import PolymarketBroker
 from tests.helpers import follow, pick
-from trading.accounting import marking
-from trading.accounting.settlement import settle_positions
 from trading.live import tracking
 from trading.models import Halt, Order
-from trading.risk import halts
+from trading.risk import halts, marking
+from trading.settlement.payouts import settle_positions
 
 both_venues = pytest.mark.parametrize("venue", ["polymarket", "kalshi"])
 

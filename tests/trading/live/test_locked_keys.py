@@ -9,10 +9,10 @@ from accounts.models import AuditEntry, Tenant
 from core.errors import Refusal
 from tests.helpers import pick
 from tests.trading.custody.helpers import connect
-from trading.accounting.settlement import settle_positions
 from trading.custody.credentials import enter_credential, retest_credential
 from trading.models import Halt
 from trading.risk import halts
+from trading.settlement.payouts import settle_positions
 
 
 @pytest.fixture

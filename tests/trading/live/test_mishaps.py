@@ -9,10 +9,10 @@ from markets import health
 from markets.venues.broker import Finality
 from markets.venues.polymarket.live.broker import PolymarketBroker
 from tests.helpers import pick
-from trading.accounting.settlement import settle_positions
-from trading.live import grants, placing, tracking
+from trading.live import execution, grants, tracking
 from trading.models import Baseline, Halt, Order, Position
 from trading.risk import halts
+from trading.settlement.payouts import settle_positions
 
 
 def distort(monkeypatch, change):
@@ -109,8 +109,8 @@ def test_a_sandbox_record_proves_nothing_where_no_venue_is_public(fund, config, 
 
 
 def test_an_order_is_not_sent_after_the_kill_switch(fund, tenant, monkeypatch):
-    bot, send = fund.graduate(), placing._send
-    monkeypatch.setattr(placing, "_send", lambda *a: (halts.halt(tenant, "full", actor=COMMAND_LINE), send(*a)))
+    bot, send = fund.graduate(), execution._send
+    monkeypatch.setattr(execution, "_send", lambda *a: (halts.halt(tenant, "full", actor=COMMAND_LINE), send(*a)))
     reply = bot.live(fund.market, size=10)
     assert not fund.truth.orders, reply["status"]
 

@@ -12,10 +12,10 @@ from markets.venues.http import VenueError
 from markets.venues.polymarket.live.broker import PolymarketBroker
 from tests.helpers import Api, Person, pick
 from trading.accounting.cross_check import departures_from_the_trail
-from trading.accounting.settlement import settle_positions
 from trading.accounting.verify import ledger_problems
 from trading.custody.credentials import remove_credential, retest_credential
 from trading.models import Halt, Receivable
+from trading.settlement.payouts import settle_positions
 
 
 def win(fund, bot, market=None, result=1):

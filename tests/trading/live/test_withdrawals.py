@@ -4,8 +4,8 @@ import pytest
 
 from accounts.models import Alert, AuditEntry
 from tests.helpers import Api, Person, pick
-from trading.accounting.settlement import settle_positions
 from trading.models import Halt, Withdrawal
+from trading.settlement.payouts import settle_positions
 
 
 @pytest.fixture

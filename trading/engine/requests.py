@@ -1,20 +1,24 @@
-"""An order as its caller asks for it."""
+"""An order as it was asked for."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from core.amounts import ZERO
 from core.errors import invalid
-from markets.models import Market
 from markets.pricing.baskets import cash_for
 from markets.pricing.book import Level, Side
 from markets.pricing.fees import Fee
 from markets.pricing.outcomes import Contract
 from markets.pricing.time_in_force import RESTING, TimeInForce
-from trading.models import Basket, Order
-from trading.risk.exposure import Trade
+from trading.engine.trades import Trade
+
+if TYPE_CHECKING:
+    from markets.models import Market
+    from trading.models import Basket, Order
 
 
 @dataclass(frozen=True, kw_only=True)

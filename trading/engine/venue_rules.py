@@ -1,5 +1,6 @@
 """What the venue itself would refuse. Nothing is rounded into a different order."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 
@@ -7,7 +8,8 @@ from core.amounts import MICRO, ONE, plain, round_down, round_up
 from core.errors import Refusal, invalid
 from markets.pricing.book import YES, OrderBook, Side
 from markets.pricing.terms import Status, Terms
-from trading.orders.requests import OrderRequest
+from trading.engine.requests import OrderRequest
+from trading.engine.state import WorkingOrder
 
 
 def check_market(request: OrderRequest, terms: Terms, now: datetime) -> None:
@@ -78,6 +80,23 @@ def check_size(request: OrderRequest, terms: Terms, size: Decimal, cash: Decimal
         nearest = [round_down(request.size, step), round_up(request.size, step)]
         reason = f"size: this market trades in steps of {plain(step)}. Nearest: {_either(nearest)}."
         raise Refusal("invalid_size", reason, field="size", choices=nearest)
+
+
+def check_no_cross(request: OrderRequest, reach: Decimal, working: Iterable[WorkingOrder]) -> None:
+    """Refuse an order that would meet one of its own account's. `reach` is the worst price at which it could trade."""
+    is_bid, price = in_book(request.outcome, request.side, reach)
+    for order in working:
+        (market, outcome), pending = order.pending.contract, order.pending
+        other_is_bid, other_price = in_book(outcome, pending.side, order.price)
+        meets = is_bid != other_is_bid and (price >= other_price if is_bid else price <= other_price)
+        if market == request.market.pk and pending.size and meets:
+            reason = f"It would trade against {order.description}, {order.uid}, on the same account."
+            raise Refusal("self_trade", reason, retryable=True)
+
+
+def in_book(outcome: int, side: Side, price: Decimal) -> tuple[bool, Decimal]:
+    """Whether such an order is a bid, and at what price. Buying one outcome is offering the other."""
+    return (side == Side.BUY) == (outcome == YES), price if outcome == YES else ONE - price
 
 
 def _either(amounts: list[Decimal]) -> str:

@@ -28,16 +28,16 @@ def alert_unpaid() -> None:
         unpaid = Market.objects.filter(overdue | Q(Exists(unreadable), resolved=None), pk__in=held.values("market"))
         positions = held.filter(market__in=unpaid).select_related("tenant", "market")
         due = {(position.tenant, position.market) for position in positions}
-        standing = list(Alert.objects.filter(kind="unpaid", dismissed_at=None).select_related("tenant"))
+        open_alerts = list(Alert.objects.filter(kind="unpaid", dismissed_at=None).select_related("tenant"))
         told = set(Alert.objects.filter(kind="unpaid").values_list("tenant", "awaits")) if due else set()
-        holdings = held.filter(tenant__in=[alert.tenant_id for alert in standing]).values_list("tenant", "market")
+        holdings = held.filter(tenant__in=[alert.tenant_id for alert in open_alerts]).values_list("tenant", "market")
         still_held = {(tenant, _unpaid_id(pk)) for tenant, pk in holdings}
     for tenant, market in due:
         if (tenant.pk, _unpaid_id(market.pk)) not in told:
             with tenant_lock(tenant):
                 title = f"A resolved market has not paid: {market.title}"
                 raise_alert(tenant, "unpaid", title, _why_unpaid(market), awaits=_unpaid_id(market.pk))
-    for alert in standing:
+    for alert in open_alerts:
         if (alert.tenant_id, alert.awaits) not in still_held:
             with tenant_lock(alert.tenant):
                 withdraw_alerts(alert.awaits, SYSTEM)

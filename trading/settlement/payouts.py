@@ -21,12 +21,12 @@ from markets.pricing.book import Side
 from markets.pricing.terms import Status
 from markets.venues import adapter_for
 from markets.venues.http import BACKGROUND, VenueError
-from trading.accounting import ledger, marking
-from trading.accounting.unpaid import alert_unpaid
+from trading.engine.trades import Trade
 from trading.live import winnings
-from trading.models import TWIN, Account, Order, Position, Settlement, Taken
+from trading.models import TWIN, Account, Order, Position, Settlement, Submission
 from trading.paper import liquidity, poller
-from trading.risk.exposure import Trade
+from trading.risk import marking
+from trading.settlement.unpaid import alert_unpaid
 
 # So many are learned together, so that a failed read loses little.
 MARKETS_PER_READ = 20
@@ -52,7 +52,7 @@ def settle_positions() -> None:
 
 
 def _learn_payouts(venue: Venue, markets: list[Market]) -> None:
-    """Asked of every held market: one that has left the listing, or is resolved and still listed, pays too."""
+    """Ask about every held market: one that has left the listing, or is resolved and still listed, pays too."""
     adapter = adapter_for(venue, BACKGROUND)
     for batch in batched(markets, MARKETS_PER_READ, strict=False):
         with suppress(VenueError):
@@ -68,43 +68,36 @@ def _learn_payouts(venue: Venue, markets: list[Market]) -> None:
 
 
 def _settle_account(account: Account) -> None:
-    """All of its positions together, so that a hedge's loser is never counted without its winner."""
+    """Pay all of its positions together, so that a hedge's loser is never counted without its winner."""
     with tenant_lock(account.tenant):
-        now = clock.now()
-        account.refresh_from_db()
         # A working order may yet turn out to have filled, and a provisional fill to have failed.
-        unsure = Q(closed_at=None) | Q(submission__unconfirmed_size__gt=0, submission__check_at__isnull=False)
-        unfinished = Order.objects.filter(unsure, account=account).exclude(market__resolved=None)
+        unsure = Submission.objects.filter(order__account=account, check_at__isnull=False, unconfirmed_size__gt=0)
         due = Position.objects.filter(account=account, size__gt=0).exclude(market__resolved=None)
-        due = due.exclude(market__event__in=unfinished.values("market__event"))
-        liquidity.lock_all(account, due.values_list("market", flat=True))
-        for position in due.select_related("market__resolved").order_by("pk"):
-            market, size = position.market, position.size
-            payout = market.resolved.payout(position.outcome)
-            cash = round_down(size * payout, market.lots.payout_step)
-            ledger.book_trade(
-                account, position, Trade(market.event_id, position.contract, Side.SELL, size, cash, ZERO), now
-            )
-            paid = {"size": size, "payout": payout, "cash_usd": cash}
-            settled = Settlement.objects.create(
-                tenant=account.tenant, account=account, market=market, outcome=position.outcome, at=now, **paid
-            )
-            Taken.objects.filter(account=account, market=market).delete()
-            if account.mode == TWIN:
-                continue
-            about = {
-                "mode": account.mode,
-                "venue": market.venue,
-                "outcome": position.outcome_name,
-                "outcome_index": position.outcome,
-            }
-            trail.record(
-                account.tenant,
-                SYSTEM,
-                "position.settled",
-                agent=account.agent,
-                subject=market.market_id,
-                data=about | paid,
-            )
-            winnings.hold_until_paid(settled)
-        marking.mark(account)
+        for orders in (
+            Order.objects.filter(account=account, closed_at=None),
+            Order.objects.filter(submission__in=unsure),
+        ):
+            due = due.exclude(market__event__in=orders.exclude(market__resolved=None).values("market__event"))
+        settled = [_settle(position, account) for position in due.select_related("market__resolved").order_by("pk")]
+        if not settled:
+            return
+        liquidity.forget(account, (row.market_id for row in settled))
+        sales = (Trade(row.market.event_id, row.contract, Side.SELL, row.size, row.cash_usd, ZERO) for row in settled)
+        account = marking.mark(account, [row.market for row in settled], [(sale, None) for sale in sales])
+        for row in settled:
+            row.account = account
+            winnings.hold_until_paid(row)
+
+
+def _settle(position: Position, account: Account) -> Settlement:
+    market, payout = position.market, position.market.resolved.payout(position.outcome)
+    cash = round_down(position.size * payout, market.lots.payout_step)
+    paid = {"size": position.size, "payout": payout, "cash_usd": cash}
+    if account.mode != TWIN:
+        outcome = {"outcome": position.outcome_name, "outcome_index": position.outcome}
+        data = {"mode": account.mode, "venue": market.venue, **outcome, **paid}
+        trail.record(
+            account.tenant, SYSTEM, "position.settled", agent=account.agent, subject=market.market_id, data=data
+        )
+    which = {"tenant": account.tenant, "account": account, "market": market, "outcome": position.outcome}
+    return Settlement.objects.create(**which, **paid, at=clock.now())

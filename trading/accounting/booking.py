@@ -1,7 +1,7 @@
-"""Writing down what became of an order. Call these under the tenant's lock."""
+"""Writing down what became of an order. Call these under the tenant's lock, and then mark its account."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -16,18 +16,17 @@ from accounts.models import Mode
 from core import clock
 from core.amounts import ZERO
 from core.db import rows
-from core.db.prepared import first, prepared
 from core.encoding import jsonable
 from core.errors import Refusal
-from core.vocabulary import Venue
-from markets import health
-from markets.models import Market
+from markets import feed
+from markets.access import CURRENT
 from markets.pricing.book import Side
-from trading.accounting import ledger
-from trading.models import TWIN, Account, Fill, Order, Position, Resting, Submission
-from trading.orders.requests import OrderRequest
-from trading.orders.states import OrderStatus
-from trading.risk.exposure import Trade
+from trading.accounting import saving
+from trading.accounting.loading import current, load
+from trading.engine.requests import OrderRequest
+from trading.engine.trades import Trade
+from trading.models import TWIN, Account, Fill, Order, Resting, Submission
+from trading.models.states import OrderStatus
 
 ENDINGS = {
     OrderStatus.REJECTED: "order.refused",
@@ -43,16 +42,13 @@ class OrderRejected(Refusal):
         super().__init__(refusal.code, refusal.reason, retryable=refusal.retryable, **refusal.details, **details)
 
 
-def new_order(account: Account, request: OrderRequest, now: datetime) -> Order:
-    simulated = health.any_simulated([Venue(request.market.venue)])
+def new_order(account: Account, request: OrderRequest, now: datetime, simulated: bool) -> Order:
     return Order(tenant_id=account.tenant_id, account=account, simulated=simulated, created_at=now, **vars(request))
 
 
 def record(order: Order, actor: Actor, action: str, **data: Any) -> None:
-    """A twin is a measurement, not something that anyone did."""
+    """Put it on the audit trail, unless it is a twin: that is a measurement, not something that anyone did."""
     account = order.account
-    if account.mode == Mode.LIVE and action != "order.cancel_requested":
-        withdraw_alerts(order.uid, actor)
     if account.mode != TWIN:
         data = {"mode": account.mode, **describe(order), "status": order.status, "simulated": order.simulated, **data}
         about = {"agent": account.agent, "subject": order.uid, "reason": order.reason}
@@ -67,38 +63,31 @@ def add_up(order: Order, fills: Sequence[Fill]) -> Trade:
     return Trade(order.market.event_id, order.contract, Side(order.side), size, cash, fee)
 
 
-def book_fills(
-    order: Order, fills: Sequence[Fill], actor: Actor, *, basis: Decimal | None = None, **evidence: Any
-) -> None:
-    """Also saves the order. The fills are all trades, or all reversals."""
-    trade = replace(add_up(order, fills), basis=basis)
-    rows.save(order)
+def save_fills(order: Order, fills: Sequence[Fill], actor: Actor, **evidence: Any) -> Trade:
+    """Store an order's fills, all trades or all reversals, and return the trade to book. Save an older order after."""
+    trade = add_up(order, fills)
+    if not order.pk:
+        rows.insert(order)
     for fill in fills:
         fill.tenant_id, fill.order = order.tenant_id, order
-    rows.insert(*fills)
-    which = {"tenant_id": order.tenant_id, "account": order.account, "market": order.market, "outcome": order.outcome}
-    position = first(_position(order.account, order.market, order.outcome)) or Position(**which)
-    ledger.book_trade(order.account, position, trade, clock.now(), order)
-    record(
-        order, actor, "order.filled" if trade.size > 0 else "order.reversed", fills=describe_fills(fills), **evidence
-    )
-
-
-@prepared
-def _position(account: Account, market: Market, outcome: int) -> QuerySet[Position]:
-    return Position.objects.filter(account=account, market=market, outcome=outcome)
+    rows.append(fills)
+    action = "order.filled" if trade.size > 0 else "order.reversed"
+    record(order, actor, action, fills=describe_fills(fills), **evidence)
+    return trade
 
 
 def close(order: Order, status: OrderStatus, reason: str, now: datetime, actor: Actor = SYSTEM) -> None:
-    """It can fill no further, so what it had set aside is free."""
+    """End an order, which frees what it had set aside."""
+    if order.status in (OrderStatus.PENDING_APPROVAL, OrderStatus.UNKNOWN):
+        withdraw_alerts(order.uid, actor)
     order.move_to(status)
     order.reason, order.closed_at, order.open_size, order.open_fee_usd = reason, now, ZERO, ZERO
-    order.save()
+    rows.save(order)
     record(order, actor, ENDINGS.get(status, "order.ended"))
 
 
 def request_cancel(orders: QuerySet[Order], actor: Actor, reason: str) -> list[Order]:
-    """Returns those that are working. Each ends once it is known what filled before this moment."""
+    """Ask for the working ones to be cancelled, and return them. Each ends once it is known what filled before."""
     now, related = clock.now(), ("market", "account__agent", "account__tenant", "basket")
     listed = list(orders.filter(closed_at=None).select_related(*related).order_by("pk"))
     live = [order for order in listed if order.account.mode == Mode.LIVE]
@@ -107,6 +96,8 @@ def request_cancel(orders: QuerySet[Order], actor: Actor, reason: str) -> list[O
         order.cancel_requested_at, order.reason = now, reason
         if order.status == OrderStatus.PENDING_APPROVAL:
             close(order, OrderStatus.CANCELLED, reason, now, actor)
+            (portfolio,) = load([current(order.account, now)], [order.market], CURRENT, now)
+            saving.save(portfolio, portfolio.state.netted())
             continue
         order.save(update_fields=["cancel_requested_at", "reason"])
         Resting.objects.filter(Q(ends_at=None) | Q(ends_at__gt=now), order=order).update(ends_at=now)
@@ -129,12 +120,12 @@ def record_refusal(trader: Trader, refusal: Refusal, attempt: dict[str, Any], su
 
 
 def reject(trader: Trader, account: Account, request: OrderRequest, refusal: Refusal) -> OrderRejected:
-    """A retryable refusal leaves no order, so that its key can be used again. A basket's leg is never retried."""
+    """Record a refusal. A retryable one leaves no order, so that its key can be used again, unless it is a leg's."""
     attempt = {"mode": account.mode, **describe(request)}
     if refusal.retryable and not request.basket:
         record_refusal(trader, refusal, attempt)
         return OrderRejected(refusal)
-    order = new_order(account, request, now := clock.now())
+    order = new_order(account, request, now := clock.now(), feed.is_simulated(request.market))
     order.move_to(OrderStatus.REJECTED)
     order.reason, order.refusal, order.closed_at = refusal.reason, stored_refusal(refusal), now
     order.save()

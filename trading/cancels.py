@@ -7,9 +7,9 @@ from accounts.locks import tenant_lock
 from accounts.models import Mode, Tenant
 from core import clock
 from markets.venues.http import ORDER
+from trading.accounting import booking
 from trading.live import tracking
 from trading.models import Order
-from trading.orders import booking
 from trading.paper import poller
 
 

@@ -1,28 +1,16 @@
-"""The paper broker: what an order would take from a book. It holds no credential and sends nothing."""
+"""What an order would trade: on paper, what it takes from a book; live, all of it at its limit."""
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from core import clock
-from core.amounts import ZERO, plain, round_down, round_up
-from core.db.transactions import release_connection
-from core.errors import Refusal
+from core.amounts import MICRO, ZERO, plain, round_down, round_up
+from core.errors import Refusal, invalid
 from markets.pricing.baskets import cash_for
 from markets.pricing.book import Levels, OrderBook, Side, notional, size_for, total_size, up_to, walk
 from markets.pricing.terms import Terms
 from markets.pricing.time_in_force import TimeInForce
-from trading.orders.requests import OrderRequest
-from trading.risk.exposure import Trade
-
-
-def wait_out(delay_seconds: Decimal, arrived: datetime) -> datetime:
-    """Sleep until the venue would match an order that arrived then, and return that moment."""
-    matched_at = arrived + timedelta(seconds=float(delay_seconds))
-    if matched_at > clock.now():
-        release_connection()
-        clock.sleep_until(matched_at)
-    return matched_at
+from trading.engine.requests import OrderRequest
+from trading.engine.trades import Trade
 
 
 @dataclass(frozen=True)
@@ -41,10 +29,12 @@ class Match:
     past_best_quote: Decimal
     # Why the order did not fill completely; empty if it did.
     shortfall: str
+    # False for an immediate order that the book cannot fill as it asks.
+    fillable: bool
 
 
-def match(request: OrderRequest, terms: Terms, book: OrderBook, collar: Decimal | None) -> Match:
-    """`book` is the first outcome's, less what this account has already taken."""
+def on_paper(request: OrderRequest, terms: Terms, book: OrderBook, collar: Decimal | None) -> Match:
+    """Walk the book, which is the first outcome's, less what this account has consumed."""
     side, offered = request.side, book.view(request.outcome).facing(request.side)
     limit = request.price
     if limit is None and offered and collar is not None:
@@ -78,6 +68,34 @@ def match(request: OrderRequest, terms: Terms, book: OrderBook, collar: Decimal 
         reach=reach,
         past_best_quote=abs(reach - offered[0].price) if fills else ZERO,
         shortfall="" if complete else _shortfall(request, offered, levels),
+        fillable=complete or request.may_rest or (bool(fills) and request.time_in_force != TimeInForce.FOK),
+    )
+
+
+def at_limit(request: OrderRequest, terms: Terms, book: OrderBook, builder_rate: Decimal) -> Match:
+    """Reserve for all of a live order at its limit, since nobody knows what will fill."""
+    assert request.price
+    assert terms.fee
+    in_cash = request.side == Side.BUY and not request.may_rest and terms.lots.min_cash_buy
+    step = terms.lots.cash_buy_step if in_cash else terms.lots.size_step
+    size = request.size or round_down((request.size_usd or ZERO) / request.price, step)
+    if not size:
+        raise invalid("size_usd", "it does not cover one share at this price")
+    pending = request.at_its_limit(size, terms.fee)
+    # The venue spends all of the cash. A better price then buys more shares, and the fee is on shares.
+    most = round_up(pending.cash * terms.fee.per_share(MICRO) / MICRO) if in_cash else ZERO
+    offered, sign = book.view(request.outcome).facing(request.side), 1 if request.side == Side.BUY else -1
+    return replace(
+        on_paper(request, terms, book, None),
+        fills=(),
+        cash=[],
+        fees=[],
+        trade=request.at_its_limit(ZERO, None),
+        pending=replace(pending, fee=max(pending.fee, most) + round_up(pending.cash * builder_rate)),
+        size=size,
+        order_usd=request.size_usd or round_up(size * request.price),
+        reach=request.price,
+        past_best_quote=max(sign * (request.price - offered[0].price), ZERO) if offered else ZERO,
     )
 
 
@@ -102,6 +120,6 @@ def _shortfall(request: OrderRequest, offered: Levels, levels: Levels) -> str:
     return f"{shares} shares are available at {plain(request.price)} or better (the best is {plain(offered[0].price)})"
 
 
-def check_fillable(request: OrderRequest, matched: Match) -> None:
-    if matched.shortfall and not request.may_rest and (request.time_in_force == TimeInForce.FOK or not matched.fills):
+def check_fillable(matched: Match) -> None:
+    if not matched.fillable:
         raise Refusal("no_liquidity", f"Nothing was filled: {matched.shortfall}.", retryable=True)

@@ -1,0 +1,52 @@
+"""Storing the bets that the skill test scores."""
+
+from collections.abc import Collection
+
+from django.db.models import Max, QuerySet
+
+from core.db import rows
+from core.db.prepared import prepared
+from markets.models import Market
+from markets.relations.pairing import pair_among
+from trading.accounting.portfolio import Portfolio
+from trading.engine.state import AccountState
+from trading.models import Account, Cluster, Entered
+
+_CHANGING = ("realized_usd", "peak_risk_usd", "traded", "repeat", "overrun_by_id", "ended_at")
+
+
+def relate_to_record(account: Account, markets: Collection[Market]) -> None:
+    """Have dormant markets read, or one bet in two of them would be scored as two. Call it before taking the lock."""
+    pair_among(markets, Entered.objects.filter(cluster__account=account).values_list("event", flat=True))
+
+
+def save(portfolio: Portfolio, state: AccountState) -> None:
+    """Open, extend and update clusters, and end those in which the account is flat."""
+    account, stored = portfolio.account, {bet.pk: bet.events for bet in portfolio.state.clusters}
+    in_play = {*(state.holdings[held].event for held in state.marks), *(row.pending.event for row in state.working)}
+    for bet in state.clusters:
+        whose = {"tenant_id": account.tenant_id, "account": account}
+        row = portfolio.clusters[bet.pk] if bet.pk else Cluster(**whose, budget_usd=bet.budget, opened_at=state.now)
+        before, new_events = [getattr(row, name) for name in _CHANGING], bet.events - stored.get(bet.pk, frozenset())
+        row.realized_usd, row.traded, row.overrun_by_id = bet.realized, bet.traded, bet.overrun_by
+        row.peak_risk_usd = max(row.peak_risk_usd, -state.exposure.worst_after(bet.realized, bet.events))
+        row.ended_at = None if bet.events & in_play else state.now
+        if new_events:
+            _number_record(account)
+            kin = new_events.union(*(state.linked_events.get(event, ()) for event in new_events))
+            row.repeat = row.repeat or bool(_traded_before(account, kin))
+        if not bet.pk or before != [getattr(row, name) for name in _CHANGING]:
+            rows.save(row, *_CHANGING)
+        rows.append([Entered(tenant_id=account.tenant_id, cluster=row, event_id=event) for event in new_events])
+
+
+def _number_record(account: Account) -> None:
+    if account.record_number is None:
+        account.record_number = (Account.objects.aggregate(last=Max("record_number"))["last"] or 0) + 1
+        rows.save(account, "record_number")
+
+
+@prepared
+def _traded_before(account: Account, event_pks: frozenset[int]) -> QuerySet[Entered, int]:
+    earlier = Entered.objects.filter(event__in=event_pks, cluster__account=account, cluster__traded=True)
+    return earlier.filter(cluster__ended_at__isnull=False).values_list("pk", flat=True)[:1]

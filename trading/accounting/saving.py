@@ -1,0 +1,112 @@
+"""Writing an account's new state: what differs from its portfolio, in one statement a table."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+from zlib import crc32
+
+from accounts.actors import SYSTEM
+from accounts.audit import trail
+from accounts.models import Mode
+from core.amounts import ZERO
+from core.db import rows
+from markets.pricing.outcomes import Contract
+from trading.accounting import clusters, ledger
+from trading.accounting.portfolio import Portfolio
+from trading.engine.state import NEW_ORDER, AccountState, Totals
+from trading.engine.trades import Trade
+from trading.engine.valuation import Mark
+from trading.models import TWIN, ConsumedLiquidity, EquityPoint, Netting, Order, Position
+
+_KEPT = (*Totals._fields, "fees_usd", "realized_usd", "peak_equity_usd", "max_drawdown_usd", "marked_at")
+
+
+def save(portfolio: Portfolio, state: AccountState, order: Order | None = None, also: Sequence[str] = ()) -> None:
+    """Call it under the lock that the portfolio was loaded under. `also` names changed fields of the account."""
+    account = portfolio.account
+    whose = {"tenant_id": account.tenant_id, "account_id": account.pk}
+    changed = [
+        {**whose, "market_id": contract.market, "outcome": contract.outcome, **columns}
+        for contract, columns in position_columns(state).items()
+        if not (row := portfolio.positions.get(contract)) or not columns.items() <= vars(row).items()
+    ]
+    rows.upsert(Position, ["account_id", "market_id", "outcome"], changed)
+    _save_consumed(portfolio, state, whose)
+    clusters.save(portfolio, state)
+
+    if state.equity != account.cash_usd + account.owed_usd + account.value_usd:
+        rows.insert(EquityPoint(**whose, at=state.now, equity_usd=state.equity, profit_usd=state.profit))
+        account.peak_equity_usd = max(account.peak_equity_usd, state.equity)
+        account.max_drawdown_usd = max(account.max_drawdown_usd, account.peak_equity_usd - state.equity)
+    if not state.elsewhere.value_usd:
+        read_at = (market.book_as_of for pk, market in state.markets.items() if _is_held(state, pk))
+        account.marked_at = max(filter(None, (account.marked_at, min(filter(None, read_at), default=state.now))))
+    vars(account).update(state.totals._asdict(), fees_usd=state.fees, realized_usd=state.realized)
+    entries = (
+        entry._replace(order=order.pk) if order and entry.order == NEW_ORDER else entry for entry in state.entries
+    )
+    ledger.post(account, entries, state.now, *_KEPT, *also)
+    _record_nettings(portfolio, state)
+
+
+def position_columns(state: AccountState) -> dict[Contract, dict[str, Any]]:
+    """What each position's row should hold."""
+    exposure, working, unconfirmed = state.exposure, defaultdict[Contract, list[Trade]](list), defaultdict(list)
+    for order in state.working:
+        working[order.pending.contract].append(order.pending)
+    for sale in state.unconfirmed_sales:
+        unconfirmed[sale.contract].append((sale.size, sale.cash))
+    by_market, by_event = dict(exposure.by_market), dict(exposure.by_event)
+    by_netting_set = {min(events): max(risk, ZERO) for events, risk in exposure.by_netting_set.items()}
+    columns = {}
+    for contract in sorted({*state.holdings, *working}):
+        event = state.markets[contract.market].event
+        held, relation = exposure.holding(contract, event), state.relations[event]
+        last = state.last_marks.get(contract) or Mark(ZERO, state.now)
+        mark = state.marks.get(contract, last)
+        in_play = bool(held.size or working[contract] or unconfirmed[contract])
+        facts = event, relation.exclusive, sorted(relation.contenders or ()), state.rungs.get(contract.market)
+        columns[contract] = {
+            "size": held.size,
+            "cost_usd": held.cost,
+            "realized_usd": held.realized,
+            "last_value_usd": mark.value,
+            "last_valued_at": last.as_of if mark.value == last.value else mark.as_of,
+            "value_usd": state.values.get(contract, ZERO),
+            "reserved_usd": sum((trade.cost for trade in working[contract]), ZERO),
+            "open_orders": len(working[contract]),
+            "market_risk_usd": by_market.pop(contract.market, ZERO),
+            "event_risk_usd": by_event.pop(event, ZERO),
+            "at_risk_usd": by_netting_set.pop(event, ZERO),
+            "in_play": in_play,
+            "assumptions": crc32(repr((facts, sorted(unconfirmed[contract]))).encode()) if in_play else 0,
+        }
+    return columns
+
+
+def _is_held(state: AccountState, market: int) -> bool:
+    return any(Contract(market, outcome) in state.marks for outcome in (0, 1))
+
+
+def _save_consumed(portfolio: Portfolio, state: AccountState, whose: dict[str, int]) -> None:
+    changed = []
+    for pk, market in state.markets.items():
+        if market.consumed is not portfolio.state.markets[pk].consumed:
+            row = ConsumedLiquidity()
+            row.levels = market.consumed
+            changed.append({**whose, "market_id": pk, "bids": row.bids, "asks": row.asks})
+    rows.upsert(ConsumedLiquidity, ["account_id", "market_id"], changed)
+
+
+def _record_nettings(portfolio: Portfolio, state: AccountState) -> None:
+    account = portfolio.account
+    for pk, pairs in state.netted_pairs.items():
+        market = portfolio.markets[pk]
+        rows.insert(Netting(tenant_id=account.tenant_id, account=account, market=market, pairs=pairs, at=state.now))
+        if account.mode == Mode.LIVE:
+            ledger.expect_at_venue(market.venue, pairs)
+        if account.mode != TWIN:
+            data = {"mode": account.mode, "venue": market.venue, "pairs": pairs, "cash_usd": pairs}
+            trail.record(
+                account.tenant, SYSTEM, "position.netted", agent=account.agent, subject=market.market_id, data=data
+            )

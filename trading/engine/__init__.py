@@ -1,0 +1,1 @@
+"""Deciding an order, and what it does to its account. Pure: no database, network or clock."""

@@ -1,0 +1,164 @@
+"""Deciding an order: the venue's rules, the match, the gate, and the account as it then stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import Decimal
+
+from core.amounts import ZERO
+from core.errors import Refusal
+from markets.pricing.book import OrderBook, Side
+from markets.pricing.terms import Terms
+from trading.engine import clusters, gate, liquidity, matching, venue_rules
+from trading.engine.gate import HaltInForce, Proposal
+from trading.engine.matching import Match
+from trading.engine.requests import OrderRequest
+from trading.engine.state import NEW_ORDER, AccountState, WorkingOrder
+from trading.engine.trades import Trade
+from trading.engine.usage import LimitUsage
+
+LIVE = "live"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A market as its venue showed it."""
+
+    terms: Terms
+    book: OrderBook
+    as_of: datetime
+    # It is the sandbox's, not a real venue's.
+    simulated: bool
+    # What a live order's builder code adds to the fee, as a share of its cash.
+    builder_rate: Decimal = ZERO
+
+
+@dataclass(frozen=True)
+class Controls:
+    """What people have set over an account."""
+
+    halts: tuple[HaltInForce, ...] = ()
+    # Each with what the other accounts under it use.
+    limits: tuple[LimitUsage, ...] = ()
+
+    # The rest is for live orders. This refuses any that adds risk, as for want of a grant.
+    without_grant: Refusal | None = None
+    approval_above_usd: Decimal | None = None
+    # The orders in this market of every agent that shares the venue account, and one whose fate is unknown.
+    at_venue: tuple[WorkingOrder, ...] = ()
+    in_doubt: str = ""
+
+    def tightest(self, name: str) -> Decimal | None:
+        caps = (getattr(limit.policy, name) for limit in self.limits)
+        return min((cap for cap in caps if cap is not None), default=None)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    request: OrderRequest
+    match: Match
+    # The book that it met, and the account after it.
+    snapshot: Snapshot
+    state: AccountState
+    reduces: bool = False
+    needs_approval: bool = False
+
+
+def decide(
+    state: AccountState,
+    request: OrderRequest,
+    snapshot: Snapshot,
+    controls: Controls,
+    remaining_legs: Sequence[Trade] = (),
+) -> Outcome:
+    """What becomes of an order at `state.now`. Raises a `Refusal` if it may not be placed."""
+    state = seeing(state, request.market.pk, snapshot)
+    market, terms, live = state.markets[request.market.pk], snapshot.terms, state.mode == LIVE
+    venue_rules.check_market(request, terms, state.now)
+    # The catalogue can go on listing a market whose payout is already known.
+    if market.resolved:
+        raise Refusal("market_closed", f"{request.market.market_id} is resolved and takes no orders.")
+    if market.available.crossed:
+        raise Refusal("stale_book", "Nothing was placed: the venue's book is crossed.", retryable=True)
+
+    if live:
+        match = matching.at_limit(request, terms, market.book, snapshot.builder_rate)
+    else:
+        match = matching.on_paper(request, terms, market.available, controls.tightest("price_collar"))
+    venue_rules.check_post_only(request, terms, market.available)
+    if request.side == Side.SELL:
+        venue_rules.check_holding(match.size, state.sellable(request.contract))
+    if match.size or not match.shortfall or request.may_rest:
+        venue_rules.check_size(request, terms, match.size, match.order_usd, state.sellable(request.contract))
+
+    limits = [limit.plus(state.usage) for limit in controls.limits]
+    proposal = Proposal(request, match, _in_its_cluster(state, request, controls), remaining_legs)
+    if controls.without_grant and not proposal.reduces:
+        raise controls.without_grant
+    gate.check(proposal, controls.halts, limits)
+    if controls.in_doubt:
+        reason = f"Nothing was sent: the venue has yet to say what became of {controls.in_doubt} in this market."
+        raise Refusal("awaiting_reconciliation", reason, retryable=True, retry_after_seconds=5)
+    venue_rules.check_no_cross(request, match.reach, controls.at_venue if live else state.working)
+    matching.check_fillable(match)
+
+    unseen_up_to = None if proposal.reduces else controls.approval_above_usd
+    met = replace(snapshot, book=market.book, as_of=market.book_as_of or snapshot.as_of)
+    after = _placed(proposal.state, request, match, market.book)
+    return Outcome(
+        request, match, met, after, proposal.reduces, unseen_up_to is not None and match.order_usd > unseen_up_to
+    )
+
+
+def decide_twin(state: AccountState, request: OrderRequest, snapshot: Snapshot) -> Outcome | None:
+    """Repeat on paper a live order that has passed the gate, against the book that it saw. None if nothing fills."""
+    if request.side == Side.SELL:
+        if not (size := min(request.size or ZERO, state.sellable(request.contract))):
+            return None
+        request = replace(request, size=size)
+    match = matching.on_paper(request, snapshot.terms, snapshot.book, None)
+    if not match.fillable:
+        return None
+    after = _placed(seeing(state, request.market.pk, snapshot), request, match, snapshot.book)
+    return Outcome(request, match, snapshot, after)
+
+
+def seeing(state: AccountState, market_pk: int, snapshot: Snapshot) -> AccountState:
+    """The account with the snapshot's book, unless the stored one is newer: what it consumed is of that one."""
+    market = state.markets[market_pk]
+    if market.book_as_of and market.book_as_of >= snapshot.as_of:
+        return state
+    return state.with_market(market_pk, replace(market, book=snapshot.book, book_as_of=snapshot.as_of, stale=False))
+
+
+def _in_its_cluster(state: AccountState, request: OrderRequest, controls: Controls) -> AccountState:
+    if not state.scored:
+        return state
+    event, means = request.market.event_id, max(state.funded, state.cash if state.cutoff else state.equity)
+    linked, cap = state.linked_events.get(event, frozenset()), controls.tightest("max_event_usd")
+    entered = clusters.entered(state.clusters, event, linked, request.event_budget_usd, cap, means)
+    return state if entered == state.clusters else replace(state, clusters=entered)
+
+
+def _placed(state: AccountState, request: OrderRequest, match: Match, book: OrderBook) -> AccountState:
+    if match.fills:
+        market = state.markets[request.market.pk]
+        consumed = liquidity.consume(market.consumed, book, request.outcome, request.side, match.fills)
+        state = state.with_market(request.market.pk, replace(market, consumed=consumed)).after(match.trade, NEW_ORDER)
+    state = replace(
+        state,
+        working=(*state.working, WorkingOrder(match.pending, match.reach)) if match.pending.size else state.working,
+        legs=(*state.legs, match.trade) if request.basket and match.fills else state.legs,
+        orders_in_last_minute=state.orders_in_last_minute + 1,
+    ).netted()
+    return _noting_overrun(state, request.market.event_id, request.basket.pk) if request.basket else state
+
+
+def _noting_overrun(state: AccountState, event: int, basket: int | None) -> AccountState:
+    """Mark a bet that is past its budget, after each leg, so that a basket that is cut off half way stays marked."""
+    bet = clusters.holding(state.clusters, frozenset([event]))
+    if not bet or bet.overrun_by not in (None, basket):
+        return state
+    over = state.exposure.worst_after(bet.realized, bet.events) < -bet.budget
+    noted = replace(bet, overrun_by=basket if over else None)
+    return replace(state, clusters=clusters.changed(state.clusters, bet, noted))

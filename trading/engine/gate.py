@@ -1,0 +1,171 @@
+"""The risk gate. Every order and dry run passes through it, paper or live."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
+
+from core.amounts import ZERO, plain
+from core.errors import Refusal, over_limit
+from markets.pricing.book import Side
+from trading.engine import clusters
+from trading.engine.exposure import Exposure
+from trading.engine.matching import Match
+from trading.engine.requests import OrderRequest
+from trading.engine.state import AccountState
+from trading.engine.trades import Trade
+from trading.engine.usage import LimitUsage
+
+
+class HaltInForce(NamedTuple):
+    full: bool
+    # Empty for all.
+    venue: str
+    refusal: Refusal
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """An order, and what it would do to its account."""
+
+    request: OrderRequest
+    match: Match
+    state: AccountState
+    # Worst cases are judged as they will stand once the rest of its basket has filled.
+    remaining_legs: Sequence[Trade] = ()
+
+    @property
+    def before(self) -> Exposure:
+        return self.state.exposure
+
+    @cached_property
+    def after(self) -> Exposure:
+        trades = (self.match.trade, *self.remaining_legs)
+        return reduce(Exposure.after, trades, self.before.awaiting(self.match.pending))
+
+    @cached_property
+    def reduces(self) -> bool:
+        """True for a sell that does not worsen the worst case. Selling one leg of a hedge can."""
+        return self.request.side == Side.SELL and self.after.worst_result >= self.before.worst_result
+
+
+def check(proposal: Proposal, halts: Iterable[HaltInForce], limits: Sequence[LimitUsage]) -> None:
+    check_halts(halts, proposal.request.market.venue, reduces=proposal.reduces)
+    if proposal.reduces:
+        return
+    for rule in RULES:
+        for limit in limits:
+            rule(proposal, limit)
+    _budget(proposal)
+    _cash(proposal)
+    check_order_rate(limits)
+
+
+def check_halts(halts: Iterable[HaltInForce], venue: str, *, reduces: bool) -> None:
+    for halt in sorted(halts, key=lambda halt: not halt.full):
+        if halt.venue in ("", venue) and (halt.full or not reduces):
+            raise halt.refusal
+
+
+def check_order_rate(limits: Sequence[LimitUsage]) -> None:
+    for limit in limits:
+        count = limit.used.orders_in_last_minute + 1
+        _cap(limit, "max_orders_per_minute", count, "This would be order {} within a minute", retryable=True)
+
+
+def _cap(limit: LimitUsage, name: str, attempted: Decimal | int, what: str, **more: Any) -> None:
+    cap = getattr(limit.policy, name)
+    if cap is not None and attempted > cap:
+        what = what.format(plain(Decimal(attempted)))
+        raise over_limit(name, cap, attempted, what, scope=limit.policy.scope, **more)
+
+
+def _cap_rise(limit: LimitUsage, name: str, used: Decimal, rise: Decimal, what: str) -> None:
+    # Completing a hedge lowers the worst case, and passes even where a lowered cap is already exceeded.
+    if rise > 0:
+        _cap(limit, name, used + rise, what)
+
+
+def _allowed(proposal: Proposal, limit: LimitUsage) -> None:
+    market = proposal.request.market
+    for name, value in (("allowed_venues", market.venue), ("allowed_categories", market.category)):
+        allowed, scope = getattr(limit.policy, name), limit.policy.scope
+        if allowed is not None and value not in allowed:
+            reason = f"This {scope}'s {name} are {', '.join(allowed)}, and this market's is {value}."
+            raise Refusal("not_allowed", reason, limit_name=name, scope=scope, limit=allowed, attempted=value)
+
+
+def _daily_loss(proposal: Proposal, limit: LimitUsage) -> None:
+    if limit.reduce_only:
+        loss, cap = limit.loss_today, limit.policy.daily_loss_usd or ZERO
+        what = f"Only reducing orders pass until midnight UTC: today's loss reached ${plain(loss)}"
+        raise over_limit("daily_loss_usd", cap, loss, what, scope=limit.policy.scope)
+
+
+def _order_size(proposal: Proposal, limit: LimitUsage) -> None:
+    _cap(limit, "max_order_usd", proposal.match.order_usd, "This order is for ${}")
+
+
+def _collar(proposal: Proposal, limit: LimitUsage) -> None:
+    _cap(limit, "price_collar", proposal.match.past_best_quote, "This order would trade {} past the best quote")
+
+
+def _market(proposal: Proposal, limit: LimitUsage) -> None:
+    pk, what = proposal.request.market.pk, "The worst case in this market would be ${} with fees and working orders"
+    rise = proposal.after.by_market.get(pk, ZERO) - proposal.before.by_market.get(pk, ZERO)
+    _cap_rise(limit, "max_market_usd", limit.used.by_market.get(pk, ZERO), rise, what)
+
+
+def _event(proposal: Proposal, limit: LimitUsage) -> None:
+    """Judge its own event and those of its ladder, whose worst case rises when a hedge is sold."""
+    own = proposal.match.trade.event
+    sets = (events for side in (proposal.before, proposal.after) for events in side.by_netting_set if own in events)
+    for event in dict.fromkeys((own, *sorted(frozenset[int]().union(*sets)))):
+        rise = proposal.after.by_event.get(event, ZERO) - proposal.before.by_event.get(event, ZERO)
+        what = f"The worst case in {'this event' if event == own else 'an event that this hedges'} would be ${{}}"
+        _cap_rise(limit, "max_event_usd", limit.used.by_event.get(event, ZERO), rise, what)
+
+
+def _bankroll(proposal: Proposal, limit: LimitUsage) -> None:
+    rise = proposal.after.at_risk - proposal.before.at_risk
+    _cap_rise(limit, "bankroll_usd", limit.used.at_risk, rise, "All money at risk would be ${}")
+
+
+def _open_orders(proposal: Proposal, limit: LimitUsage) -> None:
+    if proposal.request.may_rest and proposal.match.pending.size:
+        _cap(limit, "max_open_orders", limit.used.open_orders + 1, "This would make {} open orders")
+
+
+def _budget(proposal: Proposal) -> None:
+    """Keep a bet within the budget that was fixed before it began. The skill test holds only then."""
+    if bet := clusters.holding(proposal.state.clusters, frozenset([proposal.match.trade.event])):
+        # A basket's remaining legs will join it too, if they are linked to it.
+        linked = proposal.state.linked_events
+        events = bet.events | {
+            leg.event for leg in proposal.remaining_legs if linked.get(leg.event, set()) & bet.events
+        }
+        gain = proposal.after.realized_in(events) - proposal.before.realized_in(events)
+        before = -proposal.before.worst_after(bet.realized, events)
+        after = -proposal.after.worst_after(bet.realized + gain, events)
+        if after > max(before, bet.budget):
+            reason = (
+                f"The worst case in this event and those linked to it would be ${plain(after)}; "
+                f"its budget was fixed at ${plain(bet.budget)} by its first order."
+            )
+            details: dict[str, Any] = {"limit_name": "event_budget_usd", "scope": "agent", "limit": bet.budget}
+            raise Refusal("limit_exceeded", reason, **details, attempted=after)
+
+
+def _cash(proposal: Proposal) -> None:
+    state, cost = proposal.state, proposal.match.trade.cost + proposal.match.pending.cost
+    if cost and cost > state.free_cash:
+        reserved = state.totals.reserved_usd
+        besides = f", besides ${plain(reserved)} reserved for working orders" if reserved else ""
+        reason = f"This order costs ${plain(cost)} with fees, and the account has ${plain(state.free_cash)}{besides}."
+        if state.owed:
+            reason += f" Its ${plain(state.owed)} of winnings cannot be spent until the venue pays them."
+        raise Refusal("insufficient_cash", reason, limit_name="cash_usd", limit=state.free_cash, attempted=cost)
+
+
+RULES = (_allowed, _daily_loss, _order_size, _collar, _market, _event, _bankroll, _open_orders)

@@ -1,0 +1,248 @@
+"""Executing an order with real money: the intent is committed first, and then it is sent, once."""
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+
+from accounts.actors import SYSTEM, Actor
+from accounts.alerts import raise_alert, withdraw_alerts
+from accounts.locks import tenant_lock
+from accounts.models import Mode
+from core import clock
+from core.amounts import ZERO, plain
+from core.db import rows
+from core.db.transactions import LockTimeout
+from core.errors import Refusal
+from markets import feed
+from markets.access import View
+from markets.books.prices import require_books
+from markets.models import Market
+from markets.pricing.book import Side
+from markets.venues.broker import Broker, Builder, Declined, OutcomeUnknown, Sealed, Unreadable
+from markets.venues.http import VenueError
+from trading.accounting import booking
+from trading.custody.models import VenueAccount
+from trading.custody.vault import broker_for
+from trading.engine import venue_rules
+from trading.engine.decide import Controls, Outcome, Snapshot
+from trading.engine.requests import OrderRequest
+from trading.live import balances, grants, tracking, twins, unreadable
+from trading.models import Account, Baseline, Fill, Grant, HaltKind, Order, Submission
+from trading.models.states import OrderStatus
+from trading.orders.duplicates import DUPLICATE_WINDOW
+from trading.orders.placing import no_grant
+from trading.risk import halts
+
+APPROVAL_WAIT = timedelta(minutes=15)
+# An order that was held up for longer may already have been given up for lost.
+SEND_WITHIN = timedelta(seconds=10)
+
+
+@dataclass
+class LiveExecution:
+    request: OrderRequest
+    # The officer's reason, for an order that has been waiting for approval.
+    approval: str | None = None
+    mode = Mode.LIVE
+
+    venue_account: Any = field(init=False)
+    broker: Broker = field(init=False)
+    builder: Builder | None = field(init=False)
+    snapshot: Snapshot = field(init=False)
+    grant: Grant | None = field(init=False)
+
+    def consult(self, account: Account, arrived: datetime) -> Snapshot:
+        snapshot = self._read_venue(account, arrived)
+        # Or an agent without a grant could have any number of markets' balances followed.
+        if self.request.side == Side.BUY and not self.venue_account.granted:
+            raise no_grant()
+        try:
+            balances.take_baseline(self.venue_account, self.broker, self.request.market, self.venue_account.used_at)
+        except VenueError as error:
+            if isinstance(error, Unreadable):
+                unreadable.note_balances(self.venue_account, error)
+            raise _nothing_sent(error) from None
+        return snapshot
+
+    def look(self, account: Account, view: View, now: datetime) -> Snapshot:
+        market = self.request.market
+        snapshot, book = self._read_venue(account, now), require_books([market], view)[market.pk]
+        return replace(snapshot, book=book.levels, as_of=book.as_of)
+
+    def restrict(self, account: Account, controls: Controls) -> Controls:
+        market = self.request.market
+        if _usable_account(account, market.venue).entered_at != self.venue_account.entered_at:
+            raise Refusal("credential_changed", "The venue credential was changed just now.", retryable=True)
+        self.grant = grants.active_grant(account.agent)
+        shared = next((limit.policy for limit in controls.limits if limit.policy.scope == "tenant"), None)
+        if not self.grant:
+            controls = replace(controls, without_grant=no_grant())
+        elif unset := [name for name in grants.NEEDED_OF_THE_TENANT if getattr(shared, name, None) is None]:
+            reason = (
+                f"Live trading needs limits on the team's agents together. A risk officer must set {', '.join(unset)}."
+            )
+            controls = replace(controls, without_grant=Refusal("tenant_limits_unset", reason))
+        elif self.approval is None:
+            controls = replace(controls, approval_above_usd=self.grant.approval_above_usd)
+        sent = [row for row in _followed_in(market) if row.sent_at]
+        return replace(
+            controls,
+            at_venue=tuple(row.order.working for row in sent if not row.ended),
+            in_doubt=next((row.order.uid for row in sent if _is_in_doubt(row)), ""),
+        )
+
+    def rehearse(self, order: Order, outcome: Outcome) -> list[Fill]:
+        # A real order leaves this to the venue. Kalshi holds cash by shard, and only this market's counts.
+        with suppress(VenueError):
+            if (cost := outcome.match.pending.cost) and cost > (cash := self.broker.cash(order.market)):
+                reason = (
+                    f"This order needs ${plain(cost)}, and {self.venue_account} has ${plain(cash)} for this market."
+                )
+                raise Refusal("insufficient_cash", reason, limit_name="venue_cash_usd", limit=cash, attempted=cost)
+        self._seal(order, outcome, clock.now())
+        order.status = OrderStatus.PENDING_APPROVAL if outcome.needs_approval else OrderStatus.OPEN
+        return []
+
+    def admit(self, order: Order, outcome: Outcome, actor: Actor) -> list[Fill]:
+        now, pending = clock.now(), outcome.match.pending
+        # Also for one that must wait, so that nobody is asked to approve what the venue cannot take.
+        sealed, grant, is_new = self._seal(order, outcome, now), None if outcome.reduces else self.grant, not order.pk
+        if self.approval is not None:
+            order.reason = self.approval
+            booking.record(order, actor, "order.approved")
+            withdraw_alerts(order.uid, actor)
+        submission = Submission(tenant_id=order.tenant_id) if is_new else order.submission
+        submission.venue_account, submission.grant = self.venue_account, grant
+        submission.builder = asdict(self.builder) if self.builder else None
+        submission.size, submission.budget_usd = sealed.size or pending.size, sealed.budget_usd
+        submission.fee_bound_usd = pending.fee
+        if outcome.needs_approval:
+            order.status = OrderStatus.PENDING_APPROVAL
+            order.reason = "It is over the size that the grant lets through unseen."
+            wait_until = min(filter(None, (now + APPROVAL_WAIT, order.expires_at)))
+            submission.check_at = submission.approval_expires_at = wait_until
+        else:
+            order.move_to(OrderStatus.UNKNOWN)
+            order.reason, submission.reference, submission.body = "It is being sent.", sealed.reference, sealed.body
+            submission.sent_at = submission.changed_at = now
+            submission.check_at = now + tracking.SENDER_ANSWERS_WITHIN
+        rows.save(order)
+        submission.order = order
+        submission.save(force_insert=is_new)
+        action = "order.awaiting_approval" if outcome.needs_approval else "order.sending"
+        booking.record(order, actor, action, grant_id=grant and grant.uid, reference=submission.reference or None)
+        if outcome.needs_approval:
+            _ask_for_approval(order)
+        return []
+
+    def submit(self, order: Order, fills: list[Fill]) -> tuple[Order, list[Fill]]:
+        if order.status != OrderStatus.PENDING_APPROVAL:
+            # It is committed and may be at the venue, so its sender must not hear "try again". The worker follows it.
+            with suppress(LockTimeout):
+                order = _send(order, self.broker, self.snapshot)
+        return order, list(order.fills.all()) if order.submission.finality else []
+
+    def follow_up(self, order: Order) -> Order:
+        if not order.closed_at:
+            with suppress(LockTimeout):
+                tracking.check(order)
+        return Order.objects.select_related("market", "account").get(pk=order.pk)
+
+    def _read_venue(self, account: Account, arrived: datetime) -> Snapshot:
+        if not settings.CONFIG.live_trading_enabled:
+            reason = "Live trading is off on this deployment. Only its operator can turn it on."
+            raise Refusal("live_trading_disabled", reason)
+        request, market = self.request, self.request.market
+        self.venue_account = _usable_account(account, market.venue)
+        terms = feed.current_terms(market, arrived)
+        venue_rules.check_market(request, terms, arrived)
+        book, self.broker = feed.current_book(market, arrived), broker_for(self.venue_account)
+        try:
+            self.builder = builder = self.broker.builder()
+        except VenueError as error:
+            raise _nothing_sent(error) from None
+        rate = max(builder.rate(maker=False), builder.rate(maker=request.may_rest)) if builder else ZERO
+        self.snapshot = Snapshot(terms, book.levels, book.as_of, feed.is_simulated(market), rate)
+        return self.snapshot
+
+    def _seal(self, order: Order, outcome: Outcome, now: datetime) -> Sealed:
+        pending = outcome.match.pending
+        sealed = self.broker.seal(tracking.ticket_of(order, pending.size, now, self.builder), self.snapshot.terms)
+        order.open_size, order.open_fee_usd = pending.size, pending.fee
+        return sealed
+
+
+def _usable_account(trader: Account, venue: str) -> VenueAccount:
+    """The tenant's account at the venue, with its baseline's `used_at` and whether the agent is `granted`."""
+    known = VenueAccount.objects.select_related("tenant").annotate(
+        used_at=Subquery(Baseline.objects.filter(pk=OuterRef("pk")).values("used_at")),
+        granted=Exists(grants.active().filter(agent=trader.agent_id)),
+    )
+    account = known.filter(venue=venue).first() or VenueAccount(venue=venue)
+    if not account.usable:
+        raise Refusal("no_credential", f"{account.obstacle} A risk officer can see to it under Venues.")
+    return account
+
+
+def _nothing_sent(error: VenueError) -> Refusal:
+    return Refusal("venue_unavailable", f"Nothing was sent: {error}.", retryable=error.retryable)
+
+
+def _followed_in(market: Market) -> QuerySet[Submission]:
+    """The working orders of every agent that shares the venue account."""
+    working = Submission.objects.filter(check_at__isnull=False, order__market=market, order__closed_at=None)
+    return working.select_related("order__market", "order__account__agent")
+
+
+def _is_in_doubt(submission: Submission) -> bool:
+    """Whether the venue may or may not have it. One that is merely on its way is not, unless its sender has died."""
+    overdue = submission.sent_at is not None and submission.sent_at < clock.now() - DUPLICATE_WINDOW
+    return submission.in_doubt or (overdue and not submission.venue_id)
+
+
+def _ask_for_approval(order: Order) -> None:
+    agent = order.account.agent
+    what = f"{order.side} {plain(order.open_size)} {order.outcome_name} at {plain(order.price or ZERO)}"
+    title = f"A live order of {agent} is waiting for approval"
+    detail = f"{order.uid} would {what} in “{order.market.title}”. Decide it within 15 minutes."
+    raise_alert(order.tenant, "approval", title, detail, agent=agent, awaits=order.uid)
+
+
+def _send(order: Order, broker: Broker, snapshot: Snapshot) -> Order:
+    """Send it once, and return it as the venue then shows it."""
+    sent = order.submission
+    assert sent.sent_at
+    if tracking.withdraw_if_cancelled(order):
+        return tracking.reloaded(order).order
+    try:
+        if clock.now() > sent.sent_at + SEND_WITHIN:
+            raise Declined("The server was held up, so nothing was sent.", retryable=True)
+        sent.venue_id = broker.send(Sealed(sent.reference, sent.body or {}))
+    except Declined as declined:
+        return _note_declined(order, declined)
+    except OutcomeUnknown as silence:
+        tracking.note_doubt(order, str(silence))
+    # Until this is recorded, a cancel finds the order by its reference.
+    answer = tracking.read(sent)
+    with tenant_lock(order.account.tenant):
+        submission = tracking.reloaded(order)
+        twins.place_twin(submission, snapshot)
+        with tracking.updating(submission) as unbooked:
+            tracking.note_accepted(submission, sent.venue_id)
+            tracking.note_answer(submission, answer, unbooked)
+    return submission.order
+
+
+def _note_declined(order: Order, declined: Declined) -> Order:
+    with tenant_lock(order.tenant):
+        order = tracking.reloaded(order).order
+        refusal = Refusal("venue_rejected", str(declined), retryable=declined.retryable, **declined.details)
+        tracking.refuse(order, refusal, SYSTEM)
+        if declined.stops_account:
+            venue = order.market.venue
+            halts.halt(order.tenant, HaltKind.FULL, actor=SYSTEM, mode=Mode.LIVE, venue=venue, reason=str(declined))
+    return order

@@ -1,0 +1,43 @@
+"""Telling a retry from a new order."""
+
+from datetime import datetime, timedelta
+
+from accounts.models import Mode
+from core.errors import Refusal
+from trading.engine.requests import OrderRequest
+from trading.models import Account, Order
+from trading.models.states import OrderStatus
+
+DUPLICATE_WINDOW = timedelta(seconds=10)
+
+
+def earlier_order(account: Account, request: OrderRequest, arrived: datetime) -> Order | None:
+    """The order with this one's key or, without a key, an identical one that was accepted just before."""
+    if not request.idempotency_key:
+        return _recent_duplicate(account, request, arrived)
+    keyed = Order.objects.filter(account=account, idempotency_key=request.idempotency_key).exclude(idempotency_key="")
+    order = keyed.select_related("market", "account").first()
+    if order and any(getattr(order, name) != value for name, value in request.contents.items()):
+        raise key_conflict(order.uid)
+    return order
+
+
+def check_not_resent(account: Account, request: OrderRequest, arrived: datetime) -> None:
+    """Refuse a live order that repeats a recent one under another key."""
+    if account.mode == Mode.LIVE and (earlier := _recent_duplicate(account, request, arrived)):
+        reason = (
+            f"Nothing was sent: {earlier.uid} was the same order, under another idempotency_key, less than 10 s ago. "
+            "To retry that one, reuse its key. If you do mean a second order, wait and send this again."
+        )
+        details = {"earlier_order_id": earlier.uid, "retry_after_seconds": 10}
+        raise Refusal("possible_duplicate", reason, retryable=True, **details)
+
+
+def key_conflict(earlier_uid: str) -> Refusal:
+    reason = f"This idempotency_key was used for a different order, {earlier_uid}. Use a new key for a new order."
+    return Refusal("idempotency_conflict", reason, field="idempotency_key")
+
+
+def _recent_duplicate(account: Account, request: OrderRequest, arrived: datetime) -> Order | None:
+    recent = Order.objects.filter(account=account, created_at__gte=arrived - DUPLICATE_WINDOW, **request.contents)
+    return recent.exclude(status=OrderStatus.REJECTED).order_by("created_at").first()

@@ -1,0 +1,104 @@
+"""Reading an order's account in one query, with flags that say which further checks it needs."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
+from django.utils import timezone
+
+from accounts.auth.callers import Trader
+from accounts.models import ApiKey, Mode, Policy
+from core.amounts import MICRO, ZERO
+from core.db.fields import AmountField
+from core.db.prepared import first, prepared
+from markets.models import Reading
+from trading.accounting.loading import ActiveAccount
+from trading.accounting.queries import Moments, orders_since, with_activity
+from trading.engine.requests import OrderRequest
+from trading.models import Account, Entered, Order, Position
+from trading.models.states import OrderStatus
+from trading.orders.duplicates import DUPLICATE_WINDOW
+
+NEVER = datetime(9000, 1, 1, tzinfo=UTC)
+
+
+def before_venue(trader: Trader, mode: str, request: OrderRequest, arrived: datetime) -> ActiveAccount | None:
+    """With `may_repeat`, `at_order_rate`, `holds_elsewhere`, `working_in_market` and `new_to_market`."""
+    arguments = trader.agent.pk, mode, request.market.event_id, *_identity(mode, request, arrived)
+    return first(_before_venue(*arguments, *Moments.before(arrived)))
+
+
+def under_lock(trader: Trader, account: Account, request: OrderRequest, arrived: datetime, now: datetime) -> Any:
+    """With `may_repeat` and `key_ended`."""
+    key, real_now = trader.key.pk if trader.key else 0, timezone.now()  # noqa: TID251 (keys keep real time)
+    arguments = account.pk, key, real_now, *_identity(account.mode, request, arrived), *Moments.before(now)
+    return _under_lock(*arguments)[0]
+
+
+def _identity(mode: str, request: OrderRequest, arrived: datetime) -> tuple[int, str, int, int, datetime]:
+    # On paper, a key alone says whether an order is new.
+    since = NEVER if request.idempotency_key and mode == Mode.PAPER else arrived - DUPLICATE_WINDOW
+    amount, price = (int((figure or ZERO) / MICRO) for figure in (request.size or request.size_usd, request.price))
+    return request.market.pk, request.idempotency_key, amount, price, since
+
+
+def _may_repeat(market: int, key: str, amount: int, price: int, since: datetime) -> Any:
+    own = Order.objects.filter(account=OuterRef("pk"))
+    same = Exact(Coalesce("size", "size_usd"), amount), Exact(Coalesce("price", Value(ZERO, AmountField())), price)
+    alike = own.filter(*same, market=market, created_at__gte=since)
+    return Exists(own.filter(idempotency_key=key).exclude(idempotency_key="")) | Exists(
+        alike.exclude(status=OrderStatus.REJECTED)
+    )
+
+
+@prepared
+def _before_venue(
+    agent: int,
+    mode: str,
+    event: int,
+    market: int,
+    key: str,
+    amount: int,
+    price: int,
+    since: datetime,
+    midnight: datetime,
+    minute_ago: datetime,
+    baskets_since: datetime,
+) -> QuerySet[Any]:
+    rated = Policy.objects.filter(mode=mode, max_orders_per_minute__isnull=False)
+    count = Func(orders_since(minute_ago), function="SUM", output_field=IntegerField())
+    by_all = Subquery(Account.objects.filter(mode=mode).values(count=count))
+    own_rate = Q(agent=agent, max_orders_per_minute__lte=OuterRef("recent_orders"))
+    playing = Position.objects.filter(account=OuterRef("pk"), in_play=True)
+    in_cluster = Entered.objects.filter(event=event, cluster__account=OuterRef("pk"), cluster__ended_at=None)
+    accounts = Account.objects.filter(agent=agent, mode=mode)
+    return with_activity(accounts, midnight, minute_ago, baskets_since).annotate(  # type: ignore[no-any-return]
+        may_repeat=_may_repeat(market, key, amount, price, since),
+        at_order_rate=Exists(rated.filter(own_rate))
+        | Exists(rated.filter(agent=None, max_orders_per_minute__lte=by_all)),
+        holds_elsewhere=Exists(playing.exclude(market=market)),
+        working_in_market=Exists(playing.filter(market=market, open_orders__gt=0)),
+        new_to_market=~Exists(in_cluster) | ~Exists(Reading.objects.filter(pk=market)),
+    )
+
+
+@prepared
+def _under_lock(
+    account: int,
+    api_key: int,
+    real_now: datetime,
+    market: int,
+    key: str,
+    amount: int,
+    price: int,
+    since: datetime,
+    midnight: datetime,
+    minute_ago: datetime,
+    baskets_since: datetime,
+) -> QuerySet[Any]:
+    ended = ApiKey.objects.filter(Q(revoked_at__isnull=False) | Q(expires_at__lte=real_now), pk=api_key)
+    return with_activity(Account.objects.filter(pk=account), midnight, minute_ago, baskets_since).annotate(  # type: ignore[no-any-return]
+        may_repeat=_may_repeat(market, key, amount, price, since), key_ended=Exists(ended)
+    )

@@ -1,0 +1,123 @@
+"""Booking changes to an account, marking it to market, and acting on a day's loss."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from django.db.models import Max
+from django.db.models.functions import Trunc
+from django_scopes import scopes_disabled
+
+from accounts.actors import SYSTEM
+from accounts.alerts import raise_alert
+from accounts.audit import trail
+from accounts.locks import tenant_lock
+from accounts.models import Policy, Tenant
+from core import clock
+from core.amounts import plain
+from core.db import rows
+from core.db.retention import forget
+from core.isolation import isolated
+from markets.access import CURRENT
+from markets.books.store import watch
+from markets.models import Market
+from markets.pricing.book import Side
+from trading.accounting import booking, saving
+from trading.accounting.loading import current, load, load_portfolios
+from trading.accounting.portfolio import Portfolio
+from trading.engine.state import AccountState
+from trading.engine.trades import Trade
+from trading.engine.usage import LimitUsage, Usage
+from trading.models import Account, EquityPoint, Order, Position, SharedLoss
+from trading.risk.limits import limits_over, shared_usage
+
+# From each age on, one point is kept an hour or a day.
+THIN_FROM = {"hour": timedelta(hours=3), "day": timedelta(days=90)}
+# Earlier passes have thinned what is older.
+THIN_BACK = timedelta(days=2)
+
+
+def watch_held_markets() -> None:
+    with scopes_disabled():
+        watch(Position.objects.filter(in_play=True).values_list("market", flat=True).distinct())
+
+
+def mark_accounts() -> None:
+    """Value every account that has anything in play, from stored books."""
+    with scopes_disabled():
+        tenants = list(Tenant.objects.filter(pk__in=Position.objects.filter(in_play=True).values("tenant")))
+    for tenant in tenants:
+        with isolated(tenant.slug), tenant_lock(tenant):
+            now, policies = clock.now(), {(row.agent_id, row.mode): row for row in Policy.objects.all()}
+            playing = Account.objects.filter(pk__in=Position.objects.filter(in_play=True).values("account"))
+            for portfolio in load_portfolios(playing, CURRENT, now):
+                account = portfolio.account
+                policy = policies.get((account.agent_id, account.mode))
+                own = [LimitUsage(policy, Usage(), account.recorded_loss(now))] if policy else []
+                save(portfolio, [portfolio.state.netted()], own)
+            for shared in (row for row in policies.values() if not row.agent_id and row.daily_loss_usd is not None):
+                used = shared_usage(shared, now)
+                _record_loss(used, used.loss_today, tenant, now)
+
+
+def mark(account: Account, markets: Sequence[Market], trades: Iterable[tuple[Trade, Order | None]] = ()) -> Account:
+    """Book these trades, and take in what has become of its orders in these markets. Call under the tenant's lock.
+
+    A trade without an order is a settlement. Returns the account as it then stands.
+    """
+    now = clock.now()
+    (portfolio,) = load([current(account, now)], markets, CURRENT, now)
+    state = portfolio.state
+    for trade, order in trades:
+        state = state.after(trade, order.pk) if order else state.after(trade, sale_kind="settlement")
+    save(portfolio, [state.netted()], limits_over(portfolio.account, now))
+    return portfolio.account
+
+
+def save(
+    portfolio: Portfolio, states: Sequence[AccountState], limits: Sequence[LimitUsage], order: Order | None = None
+) -> None:
+    """Store the last of the states that the account has passed through, and the deepest loss in any of them."""
+    account, now = portfolio.account, portfolio.now
+    own = max(state.usage.loss_today for state in states)
+    deepens = bool(limits) and own > account.recorded_loss(now)
+    if deepens:
+        account.deepest_loss_usd, account.deepest_loss_on = own, now.date()
+    saving.save(portfolio, states[-1], order, ("deepest_loss_usd", "deepest_loss_on") if deepens else ())
+    for limit in limits:
+        _record_loss(limit, max(limit.used.loss_today + own, limit.recorded_loss), account.tenant, now, account)
+
+
+def _record_loss(limit: LimitUsage, loss: Decimal, tenant: Tenant, now: datetime, by: Account | None = None) -> None:
+    policy, account = limit.policy, by if limit.policy.scope == "agent" else None
+    if not account and loss > limit.recorded_loss:
+        deepest = {"tenant_id": tenant.pk, "mode": policy.mode, "deepest_loss_usd": loss, "deepest_loss_on": now.date()}
+        rows.upsert(SharedLoss, ["tenant_id", "mode"], [deepest])
+    if not limit.is_reached_by(loss):
+        return
+    if not limit.is_reached_by(limit.recorded_loss):
+        agent, reason = (
+            account.agent if account else None,
+            "Buys are cancelled, and only reducing orders pass until midnight UTC.",
+        )
+        data = {"mode": policy.mode, "scope": policy.scope, "limit_name": "daily_loss_usd", "loss_usd": loss}
+        trail.record(
+            tenant, SYSTEM, "limit.breached", agent=agent, reason=reason, data=data | {"limit": policy.daily_loss_usd}
+        )
+        title = f"{agent or 'The team'} reached its {policy.mode} daily loss limit"
+        raise_alert(tenant, "breach", title, f"Today's loss reached ${plain(loss)}. {reason}", agent=agent)
+    # Each time, because a person may have lowered the limit to a loss that was already made.
+    under_it = [account] if account else Account.objects.filter(mode=policy.mode)
+    buys = Order.objects.filter(account__in=under_it, side=Side.BUY)
+    booking.request_cancel(buys, SYSTEM, "The daily loss limit was reached.")
+
+
+def thin_equity_history() -> None:
+    """Keep fewer points as they age. The day's last survives, which the daily loss is measured from."""
+    now = clock.now()
+    with scopes_disabled():
+        for account in list(Account.objects.values_list("pk", flat=True)):
+            for period, age in THIN_FROM.items():
+                old = EquityPoint.objects.filter(account=account, at__lt=now - age, at__gt=now - age - THIN_BACK)
+                last_of_each = old.values(period=Trunc("at", period)).annotate(last=Max("pk")).values("last")
+                forget(old.exclude(pk__in=last_of_each))

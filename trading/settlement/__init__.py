@@ -1,0 +1,1 @@
+"""Paying out positions in markets that have resolved."""
