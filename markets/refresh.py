@@ -34,8 +34,7 @@ def pass_is_due(venue: str) -> bool:
 def make_due_passes(venue: Venue) -> None:
     """A whole pass can take many minutes, so quick ones go on between its pages."""
     state = health.state_of(venue)
-    has_failed = state.catalogue_failure or health.is_down(state)
-    if has_failed and rate_limits.reserve(f"retry-catalogue:{venue}", RETRY_CATALOGUE_SECONDS) is None:
+    if _has_failed(state) and rate_limits.reserve(f"retry-catalogue:{venue}", RETRY_CATALOGUE_SECONDS) is None:
         return
     last_began = state.refreshed_at
 
@@ -48,12 +47,30 @@ def make_due_passes(venue: Venue) -> None:
 
     if not state.refreshed_at:
         read_busiest_first([venue])
+        state = health.state_of(venue)
     elif state.open_markets > health.MARKETS_PER_INTERVAL:
         quick_pass_if_due()
-    if _whole_pass_is_due(state):
+    if _whole_pass_is_due(state) and not _busiest_go_first(state):
         last_began = clock.now()
         with suppress(VenueError):
             sync_catalogue(venue, quick_pass_if_due)
+
+
+def _busiest_go_first(state: VenueState) -> bool:
+    """Whether a large catalogue's first whole pass should wait, a few minutes at most, for the busiest to be related.
+
+    It shares a process with that work, and would slow it several times over.
+    """
+    if state.catalogue_at or state.open_markets < BUSIEST_MARKETS:
+        return False
+    if _has_elapsed(health.quick_pass_interval(), state.refreshed_at):
+        return False
+    states = map(health.state_of, enabled_venues())
+    return relating_is_due() or any(not (each.refreshed_at or _has_failed(each)) for each in states)
+
+
+def _has_failed(state: VenueState) -> bool:
+    return bool(state.catalogue_failure) or health.is_down(state)
 
 
 def _whole_pass_is_due(state: VenueState) -> bool:

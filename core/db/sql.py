@@ -1,6 +1,6 @@
 """Plain SQL, and expressions that the two databases need spelled differently."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import batched, chain
 from typing import Any
 
@@ -40,6 +40,13 @@ def read_rows(sql: str, parameters: Mapping[str, Any] | None = None) -> list[tup
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
         return list(cursor.fetchall())
+
+
+def stream_rows(sql: str) -> Iterator[tuple[Any, ...]]:
+    """As `read_rows`, without holding them all at once."""
+    with connection.cursor() as cursor:
+        cursor.execute(sql)
+        yield from cursor
 
 
 def integers(values: Iterable[int]) -> str:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import batched
 
-from core.db.sql import read_rows
+from core.db.sql import stream_rows
 from core.db.transactions import write_transaction
 from markets.access import enabled_venues
 from markets.models import Group, Mispricing, venue_label
@@ -26,7 +26,7 @@ type Members = frozenset[int]
 
 def regroup() -> None:
     venue_of, event_of, rungs = {}, {}, []
-    for pk, venue, event, exclusive, variable in read_rows(_OPEN_MARKETS):
+    for pk, venue, event, exclusive, variable in stream_rows(_OPEN_MARKETS):
         venue_of[pk] = sys.intern(venue)
         if exclusive:
             event_of[pk] = event

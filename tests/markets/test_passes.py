@@ -5,7 +5,7 @@ from decimal import Decimal as D
 import pytest
 from django.utils import timezone
 
-from markets import health, tasks
+from markets import health, refresh, tasks
 from markets.catalogue import passes
 from markets.catalogue.passes import sync_catalogue
 from markets.models import Listing, Market, Match, Reading
@@ -47,6 +47,29 @@ def test_the_busiest_markets_of_both_venues_come_first(venues, large):
     markets = [venues.market(venue, volume_24h=volume) for venue, volume in volumes]
     passes.read_busiest_first(["polymarket", "kalshi"])
     assert stored() == {markets[1].id, markets[3].id}
+
+
+@pytest.mark.parametrize("then", ["related", "other venue fails", "time passes"])
+def test_a_first_whole_pass_waits_for_the_busiest_but_not_for_ever(venues, clock, monkeypatch, then):
+    monkeypatch.setattr(refresh, "BUSIEST_MARKETS", 1)
+    venues.market(), venues.market("kalshi")
+    dormant = venues.market(**DORMANT)
+    for _ in range(2):
+        tasks.refresh_catalogue("polymarket")
+        tasks.relate_markets()
+    assert dormant.id not in stored()
+    if then == "time passes":
+        clock.shift(health.quick_pass_interval())
+    elif then == "other venue fails":
+        health.note_failure("kalshi", "it could not be reached")
+    else:
+        tasks.refresh_catalogue("kalshi")
+        tasks.refresh_catalogue("polymarket")
+        assert dormant.id not in stored()
+    if then != "time passes":
+        tasks.relate_markets()
+    tasks.refresh_catalogue("polymarket")
+    assert dormant.id in stored()
 
 
 def test_ranking_keeps_a_bounded_number_of_the_busiest(venues, monkeypatch):
