@@ -24,6 +24,16 @@ DATABASE = "postgresql" if POSTGRES else "sqlite"
 MOMENT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)")
 PORT = re.compile(r"(?<=//127\.0\.0\.1):\d+")
 
+BALANCES_THAT_DIFFER = (
+    "from trading.models import Baseline; print([row.difference for row in Baseline._base_manager.all()])"
+)
+# The only figures that differ from the release's, before and after: hedges now count as what they are sure to pay.
+REVALUED = {
+    *(("2498.03362", "2502.85221"), ("-1.96638", "2.85221")),
+    *(("9.50047", "11.106666"), ("9.50047", "11.106667"), ("-0.65546", "0.950736"), ("-0.65546", "0.950737")),
+    *(("50.4677", "10.4677"), ("449.5323", "489.5323"), ("49.75296", "9.75296"), ("450.24704", "490.24704")),
+}
+
 
 class Upgrade(ExitStack):
     """One of the release's fixtures, with the venues as it left them."""
@@ -80,19 +90,22 @@ def test_a_deployment_opens_whole_and_carries_on(upgrade):
     new.put_in_place(upgrade.fixture)
     new.serve()
     assert new.run("audit", "verify") == upgrade.recorded["verified"]
-    assert list(upgrade.changes(upgrade.recorded["views"], read_views(new, upgrade.cast))) == []
+    changes = upgrade.changes(upgrade.recorded["views"], read_views(new, upgrade.cast))
+    assert {(str(before), str(after)) for _, before, after in changes} == REVALUED
 
     for venue in VENUES:
         upgrade.sandbox.world.markets[market_id(venue, "comet")].trade("0.30", 100)
     new.run("sync")
     check_resting_orders_filled(upgrade, new)
     check_paid_once(upgrade, new)
+    check_kalshi_pairs_are_netted(upgrade, new)
     check_trading_carries_on(upgrade, new)
     check_credit_is_drawn_on(upgrade, new)
     assert "guest@example.com" in new.http.get(f"/join/{upgrade.cast['invitation']}/").raise_for_status().text
     new.run("sync")
     check_paid_once(upgrade, new)
     assert new.run("audit", "verify").count(": ok") == 3
+    assert new.run("shell", "--no-imports", "-c", BALANCES_THAT_DIFFER).strip() == "['', '']"
 
 
 def check_resting_orders_filled(upgrade, new):
@@ -108,6 +121,14 @@ def check_paid_once(upgrade, new):
     after = new.tool(upgrade.keys["unpaid"], "get_position")["paper"]
     assert (after["positions"], D(after["cash_usd"])) == ([], D(before["cash_usd"]) + 50)
     assert [row["subject"] for row in whole(new, upgrade.token, "audit?action=position.settled")].count(UNPAID) == 1
+
+
+def check_kalshi_pairs_are_netted(upgrade, new):
+    for venue, pairs, sizes in (("kalshi", 40, ["20"]), ("polymarket", 0, ["60", "40"])):
+        before = upgrade.recorded["views"][f"acme/{venue}-pair: get_position"]["paper"]
+        after = new.tool(upgrade.keys[f"{venue}-pair"], "get_position")["paper"]
+        assert [row["size"] for row in after["positions"]] == sizes
+        assert D(after["cash_usd"]) == D(before["cash_usd"]) + pairs
 
 
 def check_trading_carries_on(upgrade, new):
@@ -158,7 +179,7 @@ def check_restore(upgrade, new, backup):
         for index in indexes
         for name in ("cancelling", "reason")
     }
-    changes = {path: values for path, *values in upgrade.changes(*views)}
+    changes = {path: values for path, *values in upgrade.changes(*views) if tuple(map(str, values)) not in REVALUED}
     assert {path: values for path, values in changes.items() if path not in cancelling} == {}
     assert changes.keys() == cancelling
 
