@@ -6,10 +6,8 @@ from collections.abc import MutableMapping, Sequence
 
 from cachetools import TTLCache
 from django.db import connection
-from django.db.models import QuerySet
 
 from accounts.models import RateLimit
-from core.db.prepared import first, prepared
 from core.db.retention import forget
 from core.db.sql import read_rows
 from core.db.transactions import writing
@@ -46,12 +44,8 @@ def reserve(name: str, seconds: float, *, within: float = 0) -> float | None:
 
 def seconds_reserved(name: str) -> float:
     """How long until the last slot that was reserved ends."""
-    return max((first(_free_at(name)) or 0) - _now(), 0) / MICROSECONDS
-
-
-@prepared
-def _free_at(name: str) -> QuerySet[RateLimit, int]:
-    return RateLimit.objects.filter(name=name).values_list("free_at", flat=True)
+    free_at = RateLimit.objects.filter(name=name).values_list("free_at", flat=True).first()
+    return max((free_at or 0) - _now(), 0) / MICROSECONDS
 
 
 def allow(name: str, per_minute: int) -> bool:

@@ -100,8 +100,11 @@ def last_seen_book(market_pk: int) -> KnownBook | None:
 def load_books(market_pks: Collection[int]) -> dict[int, KnownBook]:
     """As `books`, straight from the database."""
     nonblocking.about_to_block()
-    rows = (row for pks in batched(market_pks, LONGEST_LIST, strict=False) for row in _book_rows(pks))
-    return {row.pk: KnownBook(row.levels, row.since, row.as_of) for row in rows}
+    return {pk: KnownBook(row.levels, row.since, row.as_of) for pk, row in stored_books(market_pks).items()}
+
+
+def stored_books(market_pks: Collection[int]) -> dict[int, Book]:
+    return {book.pk: book for pks in batched(market_pks, LONGEST_LIST, strict=False) for book in _book_rows(pks)}
 
 
 def note_books(stored: dict[int, KnownBook]) -> None:

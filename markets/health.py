@@ -114,7 +114,9 @@ def state_of(venue: Venue) -> VenueState:
 
 
 def any_simulated(venues: list[Venue]) -> bool:
-    return _any_simulated.get(tuple(venues), lambda: bool(_simulated(venues)))
+    return _any_simulated.get(
+        tuple(venues), lambda: VenueState.objects.filter(venue__in=venues, simulated=True).exists()
+    )
 
 
 def quick_pass_interval() -> timedelta:
@@ -167,7 +169,7 @@ def check(venue: Venue, now: datetime) -> Health:
         return Health(state, "down", f"The last read failed: {state.failure}. Stored data is served with its age.")
     if state.catalogue_failure:
         return Health(state, "degraded", f"The last catalogue pass did not finish: {state.catalogue_failure}.")
-    if _books_failing(venue, now - FAILING_FOR):
+    if SkippedRecord.objects.filter(venue=venue, kind="book", seen_at__gt=now - FAILING_FOR).exists():
         return Health(state, "degraded", f"Its format has changed: some books cannot be read. {RUN_CHECK}")
     if not state.refreshed_at or not state.scanned_at:
         return Health(state, "loading", "The first pass over its catalogue has not finished.")
@@ -195,15 +197,5 @@ def _trouble(venues: list[Venue], now: datetime) -> Trouble:
 
 
 @prepared
-def _books_failing(venue: Venue, since: datetime) -> QuerySet[SkippedRecord, int]:
-    return SkippedRecord.objects.filter(venue=venue, kind="book", seen_at__gt=since).values_list("pk", flat=True)[:1]
-
-
-@prepared
 def _state(venue: Venue) -> QuerySet[VenueState]:
     return VenueState.objects.filter(venue=venue)
-
-
-@prepared
-def _simulated(venues: list[Venue]) -> QuerySet[VenueState, str]:
-    return VenueState.objects.filter(venue__in=venues, simulated=True).values_list("pk", flat=True)

@@ -25,7 +25,7 @@ hypothesis_settings.load_profile("seeded")
 SLOW = (
     *("tests/system/", "tests/mcp_gateway/hosts/test_bridge.py", "tests/trading/test_state_machine.py"),
     *("tests/markets/history/test_recordings.py", "tests/markets/test_recordings.py"),
-    *("tests/web/test_access.py", "tests/mcp_gateway/rest/test_openapi.py"),
+    *("tests/test_prepared_queries.py", "tests/web/test_access.py", "tests/mcp_gateway/rest/test_openapi.py"),
 )
 
 

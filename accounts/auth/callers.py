@@ -113,10 +113,10 @@ def authenticate_person(secret: str) -> Membership:
 
 def confirm(trader: Trader) -> None:
     """Check again, under the tenant's lock: a key can be revoked while an order waits for its book."""
-    if _retired(trader.agent.pk):
+    if Agent.objects.filter(pk=trader.agent.pk, retired_at__isnull=False).exists():
         raise Refusal("agent_retired", "This agent is retired.")
     if trader.key:
-        _require_active(_key_now(trader.key.pk)[0])
+        _require_active(ApiKey.objects.get(pk=trader.key.pk))
 
 
 def _key_for(secret: str, mcp_url: str) -> ApiKey:
@@ -139,13 +139,3 @@ def _require_active(key: Credential) -> None:
 @prepared
 def _key_with(key_digest: str) -> QuerySet[ApiKey]:
     return ApiKey.objects.select_related("agent__tenant").filter(digest=key_digest)
-
-
-@prepared
-def _key_now(pk: int) -> QuerySet[ApiKey]:
-    return ApiKey.objects.filter(pk=pk)
-
-
-@prepared
-def _retired(pk: int) -> QuerySet[Agent]:
-    return Agent.objects.filter(pk=pk, retired_at__isnull=False)

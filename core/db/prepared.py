@@ -22,37 +22,39 @@ _VALUE_MAKERS: dict[type, Any] = {ValuesListIterable: tuple, FlatValuesListItera
 
 
 def prepared[**Arguments, Row](build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Arguments, list[Row]]:
-    """`build` is run once, with stand-ins, so it may only hand its arguments to lookups, and read nothing else.
+    """Compile the queryset that `build` makes, and run it with each call's arguments.
 
-    They are positional: whole numbers, text, times, saved rows, or lists of those. The tenant in scope is filled in at
-    each call like an argument, and with none the query raises as any other does.
+    `build` is run once, with stand-ins, so it may only hand its arguments to lookups, and read nothing else. They are
+    positional: whole numbers, text, times, saved rows, or lists of those. The tenant in scope is filled in at each call
+    like an argument, and with none the query raises as any other does.
+
+    Use it only where a profile shows the need. `tests/test_prepared_queries.py` must then meet it with rows.
     """
     statements: dict[Hashable, _Statement] = {}
+    return wraps(build)(lambda *arguments: _run(build, statements, arguments))
 
-    @wraps(build)
-    def run(*arguments: Any) -> list[Row]:
-        shape: list[int | None] = []
-        values, scoped = [], get_scope()
-        for argument in arguments:
-            if not isinstance(argument, _LISTS):
-                shape.append(None)
-                values.append(argument)
-            elif len(argument) > LONGEST_LIST:
-                return list(build(*arguments))  # type: ignore[call-arg]
-            else:
-                values += (padded := _padded(argument))
-                shape.append(len(padded))
-        enforced = scoped.get("_enabled", True)
-        tenant = scoped.get("tenant") if enforced else None
-        if isinstance(tenant, _LISTS):
-            return list(build(*arguments))  # type: ignore[call-arg]
-        key = (*shape, enforced, "tenant" in scoped, tenant is None)
-        if key not in statements:
-            with nullcontext() if tenant is None else scope(tenant=_Slot(-1)):
-                statements[key] = _Statement(build(*_slots(shape)))  # type: ignore[call-arg]
-        return statements[key].rows([*values, tenant])
 
-    return run  # type: ignore[return-value]
+def _run(build: Callable[..., Any], statements: "dict[Hashable, _Statement]", arguments: Sequence[Any]) -> list[Any]:
+    shape: list[int | None] = []
+    values, scoped = [], get_scope()
+    for argument in arguments:
+        if not isinstance(argument, _LISTS):
+            shape.append(None)
+            values.append(argument)
+        elif len(argument) > LONGEST_LIST:
+            return list(build(*arguments))
+        else:
+            values += (padded := _padded(argument))
+            shape.append(len(padded))
+    enforced = scoped.get("_enabled", True)
+    tenant = scoped.get("tenant") if enforced else None
+    if isinstance(tenant, _LISTS):
+        return list(build(*arguments))
+    key = (*shape, enforced, "tenant" in scoped, tenant is None)
+    if key not in statements:
+        with nullcontext() if tenant is None else scope(tenant=_Slot(-1)):
+            statements[key] = _Statement(build(*_slots(shape)))
+    return statements[key].rows([*values, tenant])
 
 
 def first[Row](rows: Sequence[Row]) -> Row | None:

@@ -1,4 +1,4 @@
-"""Which books are read without being asked for, and how often."""
+"""Polling the books of watched and much traded markets."""
 
 from datetime import datetime, timedelta
 from math import ceil
@@ -11,7 +11,7 @@ from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
 from core.vocabulary import Venue
 from markets.books.store import BOOK_KEYS, read_books
-from markets.models import Book, Listing, Market
+from markets.models import Listing, Market
 from markets.pricing.terms import Status
 from markets.venues import adapter_for
 from markets.venues.http import BACKGROUND
@@ -50,21 +50,10 @@ def _unread_watched(venue: str, now: datetime, not_before: datetime) -> QuerySet
 
 
 def poll_busy(venue: Venue) -> None:
-    not_before = clock.now() - BUSY_EVERY / 2
-    busiest = [listing.market for listing in _busiest(venue)]
-    read_lately = set(_read_since([market.pk for market in busiest], not_before))
-    read_books([market for market in busiest if market.pk not in read_lately], BACKGROUND)
-
-
-@prepared
-def _busiest(venue: str) -> QuerySet[Listing]:
+    """Read the most traded markets' books, but for those that were read lately."""
     listed = Listing.objects.filter(
         unindexed_equal("market__venue", venue), unindexed_equal("market__status", Status.OPEN)
     )
-    keys = (f"market__{name}" for name in BOOK_KEYS)
-    return listed.select_related("market").only(*keys).order_by("-volume_24h_usd", "-volume_usd")[:BUSY_COUNT]
-
-
-@prepared
-def _read_since(pks: list[int], moment: datetime) -> QuerySet[Book, int]:
-    return Book.objects.filter(pk__in=pks, as_of__gte=moment).values_list("pk", flat=True)
+    busiest = listed.order_by("-volume_24h_usd", "-volume_usd").values("pk")[:BUSY_COUNT]
+    unread = Market.objects.filter(pk__in=busiest).exclude(book__as_of__gte=clock.now() - BUSY_EVERY / 2)
+    read_books(list(unread.only(*BOOK_KEYS)), BACKGROUND)

@@ -89,13 +89,9 @@ def _as_they_were(current: dict[int, KnownBook], cutoff: datetime) -> dict[int, 
     books = {pk: book for pk, book in current.items() if book.since <= cutoff}
     if too_new := current.keys() - books.keys():
         nonblocking.about_to_block()
-        books |= {row.market_id: KnownBook(row.levels, row.since, row.as_of) for row in _past(too_new, cutoff)}
+        past = PastBook.objects.filter(market__in=too_new, since__lte=cutoff, replaced_at__gt=cutoff)
+        books |= {row.market_id: KnownBook(row.levels, row.since, row.as_of) for row in past}
     return books
-
-
-@prepared
-def _past(market_pks: set[int], cutoff: datetime) -> QuerySet[PastBook]:
-    return PastBook.objects.filter(market__in=market_pks, since__lte=cutoff, replaced_at__gt=cutoff)
 
 
 @prepared

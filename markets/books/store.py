@@ -28,7 +28,7 @@ from core.db.sql import integers, write_rows
 from core.db.transactions import write_transaction, writing
 from core.vocabulary import Venue
 from markets import cache
-from markets.cache import KnownBook
+from markets.cache import KnownBook, stored_books
 from markets.models import Book, Market, PastBook, Watch
 from markets.pricing.book import Level, OrderBook
 from markets.venues import adapter_for
@@ -112,15 +112,6 @@ def read_books(markets: Sequence[Market], urgency: Urgency, not_before: datetime
         except VenueError:
             answered = False
     return answered
-
-
-def stored_books(market_pks: list[int]) -> dict[int, Book]:
-    return {book.pk: book for pks in batched(market_pks, LONGEST_LIST, strict=False) for book in _books(pks)}
-
-
-@prepared
-def _books(pks: Sequence[int]) -> QuerySet[Book]:
-    return Book.objects.filter(pk__in=pks)
 
 
 def _by_venue(markets: Sequence[Market]) -> list[list[Market]]:
@@ -272,17 +263,12 @@ def watch(market_pks: Iterable[int]) -> None:
     unsure = [pk for pk in pks if not remembers or (_watched_until.get(pk) or now) <= needed]
     for batch in batched(unsure, LONGEST_LIST, strict=False):
         nonblocking.about_to_block()
-        until = dict(_watched(batch, needed))
+        until = dict(Watch.objects.filter(pk__in=batch, until__gt=needed).values_list("pk", "until"))
         if due := {pk: now + WATCH_FOR for pk in batch if pk not in until}:
             with writing():
                 upsert(Watch, ["market_id"], [{"market_id": pk, "until": due[pk]} for pk in due])
         for pk, moment in (until | due).items() if remembers else ():
             _watched_until.put(pk, moment)
-
-
-@prepared
-def _watched(pks: Sequence[int], until: datetime) -> QuerySet[Watch, tuple[int, datetime]]:
-    return Watch.objects.filter(pk__in=pks, until__gt=until).values_list("pk", "until")
 
 
 def forget_old_books() -> None:

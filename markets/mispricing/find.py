@@ -140,7 +140,7 @@ def note_overlaps(opportunities: Sequence[Opportunity]) -> None:
 def near_misses(rows: QuerySet[Mispricing]) -> list[NearMiss]:
     """Without those that the scan has not read lately, which are dormant. Once it stops, the last ones stay and age."""
     misses = rows.exclude(miss="").order_by("-gross_gap", "pk")
-    if scanned_at := first(_last_scan()):
+    if scanned_at := ScanCursor.objects.order_by("-began").values_list("began", flat=True).first():
         misses = misses.filter(Q(as_of__gt=scanned_at - STALE_AFTER * 3 / 4) | Q(miss=Miss.STALE_BOOK))
     shown = [
         *misses.exclude(miss__in=UNGUARANTEED)[:NEAR_MISSES],
@@ -180,11 +180,6 @@ def _resized(row: Mispricing, report: Opportunity, min_edge: Decimal, not_before
             report.peak_profit_usd,
         )
     return resized
-
-
-@prepared
-def _last_scan() -> QuerySet[ScanCursor, datetime]:
-    return ScanCursor.objects.order_by("-began").values_list("began", flat=True)[:1]
 
 
 @prepared

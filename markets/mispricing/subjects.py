@@ -12,7 +12,8 @@ from django.db.models import F, Q, QuerySet
 
 from core import clock
 from core.db.prepared import prepared
-from markets.books.store import BOOK_KEYS, books_since, stored_books
+from markets.books.store import BOOK_KEYS, books_since
+from markets.cache import stored_books
 from markets.mispricing.board import Board
 from markets.mispricing.dutch_book import judge_event
 from markets.mispricing.related import judge_group
