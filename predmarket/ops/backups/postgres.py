@@ -45,6 +45,8 @@ def copy_from_sqlite(source: Path) -> None:
         # Not the command, which would also add the content types and permissions that are about to be copied.
         executor = MigrationExecutor(connection)
         executor.migrate(executor.loader.graph.leaf_nodes())
+        # Migrations make some immediate, and the tables are copied in no order.
+        new.execute("SET CONSTRAINTS ALL DEFERRED")
         for meta in models:
             table = quote(meta.db_table)
             columns = ", ".join(quote(str(field.column)) for field in meta.local_concrete_fields)
