@@ -1,13 +1,12 @@
 """Rate limits that hold across processes and restarts, on either database."""
 
-import threading
 import time
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Sequence
 
-from cachetools import TTLCache
 from django.db import connection
 
 from accounts.models import RateLimit
+from core.concurrency.caches import Cache
 from core.db.retention import forget
 from core.db.sql import read_rows
 from core.db.transactions import writing
@@ -23,8 +22,7 @@ _RESERVE = """
 """
 
 # Tokens that this process has drawn from each bucket, and not used yet.
-_spare: MutableMapping[str, int] = TTLCache(10_000, 60)
-_spare_guard = threading.Lock()
+_spare = Cache[str, int](10_000, seconds=60)
 
 
 def _now() -> int:
@@ -59,19 +57,19 @@ def allow(name: str, per_minute: int) -> bool:
     for tokens in dict.fromkeys((block, 1)) if per_minute > 0 else ():
         seconds = 60 * tokens / per_minute
         if reserve(name, seconds, within=60 - seconds) is not None:
-            with _spare_guard:
-                _spare[name] = _spare.get(name, 0) + tokens - 1
+            with _spare.lock:
+                _spare.put(name, (_spare.get(name) or 0) + tokens - 1)
             return True
     return False
 
 
 def take_spare(names: Sequence[str]) -> bool:
     """Take a token that this process has already drawn from each of these buckets, or else take none."""
-    with _spare_guard:
-        spare = [_spare.get(name, 0) for name in names]
+    with _spare.lock:
+        spare = [_spare.get(name) or 0 for name in names]
         if all(spare):
             for name, tokens in zip(names, spare, strict=True):
-                _spare[name] = tokens - 1
+                _spare.put(name, tokens - 1)
     return all(spare)
 
 

@@ -1,7 +1,6 @@
 """Trying work on an event loop, where it must give up instead of waiting for a lock, the database or a venue."""
 
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 
 _trying = ContextVar("nonblocking", default=False)
@@ -15,11 +14,12 @@ class WouldBlock(Exception):
         self.lacking = lacking
 
 
-@contextmanager
-def attempt() -> Iterator[None]:
+def attempt[Result](work: Callable[[], Result]) -> Result | WouldBlock:
     token = _trying.set(True)
     try:
-        yield
+        return work()
+    except WouldBlock as miss:
+        return miss.with_traceback(None)
     finally:
         _trying.reset(token)
 

@@ -59,7 +59,7 @@ def create_app() -> ASGIApp:
             Mount("", site),
         ],
         middleware=[Middleware(Bounded)],
-        lifespan=lambda _: mcp.manager.run(),
+        lifespan=lambda _: mcp.running(),
         exception_handlers={OperationalError: database_failed},
     )
     return Observed(app)

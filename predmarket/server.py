@@ -14,6 +14,8 @@ from predmarket.jobs.worker import embedded_worker
 
 # Enough for a live order whose venue does not answer: 10 s to send it, and 10 s to look for it.
 DRAIN_SECONDS = 25
+# A few calls in flight pass the usual 2,000, and a collection would age their objects just before they are freed.
+COLLECT_AFTER_OBJECTS = 20_000
 
 
 def listen() -> socket.socket:
@@ -32,5 +34,6 @@ def serve(listener: socket.socket, *, worker: bool) -> None:
     release_connection()
     # Or each full collection would stop all calls to walk through every loaded module.
     gc.freeze()
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     with embedded_worker() if worker else nullcontext(), suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

@@ -5,17 +5,21 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
+from functools import partial
 
 from django.db import close_old_connections, connection
 
 from core.db.transactions import release_connection
 
+MOST_BEHIND = 1000
+
 
 class Batcher[Item, Result]:
     """Items that arrive while a batch is being handled form the next. All in a batch get its result, or its error."""
 
-    def __init__(self, handle: Callable[[list[Item]], Result]) -> None:
-        self._handle, self._guard = handle, threading.Lock()
+    def __init__(self, handle: Callable[[list[Item]], Result], *, gather_seconds: float = 0) -> None:
+        """An event loop's batch gathers for `gather_seconds`, and at least until the loop's ready tasks have run."""
+        self._handle, self._gather_seconds, self._guard = handle, gather_seconds, threading.Lock()
         self._items: list[Item] = []
         self._outcome: Future[Result] = Future()
         self._previous: Future[Result] | None = None
@@ -33,11 +37,27 @@ class Batcher[Item, Result]:
         return outcome.result()
 
     async def add_async(self, item: Item) -> Result:
+        return await asyncio.wrap_future(self._start(item))
+
+    async def add_behind(self, item: Item) -> None:
+        """Return without waiting for the item's batch, unless `MOST_BEHIND` items are waiting already."""
+        outcome = self._start(item)
+        if len(self._items) > MOST_BEHIND:
+            await asyncio.wrap_future(outcome)
+
+    async def drain(self) -> None:
+        """Wait until every item that was added has been handled."""
+        with self._guard:
+            last = self._outcome if self._items else self._previous
+        if last:
+            await asyncio.wait([asyncio.wrap_future(last)])
+
+    def _start(self, item: Item) -> Future[Result]:
         outcome, is_first = self._join(item)
         if is_first:
-            # After the other requests that are ready to run, so that they join it.
-            asyncio.get_running_loop().call_soon(self._thread.submit, copy_context().run, self._run_in_own_thread)
-        return await asyncio.wrap_future(outcome)
+            start = partial(self._thread.submit, copy_context().run, self._run_in_own_thread)
+            asyncio.get_running_loop().call_later(self._gather_seconds, start)
+        return outcome
 
     def _join(self, item: Item) -> tuple[Future[Result], bool]:
         with self._guard:

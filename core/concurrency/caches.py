@@ -1,14 +1,15 @@
 """What a process keeps in memory: bounded in size, and trusted for a stated time."""
 
 import threading
-from collections.abc import Callable, Hashable, MutableMapping
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import count
 from typing import Any
 from weakref import WeakSet
 
-from cachetools import TTLCache
 from django.db import connection, transaction
 
 from core import clock, nonblocking
@@ -25,20 +26,27 @@ _ANY_TIME = datetime.min.replace(tzinfo=UTC)
 
 
 class Cache[Key: Hashable, Value]:
-    """A mapping that threads share. An entry goes after so many seconds, or sooner to make room."""
+    """A mapping that threads share. An entry goes after so many seconds, or sooner, oldest first, to make room.
+
+    Reading takes no lock, and is much quicker than from a `cachetools.TTLCache`.
+    """
 
     def __init__(self, size: int, seconds: float) -> None:
-        self._entries: MutableMapping[Key, Value] = TTLCache(size, seconds)
-        self.lock = threading.RLock()
+        self._size, self._seconds, self.lock = size, seconds, threading.RLock()
+        # Each with when it goes, and in that order.
+        self._entries = OrderedDict[Key, tuple[float, Value]]()
         _caches.add(self)
 
     def get(self, key: Key) -> Value | None:
-        with self.lock:
-            return self._entries.get(key)
+        entry = self._entries.get(key)
+        return entry[1] if entry and entry[0] > time.monotonic() else None
 
     def put(self, key: Key, value: Value) -> None:
         with self.lock:
-            self._entries[key] = value
+            self._entries[key] = (now := time.monotonic()) + self._seconds, value
+            self._entries.move_to_end(key)
+            while len(self._entries) > self._size or next(iter(self._entries.values()))[0] < now:
+                self._entries.popitem(last=False)
 
     def drop(self, *keys: Key) -> None:
         with self.lock:
@@ -47,7 +55,8 @@ class Cache[Key: Hashable, Value]:
 
     def items(self) -> list[tuple[Key, Value]]:
         with self.lock:
-            return [(key, value) for key in list(self._entries) if (value := self._entries.get(key)) is not None]
+            now = time.monotonic()
+            return [(key, value) for key, (goes_at, value) in self._entries.items() if goes_at > now]
 
     def clear(self) -> None:
         with self.lock:

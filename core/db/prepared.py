@@ -31,7 +31,7 @@ def prepared[**Arguments, Row](build: Callable[Arguments, QuerySet[Any, Row]]) -
     Use it only where a profile shows the need. `tests/test_prepared_queries.py` must then meet it with rows.
     """
     statements: dict[Hashable, _Statement] = {}
-    return wraps(build)(lambda *arguments: _run(build, statements, arguments))
+    return wraps(build)(lambda *arguments: _run(build, statements, arguments))  # type: ignore[return-value]
 
 
 def _run(build: Callable[..., Any], statements: "dict[Hashable, _Statement]", arguments: Sequence[Any]) -> list[Any]:

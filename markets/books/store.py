@@ -137,7 +137,7 @@ def _batches(venue: str, urgency: Urgency) -> Batcher[list[Market], dict[int, Kn
 
 def fetch_books(markets: Sequence[Market], urgency: Urgency) -> dict[int, KnownBook]:
     """Read and store books of one venue. Returns those that it gave, as they are now stored."""
-    adapter, fetched = adapter_for(Venue(markets[0].venue), urgency), {}
+    adapter, fetched = adapter_for(Venue(markets[0].venue), urgency), dict[int, KnownBook]()
     for batch in batched(markets, adapter.batch_size, strict=False):
         asked_at = clock.now()
         try:

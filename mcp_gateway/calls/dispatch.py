@@ -20,21 +20,18 @@ from billing import metering
 from billing.prices import price_list, price_of
 from billing.x402.exchange import Tender
 from core import clock, metrics, nonblocking
-from core.amounts import ZERO
-from core.concurrency.batching import Batcher
-from core.db import rows
-from core.db.transactions import BUSY, lock_wait, writing
+from core.db.transactions import BUSY, lock_wait
 from core.encoding import jsonable
 from core.errors import Refusal
 from core.ids import new_id
 from core.nonblocking import WouldBlock
-from core.text import one_line, redacted
+from core.text import one_line
 from markets.access import View, view_for
+from mcp_gateway.calls import log
 from mcp_gateway.calls.paid_calls import serve_priced
 from mcp_gateway.calls.registry import TOOLS, tools_for
 from mcp_gateway.calls.thread_pools import RATE_LIMITED, owner_of, pool_for
 from mcp_gateway.calls.tool import Context, Reply, Route, Tool
-from mcp_gateway.models import Call
 from trading.accounting.booking import OrderRejected, record_refusal
 
 logger = logging.getLogger(__name__)
@@ -58,14 +55,6 @@ class _RateLimit(NamedTuple):
     def bucket(self) -> str:
         # The limit is part of the name, so that a changed one starts afresh.
         return f"calls:{self.who}:{self.per_minute}"
-
-
-def _write_log(calls: list[Call]) -> None:
-    with writing():
-        rows.append(calls)
-
-
-_log = Batcher(_write_log)
 
 
 def dispatch(
@@ -97,8 +86,7 @@ def dispatch(
         except Exception:
             outcome = fault(name)
         if isinstance(caller, Trader):
-            with _logging():
-                _log.add(_log_row(caller, name, transport, context.arrived, outcome))
+            log.from_threads.add(log.row(caller, name, transport, context.arrived, outcome))
     return _timed(name, context.arrived, outcome)
 
 
@@ -110,11 +98,9 @@ async def dispatch_async(
     counted = cached and rate_limits.take_spare([each.bucket for each in _rate_limits(caller)])
     found = await _without_a_thread(partial(_from_memory, caller, name, typed, arrived)) if counted else None
     if isinstance(found, Reply):
-        with lock_wait(CALL_LOCK_WAIT_SECONDS):
-            outcome = await _metered(caller, name, found)
-            if isinstance(caller, Trader):
-                with _logging():
-                    await _log.add_async(_log_row(caller, name, transport, arrived, outcome))
+        outcome = await _metered(caller, name, found)
+        if isinstance(caller, Trader):
+            await log.from_loop.add_behind(log.row(caller, name, transport, arrived, outcome))
         return _timed(name, arrived, outcome)
     work = partial(dispatch, caller, name, typed, transport=transport, arrived=arrived, tender=tender, counted=counted)
     try:
@@ -124,29 +110,26 @@ async def dispatch_async(
         return refusal
 
 
-async def _without_a_thread(attempt: Callable[[], Reply | WouldBlock | None]) -> Reply | WouldBlock | None:
-    """Of the calls that lack the same thing, only one takes a thread. The others wait here, and then try again."""
+async def _without_a_thread(answer: Callable[[], Reply | None]) -> Reply | WouldBlock | None:
+    """Try a call without blocking. It changes nothing, so a refusal or a fault is left for a thread to meet again.
+
+    Of the calls that lack the same thing, only one takes a thread. The others wait here, and then try again.
+    """
     deadline = time.monotonic() + FILL_WAIT_SECONDS
-    while isinstance(found := attempt(), WouldBlock) and (filling := _filling.get(found.lacking)):
-        try:
-            await asyncio.wait_for(filling.wait(), deadline - time.monotonic())
-        except TimeoutError:
-            break
+    try:
+        while isinstance(found := nonblocking.attempt(answer), WouldBlock) and found.lacking in _filling:
+            await asyncio.wait_for(_filling[found.lacking].wait(), deadline - time.monotonic())
+    except Exception:
+        return None
     return found
 
 
-def _from_memory(caller: Caller, name: str, typed: Any, arrived: datetime) -> Reply | WouldBlock | None:
-    """Try a call without blocking. It changes nothing, so a refusal or a fault is left for a thread to meet again."""
+def _from_memory(caller: Caller, name: str, typed: Any, arrived: datetime) -> Reply | None:
+    """The reply, unless paying for it takes more than metering it."""
     if (price := price_of(name)) and metering.pays_per_call(caller):
         return None
-    try:
-        with nonblocking.attempt():
-            tool = _permitted(caller, name)
-            reply = tool.answer(Context(caller, _view(caller, name), arrived), tool.arguments.read(typed))
-    except WouldBlock as miss:
-        return miss.with_traceback(None)
-    except Exception:
-        return None
+    tool = _permitted(caller, name)
+    reply = tool.answer(Context(caller, _view(caller, name), arrived), tool.arguments.read(typed))
     return None if reply.stale and price else reply
 
 
@@ -166,7 +149,8 @@ def _announced(lacking: Hashable) -> Iterator[None]:
 async def _metered(caller: Caller, name: str, reply: Reply) -> Reply | Refusal:
     if price := price_of(name):
         try:
-            await metering.meter_async(caller, name, price)
+            with lock_wait(CALL_LOCK_WAIT_SECONDS):
+                await metering.meter_async(caller, name, price)
         except Refusal as refusal:
             return refusal
         except Exception:
@@ -279,27 +263,3 @@ def fault(name: str) -> Refusal:
     return Refusal(
         INTERNAL_ERROR, f"The server failed ({reference}). {advice}", retryable=not trades, reference=reference
     )
-
-
-def _log_row(trader: Trader, name: str, transport: str, started: datetime, outcome: Reply | Refusal) -> Call:
-    refusal = outcome if isinstance(outcome, Refusal) else None
-    return Call(
-        tenant_id=trader.tenant.pk,
-        agent_id=trader.agent.pk,
-        tool=name if name in TOOLS else redacted(one_line(name))[:64],
-        transport=transport,
-        at=started,
-        duration_ms=max(round((clock.now() - started).total_seconds() * 1000), 0),
-        price_usd=ZERO if isinstance(outcome, Refusal) else outcome.price_usd,
-        error=refusal.code if refusal else "",
-        reason=redacted(one_line(refusal.reason)) if refusal else "",
-    )
-
-
-@contextmanager
-def _logging() -> Iterator[None]:
-    try:
-        yield
-    except Exception:
-        # The call has had its effect, and its caller must still hear of it.
-        logger.exception("A call could not be logged")

@@ -1,7 +1,7 @@
 """The tool catalogue over MCP's stateless streamable HTTP."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -23,6 +23,7 @@ from accounts.oauth.issuer import is_jwt
 from billing.x402.exchange import RECEIPT_META, PaymentRequired
 from core import nonblocking
 from core.errors import Refusal, invalid
+from mcp_gateway.calls import log
 from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch_async, error_body
 from mcp_gateway.calls.registry import ANONYMOUS_TOOLSETS, tools_for
 from mcp_gateway.calls.statuses import error_headers, http_status
@@ -122,7 +123,7 @@ def _as_protocol_error(**data: str) -> Iterator[None]:
 
 
 class Endpoint:
-    """An ASGI app for `/mcp` and `/t/<tenant>/mcp`. It serves only inside `manager.run()`, which works once."""
+    """An ASGI app for `/mcp` and `/t/<tenant>/mcp`. It serves only inside `running()`, which works once."""
 
     def __init__(self) -> None:
         server = Server(
@@ -151,6 +152,12 @@ class Endpoint:
             max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
         )
 
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self.manager.run():
+            yield
+        await log.from_loop.drain()
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
@@ -175,10 +182,7 @@ async def _identify(request: Request) -> Caller:
         return anonymous(address, toolset)
     secret = bearer_secret(header)
     check = partial(authenticate, secret, str(request.url) if secret.startswith(OAUTH_PREFIX) else "")
-    try:
-        with nonblocking.attempt():
-            trader = check()
-    except nonblocking.WouldBlock:
+    if isinstance(trader := nonblocking.attempt(check), nonblocking.WouldBlock):
         trader = await (ISSUER_CHECKS if is_jwt(secret) else KEY_CHECKS).run(network_of(address), check)
     # The same answer whether or not such a tenant exists.
     if slug is not None and slug.lower() != trader.tenant.slug:

@@ -15,18 +15,19 @@ from mcp_gateway.calls.dispatch import error_body
 class X402Transport:
     def __init__(self, request: Request, send: Send) -> None:
         self.tender = Tender.in_headers(request.headers)
-        self._in_band = request.query_params.get("x402", "").strip().lower() == "mcp"
+        self._paid_in_band = False
         self._request, self._send = request, send
         self._demand: PaymentRequired | None = None
 
     def accept(self, meta: Mapping[str, Any] | None) -> None:
         """A client that pays in `_meta` expects to be answered there."""
         if meta and meta.get(PAYMENT_META) is not None:
-            self.tender.payment, self._in_band = meta[PAYMENT_META], True
+            self.tender.payment, self._paid_in_band = meta[PAYMENT_META], True
 
     def demand(self, refusal: PaymentRequired) -> dict[str, Any]:
         """The in-band challenge. Unless the client asked for that, an HTTP 402 goes out in its place."""
-        self._demand = None if self._in_band else refusal
+        in_band = self._paid_in_band or self._request.query_params.get("x402", "").strip().lower() == "mcp"
+        self._demand = None if in_band else refusal
         return refusal.challenge | {"reason": refusal.reason, "retryable": refusal.retryable}
 
     async def send(self, message: Message) -> None:

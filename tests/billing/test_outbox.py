@@ -15,7 +15,7 @@ from billing.plans import change_plan
 from billing.tasks import deliver_usage
 from billing.verification import credit_problems
 from core.errors import Refusal
-from mcp_gateway.calls import dispatch
+from mcp_gateway.calls import log
 from tests.billing.conftest import Crash, crash, usage
 from tests.helpers import Bot
 
@@ -120,7 +120,7 @@ def test_with_crashes_records_charges_and_events_agree(scan, services, other_ten
         lambda patch: patch.setattr(metering, "record", crash),
         lambda patch: patch.setattr(metering, "record", after(metering.record)),
         lambda patch: patch.setattr(credits, "charge", after(credits.charge)),
-        lambda patch: patch.setattr(dispatch, "_log", crash),
+        lambda patch: patch.setattr(log, "row", crash),
         lambda patch: patch.setitem(SERVICES, backend, replace(service, send=crash)),
         lambda patch: patch.setitem(SERVICES, backend, replace(service, send=after(service.send))),
     ]

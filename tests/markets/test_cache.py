@@ -1,8 +1,10 @@
 """The market cache, through calls made as MCP makes them. No cache is used in a transaction, so these tests commit."""
 
 import asyncio
+import threading
 from datetime import timedelta
 from decimal import Decimal
+from functools import partial
 
 import pytest
 import time_machine
@@ -11,13 +13,14 @@ from django.utils import timezone
 from accounts.auth.callers import anonymous, authenticate
 from billing.models import UsageRecord
 from core import clock
+from core.concurrency import batching
 from core.concurrency.caches import MOMENT
 from core.errors import Refusal
 from markets import cache
 from markets.catalogue.store import set_status
 from markets.models import Book, Listing, Market, Mispricing
 from markets.pricing.terms import Status
-from mcp_gateway.calls import dispatch
+from mcp_gateway.calls import dispatch, log
 from mcp_gateway.calls.thread_pools import READS
 from mcp_gateway.models import Call
 from tests.helpers import Bot, sync
@@ -44,7 +47,9 @@ def ask_at_once(count, who, tool, **arguments):
 
     async def together():
         calls = (dispatch.dispatch_async(caller, tool, arguments, transport="test") for _ in range(count))
-        return await asyncio.gather(*calls)
+        outcomes = await asyncio.gather(*calls)
+        await log.from_loop.drain()
+        return outcomes
 
     outcomes = asyncio.run(together())
     return [dispatch.error_body(each) if isinstance(each, Refusal) else each.as_json() for each in outcomes]
@@ -67,7 +72,7 @@ def listed(venues, bot):
     return listed
 
 
-def test_a_hit_takes_no_thread_whatever_its_arguments_and_is_logged_before_it_is_answered(bot, listed, threads):
+def test_a_hit_takes_no_thread_whatever_its_arguments_and_is_logged(bot, listed, threads):
     assert [len(ask(bot, "get_orderbook", market_id=listed.id, depth=n)["asks"]) for n in (1, 2)] == [1, 2]
     assert ask(bot, "get_orderbook", market_id=listed.id, outcome="no")["bids"][0] == {"price": "0.6", "size": "5"}
     assert ask(bot, "evaluate_market", market_id=listed.id) == bot.evaluate_market(market_id=listed.id)
@@ -86,6 +91,23 @@ def test_calls_that_lack_the_same_thing_take_one_thread(bot, listed, frozen, thr
     frozen.shift(MOMENT)
     replies = ask_at_once(8, bot, "get_orderbook", market_id=listed.id)
     assert ([reply["stale"] for reply in replies], len(threads)) == ([False] * 8, 1)
+
+
+def test_hits_wait_for_the_log_only_once_it_is_far_behind(bot, listed, monkeypatch):
+    trader, go_on, write = authenticate(bot.secret), threading.Event(), log.from_loop._handle
+    monkeypatch.setattr(batching, "MOST_BEHIND", 2)
+    monkeypatch.setattr(log.from_loop, "_handle", lambda rows: go_on.wait(30) and write(rows))
+
+    async def answered_meanwhile():
+        hit = partial(dispatch.dispatch_async, trader, "get_orderbook", {"market_id": listed.id}, transport="test")
+        calls = [asyncio.create_task(hit()) for _ in range(3)]
+        await asyncio.sleep(0)
+        answered = [call.done() for call in calls]
+        go_on.set()
+        await asyncio.gather(*calls)
+        return answered
+
+    assert (asyncio.run(answered_meanwhile()), Call.objects.count()) == ([True, True, False], 4)
 
 
 def test_a_hit_still_counts_against_the_rate_limit(tenant, listed, threads):

@@ -1,7 +1,5 @@
 """Two days of three teams' work. Only the release runs this: it uses that version's modules, not today's."""
 
-# ruff: noqa: I001
-
 import time
 from argparse import Namespace
 from datetime import timedelta
