@@ -187,9 +187,9 @@ class PositionReply(Reply):
 
 
 def get_position(context: Context, arguments: PositionArguments) -> PositionReply:
-    """Your cash, equity and positions, paper and live apart, valued at what the bids would pay after fees; your
-    limits with the room left; and any halt. With market_id: that market's positions, and the room in it and its
-    event."""
+    """Your cash, equity and positions, paper and live apart, valued at the bids after fees or at a hedge's sure
+    payout; your limits with the room left; and any halt. With market_id: that market's positions, and the room in it
+    and its event."""
     view, now = context.view, clock.now()
     market = find_market(arguments.market_id, view, arguments.venue).market if arguments.market_id else None
     parts: dict[str, Any] = {}

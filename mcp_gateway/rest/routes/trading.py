@@ -125,7 +125,7 @@ class PositionPage(Reply, Page[AgentsPosition]):
 class Positions(Holdings):
     @documented("positions_list", "positions", PositionPage, query=PositionFilters)
     def get(self, request: Request) -> Response:
-        """Open positions, valued at what the last stored bids would pay."""
+        """Open positions, valued at the last stored bids, or at a hedge's sure payout if that is more."""
         return self.read("get_position", self._page)
 
     def _page(self, context: Context, arguments: PositionFilters) -> PositionPage:
