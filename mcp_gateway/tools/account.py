@@ -195,7 +195,7 @@ def get_position(context: Context, arguments: PositionArguments) -> PositionRepl
     parts: dict[str, Any] = {}
     valued: list[Valued] = []
     for account in accounts().filter(agent=context.trader.agent):
-        refresh_held_books(account, now - FRESH_FOR)
+        refresh_held_books([account], now - FRESH_FOR)
         portfolio = load_portfolio(account, view, now, also=[market] if market else [])
         if portfolio.pending:
             raise pending(view)

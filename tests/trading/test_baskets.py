@@ -8,6 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from accounts.models import Alert, AuditEntry
+from core.db.transactions import LockTimeout
 from markets.books import polling
 from markets.books import store as books
 from markets.models import Book
@@ -192,3 +193,12 @@ def test_a_basket_and_a_book_update_do_not_deadlock(venues, tenant, monkeypatch)
         thread.join()
         errors += [reply["error"]] if "error" in reply else []
     assert not errors
+
+
+def test_a_leg_that_cannot_get_the_lock_is_a_miss_and_no_reason_to_send_again(race, bot, monkeypatch):
+    def busy():
+        raise LockTimeout
+
+    on_leg(monkeypatch, 2, busy)
+    bought = bot.place_paper_basket(legs=noes(race), size_usd=18)
+    assert (bought["status"], [leg["market_id"] for leg in bought["missed"]]) == ("partially_filled", [race[1].id])

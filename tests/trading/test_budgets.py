@@ -5,7 +5,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from accounts.actors import COMMAND_LINE
@@ -14,7 +14,8 @@ from accounts.policies import change_limits
 from tests.helpers import DEEP, Bot, sync
 from tests.trading.live.helpers import Fund
 from trading.accounting import loading
-from trading.risk import halts
+from trading.models import Basket, Cluster, Entered, EquityPoint, Fill, LedgerEntry, Order, Position, Submission
+from trading.risk import halts, marking
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -25,8 +26,8 @@ TENANT_LIMITS |= {"max_open_orders": 1000, "max_orders_per_minute": 1000}
 @pytest.fixture
 def cost(clock, venues, monkeypatch):
     """The least that any of three tries costs, since a cache may lapse during one."""
-    portfolios, make = [], loading._portfolio
-    monkeypatch.setattr(loading, "_portfolio", lambda *given: portfolios.append(make(*given)) or portfolios[-1])
+    portfolios, make = [], loading.assemble
+    monkeypatch.setattr(loading, "assemble", lambda *given: portfolios.append(make(*given)) or portfolios[-1])
 
     def measure(action, **expected):
         tries = []
@@ -39,7 +40,7 @@ def cost(clock, venues, monkeypatch):
             reads = venues.sandbox.requests.total() - reads
             tries.append(SimpleNamespace(sql=sql, statements=len(sql), reads=reads, loaded=list(portfolios)))
         least = min(tries[1:], key=lambda each: each.statements)
-        print(least.statements, "statements:", *(" ".join(each.split())[:130] for each in least.sql), sep="\n")
+        print(f"{least.statements} statements:", *(" ".join(each.split())[:130] for each in least.sql), sep="\n")
         return least
 
     return measure
@@ -127,3 +128,54 @@ def test_a_dry_run_takes_no_lock(venues, bot, monkeypatch):
 def test_deciding_imports_no_django():
     code = "import sys, trading.engine.decide; assert 'django' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def copies(model, count, **changes):
+    """Insert copies of the model's newest row. `n` counts them, and need not name a real row."""
+    columns = [field.column for field in model._meta.concrete_fields if field.column != "id"]
+    names, values = (", ".join(given.get(name, f'"{name}"') for name in columns) for given in ({}, changes))
+    numbers = f"WITH RECURSIVE numbers(n) AS (SELECT 1000000 UNION ALL SELECT n + 1 FROM numbers LIMIT {count})"
+    newest = f"(SELECT * FROM {model._meta.db_table} ORDER BY rowid DESC LIMIT 1)"
+    connection.cursor().execute(
+        f"{numbers} INSERT INTO {model._meta.db_table} ({names}) SELECT {values} FROM numbers, {newest}"
+    )
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="it counts the steps of SQLite's engine")
+def test_no_query_of_an_order_walks_a_long_record(clock, venues, tenant, config):
+    fund, prices = Fund(venues, tenant, config, clock, "polymarket"), (f"0.4{n}" for n in range(9))
+    race, fresh = venues.race([("0.40", "0.42")] * 3, size=DEEP, fee_rate="0"), [venues.market() for _ in range(3)]
+    sync()
+    bot, legs = fund.graduate(), [{"market_id": market.id, "side": "no"} for market in race]
+    change_limits(Policy.objects.get(agent=None, mode="paper"), TENANT_LIMITS, actor=COMMAND_LINE)
+    actions = {
+        "live": lambda: bot.live(fund.market, size=5, price=next(prices)),
+        "marking": marking.mark_accounts,
+        "basket": lambda: bot.place_paper_basket(legs=legs, size_usd=18, idempotency_key=next(prices)),
+        "resting": lambda: bot.buy(fund.market, size=10, price="0.30"),
+        "new market": lambda: bot.buy(fresh.pop(), size=10),
+        "retry": lambda: bot.buy(fund.market, size=10, idempotency_key="again"),
+        "paper": lambda: bot.buy(fund.market, size=10),
+    }
+
+    def steps(action):
+        counted = []
+        connection.connection.set_progress_handler(lambda: counted.append(1), 100)
+        assert "error" not in (action() or {})
+        connection.connection.set_progress_handler(None, 0)
+        return len(counted) * 100
+
+    with transaction.atomic():
+        _, short = ({name: steps(action) for name, action in actions.items()} for _ in range(2))
+        long_ago = "'2020-01-01 00:00:00'"
+        copies(Position, 10_000, market_id="n", size="0", in_play="0")
+        copies(Cluster, 10_000, ended_at=long_ago)
+        copies(Entered, 10_000, event_id="n", cluster_id="n")
+        copies(Order, 10_000, uid="n", idempotency_key="n", created_at=long_ago)
+        copies(Submission, 10_000, order_id="n", check_at="NULL")
+        copies(Basket, 10_000, uid="n", idempotency_key="n", created_at=long_ago)
+        copies(Fill, 10_000, order_id="n"), copies(LedgerEntry, 10_000, order_id="n")
+        copies(EquityPoint, 10_000, at=long_ago)
+        growth = {name: steps(action) - short[name] for name, action in actions.items()}
+        transaction.set_rollback(True)
+    assert {name: more for name, more in growth.items() if more > 10_000} == {}

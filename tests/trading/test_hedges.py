@@ -68,6 +68,12 @@ def test_selling_half_a_pair_is_capped_like_a_buy(venues, tenant):
     assert pick(bot.sell(market, "Yes", size=400), "limit_name", "attempted") == ("max_market_usd", "248")
 
 
+def test_a_basket_cannot_count_on_its_next_leg_to_keep_a_markets_cap(venues, tenant):
+    market = venues.market()
+    legs = [{"market_id": market.id, "side": side} for side in ("yes", "no")]
+    assert Bot(tenant, max_market_usd=30).place_paper_basket(legs=legs, size_usd=800)["limit_name"] == "max_market_usd"
+
+
 def test_a_whole_race_is_worth_what_it_is_sure_to_pay(venues, bot):
     for market in venues.race([("0.20", "0.60")] * 3, fee_rate="0"):
         bot.buy(market, "No", size=100)
@@ -108,10 +114,19 @@ class TestLadders:
         assert bot.place_paper_basket(legs=legs, size_usd=470)["worst_case_profit_usd"] == "30"
         assert (*used(bot, "daily_loss_usd"), Alert.objects.count()) == ("0", 0)
 
-    def test_a_basket_that_hedges_nothing_shows_its_loss_when_it_ends(self, venues, tenant):
+    def test_a_basket_that_hedges_nothing_is_stopped_by_its_own_loss(self, venues, tenant):
         (markets, _), bot = deadlines(venues), Bot(tenant, daily_loss_usd=5)
-        bot.place_paper_basket(legs=[{"market_id": market.id, "side": "yes"} for market in markets], size_usd=71)
-        assert (*used(bot, "daily_loss_usd", "bankroll_usd"), Alert.objects.get().kind) == ("10", "71", "breach")
+        legs = [{"market_id": market.id, "side": "yes"} for market in markets]
+        assert pick(bot.place_paper_basket(legs=legs, size_usd=71), "status", "limit_name") == (
+            "rejected",
+            "daily_loss_usd",
+        )
+
+    def test_an_arbitrage_that_misses_shows_its_loss_when_it_ends(self, venues, tenant, monkeypatch):
+        ((_, june), legs), bot, place = deadlines(venues), Bot(tenant, daily_loss_usd=5), placing.place
+        monkeypatch.setattr(placing, "place", lambda *given: (place(*given), june.set_book([], [("0.9", DEEP)]))[0])
+        assert bot.place_paper_basket(legs=legs, size_usd=470)["status"] == "partially_filled"
+        assert (*used(bot, "daily_loss_usd"), Alert.objects.get().kind) == ("25", "breach")
 
     def test_selling_one_leg_is_judged_in_the_others_event(self, venues, tenant):
         ((_, june), legs), bot = deadlines(venues), Bot(tenant, max_event_usd=100)

@@ -182,8 +182,8 @@ class TestValuation:
         assert pick(bot.paper["positions"][0], "value_usd", "stale") == ("38", True)
 
     @pytest.mark.parametrize("venue", ["polymarket", "kalshi"])
-    @pytest.mark.parametrize(("result", "values"), [(0, ["0", "60"]), (1, ["38", "0"])])
-    def test_once_resolved_only_the_loser_is_worth_nothing(self, venues, tenant, venue, result, values):
+    @pytest.mark.parametrize(("result", "values"), [(0, ["0", "100"]), (1, ["100", "0"])])
+    def test_once_resolved_it_is_worth_its_result(self, venues, tenant, venue, result, values):
         market, bots = venues.market(venue), [Bot(tenant), Bot(tenant)]
         bots[0].buy(market, "Yes", size=100), bots[1].buy(market, "No", size=100)
         # Another member keeps the event in the catalogue, which tells the result before settlement does.

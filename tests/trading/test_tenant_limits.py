@@ -106,3 +106,13 @@ def test_calls_and_their_cost_are_shared_too_and_a_cancel_always_passes(venues, 
     assert pick(second.find_mispricing(min_edge=0), "limit_name", "scope") == ("daily_spend_usd", "tenant")
     assert [bot.list_orders().get("scope") for bot in (first, second)] == [None, "tenant"]
     assert second.cancel_order(all=True)["count"] == 0
+
+
+def test_a_teammates_loss_counts_when_no_worker_has_marked_it(venues, tenant, clock):
+    held, other, loser, bot = venues.market(), venues.market(), Bot(tenant), Bot(tenant)
+    share(daily_loss_usd=100)
+    loser.buy(held, size=1000)
+    held.set_book([("0.05", DEEP)], [("0.07", DEEP)])
+    clock.shift(11)
+    for dry_run in (True, False):
+        assert pick(bot.buy(other, size=10, dry_run=dry_run), "scope", "attempted") == ("tenant", "350")

@@ -20,7 +20,7 @@ RESOURCES = ("markets", "markets?query=wins", "near-misses", "orders", "position
 
 
 def test_every_list_costs_the_same_for_3_rows_and_60(venues, tenant, monkeypatch):
-    monkeypatch.setattr("trading.orders.placing.MARKS_FRESH_FOR", timedelta(hours=1))
+    monkeypatch.setattr("trading.orders.precheck.MARKS_FRESH_FOR", timedelta(hours=1))
     person, first = Person(tenant, "owner", operator=True), Bot(tenant, max_orders_per_minute=None)
     venues.race([("0.40", "0.42")] * 3)
     busiest, _ = venues.same_bet()

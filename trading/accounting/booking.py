@@ -6,6 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from accounts.actors import SYSTEM, Actor
@@ -18,6 +19,7 @@ from core.amounts import ZERO
 from core.db import rows
 from core.encoding import jsonable
 from core.errors import Refusal
+from core.isolation import isolated
 from markets import feed
 from markets.access import CURRENT
 from markets.pricing.book import Side
@@ -96,8 +98,10 @@ def request_cancel(orders: QuerySet[Order], actor: Actor, reason: str) -> list[O
         order.cancel_requested_at, order.reason = now, reason
         if order.status == OrderStatus.PENDING_APPROVAL:
             close(order, OrderStatus.CANCELLED, reason, now, actor)
-            (portfolio,) = load([current(order.account, now)], [order.market], CURRENT, now)
-            saving.save(portfolio, portfolio.state.netted())
+            # No fault here may undo a halt. The worker's next marking would free its funds too.
+            with isolated(order.uid), transaction.atomic():
+                (portfolio,) = load([current(order.account, now)], [order.market], CURRENT, now)
+                saving.save(portfolio, portfolio.state)
             continue
         order.save(update_fields=["cancel_requested_at", "reason"])
         Resting.objects.filter(Q(ends_at=None) | Q(ends_at__gt=now), order=order).update(ends_at=now)

@@ -1,9 +1,10 @@
 """The queries behind a portfolio. None goes by way of past rows, so a long record costs an order nothing."""
 
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, F, Func, IntegerField, Model, OuterRef, Q, QuerySet, Subquery
 
 from core.db.prepared import prepared
 from markets.models import Market
@@ -32,6 +33,29 @@ _READ_BESIDE = (
 )
 
 
+if TYPE_CHECKING:
+
+    class ActiveAccount(Account):
+        """An account with the annotations of `with_activity`, and those that an order's precheck adds."""
+
+        opening_profit: Decimal | None
+        recent_orders: int
+        sending_basket: bool
+        halted: bool
+
+        may_repeat: bool
+        key_ended: bool
+        at_order_rate: bool
+        marks_are_old: bool
+        working_in_market: bool
+        new_to_market: bool
+
+        class Meta:
+            proxy = True
+else:
+    ActiveAccount = Account
+
+
 class Moments(NamedTuple):
     """Where the periods begin that an account's limits and values look back over."""
 
@@ -45,23 +69,45 @@ class Moments(NamedTuple):
         return cls(midnight, now - timedelta(minutes=1), now - Basket.TAKES_AT_MOST)
 
 
+def unscoped[Row: Model](model: type[Row]) -> QuerySet[Row]:
+    """For a query by the keys of rows that were read in scope. SQLite would answer it by the index on `tenant`."""
+    return model._base_manager.all()
+
+
+def followed_submissions() -> QuerySet[Any]:
+    """The live orders of which more can come. They are few, so filter by the aliases, which no index serves."""
+    keys = {
+        "tenant_key": "tenant",
+        "account": "order__account",
+        "market": "order__market",
+        "event": "order__market__event",
+    }
+    return unscoped(Submission).filter(check_at__isnull=False).alias(**{name: F(key) + 0 for name, key in keys.items()})
+
+
 def opening_profit(midnight: datetime) -> Subquery:
-    before_today = EquityPoint.objects.filter(account=OuterRef("pk"), at__lt=midnight).order_by("-at")
+    before_today = unscoped(EquityPoint).filter(account=OuterRef("pk"), at__lt=midnight).order_by("-at", "-pk")
     return Subquery(before_today.values("profit_usd")[:1])
 
 
 def orders_since(moment: datetime) -> Subquery:
-    accepted = Order.objects.filter(account=OuterRef("pk"), created_at__gt=moment).exclude(status=OrderStatus.REJECTED)
+    accepted = (
+        unscoped(Order).filter(account=OuterRef("pk"), created_at__gt=moment).exclude(status=OrderStatus.REJECTED)
+    )
     return Subquery(accepted.values(count=Func("pk", function="COUNT", output_field=IntegerField())))
 
 
-def with_activity(accounts: QuerySet[Account], midnight: datetime, minute_ago: datetime, since: datetime) -> Any:
+def with_activity(
+    accounts: QuerySet[Account], midnight: datetime, minute_ago: datetime, since: datetime
+) -> QuerySet[Any]:
     """The accounts, each with what a portfolio needs to know of it."""
     in_force = Q(lifted_at=None) & (Q(mode="") | Q(mode=OuterRef("mode")))
     return accounts.select_related("agent", "tenant").annotate(
         opening_profit=opening_profit(midnight),
         recent_orders=orders_since(minute_ago),
-        sending_basket=Exists(Basket.objects.filter(account=OuterRef("pk"), created_at__gt=since, finished_at=None)),
+        sending_basket=Exists(
+            unscoped(Basket).filter(account=OuterRef("pk"), created_at__gt=since, finished_at=None, sure_to_pay=True)
+        ),
         halted=Exists(Halt.objects.filter(in_force, Q(agent=None) | Q(agent=OuterRef("agent"))))
         | Exists(DeploymentHalt.objects.filter(in_force)),
     )
@@ -69,14 +115,14 @@ def with_activity(accounts: QuerySet[Account], midnight: datetime, minute_ago: d
 
 @prepared
 def accounts(pks: list[int], midnight: datetime, minute_ago: datetime, since: datetime) -> QuerySet[Any]:
-    return with_activity(Account.objects.filter(pk__in=pks), midnight, minute_ago, since)  # type: ignore[no-any-return]
+    return with_activity(Account.objects.filter(pk__in=pks), midnight, minute_ago, since)
 
 
 @prepared
 def positions(account_pks: list[int], event_pks: set[int]) -> QuerySet[Any]:
     """With their markets, and what their accounts have consumed of those books."""
-    rows = Position.objects.filter(account__in=account_pks, market__in=Market.objects.filter(event__in=event_pks))
-    consumed = ConsumedLiquidity.objects.filter(account=OuterRef("account"), market=OuterRef("market"))
+    rows = unscoped(Position).filter(account__in=account_pks, market__in=Market.objects.filter(event__in=event_pks))
+    consumed = unscoped(ConsumedLiquidity).filter(account=OuterRef("account"), market=OuterRef("market"))
     own = (field.name for field in Position._meta.concrete_fields)
     return (
         rows.select_related(*(f"market__{name}" for name in _BESIDE))
@@ -91,50 +137,52 @@ def markets(pks: set[int]) -> QuerySet[Market]:
 
 
 def events_in_play(account_pks: list[int]) -> set[int]:
-    playing = Position.objects.filter(account__in=account_pks, in_play=True).values_list("market__event")
-    working = Order.objects.filter(account__in=account_pks, closed_at=None).values_list("market__event")
+    playing = unscoped(Position).filter(account__in=account_pks, in_play=True).values_list("market__event")
+    working = unscoped(Order).filter(account__in=account_pks, closed_at=None).values_list("market__event")
     return {event for (event,) in playing.union(working)}
 
 
 @prepared
 def events_on_ladders(account_pks: list[int], variables: set[str]) -> QuerySet[Position, int]:
     rungs = current_rungs().filter(variable__in=variables).values("market")
-    playing = Position.objects.filter(account__in=account_pks, market__in=rungs, in_play=True)
+    playing = unscoped(Position).filter(account__in=account_pks, market__in=rungs, in_play=True)
     return playing.values_list("market__event", flat=True)
 
 
 @prepared
 def working_orders(account_pks: list[int], event_pks: set[int]) -> QuerySet[Order]:
     # Not sorted: asked to sort, a database prefers the index of all past rows to that of the open ones.
-    return Order.objects.filter(account__in=account_pks, closed_at=None, market__event__in=event_pks)
+    return unscoped(Order).filter(account__in=account_pks, closed_at=None, market__event__in=event_pks)
 
 
 @prepared
 def live_orders(account_pks: list[int], event_pks: set[int]) -> QuerySet[Submission]:
     """Those that are working, or have a fill that can still fail."""
-    unsettled = Submission.objects.filter(Q(order__closed_at=None) | Q(unconfirmed_size__gt=0), check_at__isnull=False)
-    own = unsettled.filter(order__account__in=account_pks, order__market__event__in=event_pks)
+    unsettled = followed_submissions().filter(Q(order__closed_at=None) | Q(unconfirmed_size__gt=0))
+    own = unsettled.filter(account__in=account_pks, event__in=event_pks)
     return own.select_related("order").defer("body")
 
 
 def basket_legs(account_pks: list[int], since: datetime) -> QuerySet[Order]:
-    unfinished = Basket.objects.filter(account__in=account_pks, created_at__gt=since, finished_at=None)
-    return Order.objects.filter(basket__in=unfinished, filled_size__gt=0)
+    unfinished = unscoped(Basket).filter(
+        account__in=account_pks, created_at__gt=since, finished_at=None, sure_to_pay=True
+    )
+    return unscoped(Order).filter(basket__in=unfinished, filled_size__gt=0)
 
 
 @prepared
 def entered(account_pks: list[int], event_pks: set[int]) -> QuerySet[Entered]:
     """Every event of the open clusters that have any of these."""
     touched = Entered.objects.filter(event__in=event_pks, cluster__account__in=account_pks, cluster__ended_at=None)
-    return Entered.objects.filter(cluster__in=touched.values("cluster")).select_related("cluster")
+    return unscoped(Entered).filter(cluster__in=touched.values("cluster")).select_related("cluster")
 
 
 def events_of_open_clusters(account_pks: list[int]) -> QuerySet[Entered, int]:
-    open_clusters = Cluster.objects.filter(account__in=account_pks, ended_at=None)
-    return Entered.objects.filter(cluster__in=open_clusters).values_list("event", flat=True)
+    open_clusters = unscoped(Cluster).filter(account__in=account_pks, ended_at=None)
+    return unscoped(Entered).filter(cluster__in=open_clusters).values_list("event", flat=True)
 
 
-def unread_since(account: Account, not_before: datetime) -> list[Market]:
-    held = Position.objects.filter(account=account, size__gt=0).values("market")
+def unread_since(account_pks: list[int], not_before: datetime) -> list[Market]:
+    held = unscoped(Position).filter(account__in=account_pks, in_play=True, size__gt=0).values("market")
     unread = Market.objects.filter(pk__in=held, status=Status.OPEN).exclude(book__as_of__gte=not_before)
     return list(unread.defer("rules", "search_text").order_by("pk"))

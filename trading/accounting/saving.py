@@ -57,14 +57,15 @@ def position_columns(state: AccountState) -> dict[Contract, dict[str, Any]]:
     for sale in state.unconfirmed_sales:
         unconfirmed[sale.contract].append((sale.size, sale.cash))
     by_market, by_event = dict(exposure.by_market), dict(exposure.by_event)
-    by_netting_set = {min(events): max(risk, ZERO) for events, risk in exposure.by_netting_set.items()}
+    by_event_group = {min(events): max(risk, ZERO) for events, risk in exposure.by_event_group.items()}
     columns = {}
-    for contract in sorted({*state.holdings, *working}):
+    playing = {*state.marks, *working, *unconfirmed}
+    for contract in sorted({*state.holdings, *working}, key=lambda each: (each not in playing, each)):
         event = state.markets[contract.market].event
         held, relation = exposure.holding(contract, event), state.relations[event]
         last = state.last_marks.get(contract) or Mark(ZERO, state.now)
         mark = state.marks.get(contract, last)
-        in_play = bool(held.size or working[contract] or unconfirmed[contract])
+        in_play = contract in playing
         facts = event, relation.exclusive, sorted(relation.contenders or ()), state.rungs.get(contract.market)
         columns[contract] = {
             "size": held.size,
@@ -77,7 +78,7 @@ def position_columns(state: AccountState) -> dict[Contract, dict[str, Any]]:
             "open_orders": len(working[contract]),
             "market_risk_usd": by_market.pop(contract.market, ZERO),
             "event_risk_usd": by_event.pop(event, ZERO),
-            "at_risk_usd": by_netting_set.pop(event, ZERO),
+            "at_risk_usd": by_event_group.pop(event, ZERO),
             "in_play": in_play,
             "assumptions": crc32(repr((facts, sorted(unconfirmed[contract]))).encode()) if in_play else 0,
         }

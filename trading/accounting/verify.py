@@ -95,14 +95,13 @@ def _risk_totals(account: Account) -> Iterator[tuple[str, Decimal, str, Decimal]
     wanted = position_columns(portfolio.state)
     rows = {contract: portfolio.positions.get(contract) or Position() for contract in wanted}
     # The venue may have changed how markets are related. The next marking takes that in.
-    as_marked = all(row.assumptions == wanted[contract]["assumptions"] for contract, row in rows.items())
-    names = (
-        "reserved_usd",
-        "open_orders",
-        *(("at_risk_usd", "event_risk_usd", "market_risk_usd") if as_marked else ()),
-    )
+    changed = {contract for contract, row in rows.items() if row.assumptions != wanted[contract]["assumptions"]}
+    on_ladders = portfolio.state.rungs.keys() if changed else set()
+    unsure = {portfolio.markets[pk].event_id for pk in (*(contract.market for contract in changed), *on_ladders)}
     for contract, row in rows.items():
-        for name in names:
+        risks = ("at_risk_usd", "event_risk_usd", "market_risk_usd")
+        as_marked = portfolio.markets[contract.market].event_id not in unsure
+        for name in ("reserved_usd", "open_orders", *(risks if as_marked else ())):
             what = f"{name} in {portfolio.markets[contract.market].market_id}"
             yield what, Decimal(getattr(row, name)), "holdings and orders give", Decimal(wanted[contract][name])
 

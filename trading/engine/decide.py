@@ -11,7 +11,7 @@ from markets.pricing.book import OrderBook, Side
 from markets.pricing.terms import Terms
 from trading.engine import clusters, gate, liquidity, matching, venue_rules
 from trading.engine.gate import HaltInForce, Proposal
-from trading.engine.matching import Match
+from trading.engine.matching import Matched
 from trading.engine.requests import OrderRequest
 from trading.engine.state import NEW_ORDER, AccountState, WorkingOrder
 from trading.engine.trades import Trade
@@ -54,9 +54,9 @@ class Controls:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Decision:
     request: OrderRequest
-    match: Match
+    match: Matched
     # The book that it met, and the account after it.
     snapshot: Snapshot
     state: AccountState
@@ -70,7 +70,7 @@ def decide(
     snapshot: Snapshot,
     controls: Controls,
     remaining_legs: Sequence[Trade] = (),
-) -> Outcome:
+) -> Decision:
     """What becomes of an order at `state.now`. Raises a `Refusal` if it may not be placed."""
     state = seeing(state, request.market.pk, snapshot)
     market, terms, live = state.markets[request.market.pk], snapshot.terms, state.mode == LIVE
@@ -105,12 +105,12 @@ def decide(
     unseen_up_to = None if proposal.reduces else controls.approval_above_usd
     met = replace(snapshot, book=market.book, as_of=market.book_as_of or snapshot.as_of)
     after = _placed(proposal.state, request, match, market.book)
-    return Outcome(
+    return Decision(
         request, match, met, after, proposal.reduces, unseen_up_to is not None and match.order_usd > unseen_up_to
     )
 
 
-def decide_twin(state: AccountState, request: OrderRequest, snapshot: Snapshot) -> Outcome | None:
+def decide_twin(state: AccountState, request: OrderRequest, snapshot: Snapshot) -> Decision | None:
     """Repeat on paper a live order that has passed the gate, against the book that it saw. None if nothing fills."""
     if request.side == Side.SELL:
         if not (size := min(request.size or ZERO, state.sellable(request.contract))):
@@ -120,7 +120,7 @@ def decide_twin(state: AccountState, request: OrderRequest, snapshot: Snapshot) 
     if not match.fillable:
         return None
     after = _placed(seeing(state, request.market.pk, snapshot), request, match, snapshot.book)
-    return Outcome(request, match, snapshot, after)
+    return Decision(request, match, snapshot, after)
 
 
 def seeing(state: AccountState, market_pk: int, snapshot: Snapshot) -> AccountState:
@@ -140,7 +140,7 @@ def _in_its_cluster(state: AccountState, request: OrderRequest, controls: Contro
     return state if entered == state.clusters else replace(state, clusters=entered)
 
 
-def _placed(state: AccountState, request: OrderRequest, match: Match, book: OrderBook) -> AccountState:
+def _placed(state: AccountState, request: OrderRequest, match: Matched, book: OrderBook) -> AccountState:
     if match.fills:
         market = state.markets[request.market.pk]
         consumed = liquidity.consume(market.consumed, book, request.outcome, request.side, match.fills)
@@ -148,7 +148,9 @@ def _placed(state: AccountState, request: OrderRequest, match: Match, book: Orde
     state = replace(
         state,
         working=(*state.working, WorkingOrder(match.pending, match.reach)) if match.pending.size else state.working,
-        legs=(*state.legs, match.trade) if request.basket and match.fills else state.legs,
+        legs=(*state.legs, match.trade)
+        if request.basket and request.basket.sure_to_pay and match.fills
+        else state.legs,
         orders_in_last_minute=state.orders_in_last_minute + 1,
     ).netted()
     return _noting_overrun(state, request.market.event_id, request.basket.pk) if request.basket else state

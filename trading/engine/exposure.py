@@ -44,9 +44,9 @@ class Exposure:
 
     @cached_property
     def by_event(self) -> dict[int, Decimal]:
-        """Each event's worst case, or its netting set's if that is less. Realized losses add; gains take none off."""
+        """Each event's worst case, or its event group's if that is less. Realized losses add; gains take none off."""
         risks: dict[int, Decimal] = {}
-        for events, joint in self.by_netting_set.items():
+        for events, joint in self.by_event_group.items():
             alone = {event: self._open_risk([event]) if len(events) > 1 else joint for event in events}
             risks |= {event: min(risk, max(joint, ZERO)) for event, risk in alone.items()}
         realized: dict[int, Decimal] = defaultdict(Decimal)
@@ -55,27 +55,27 @@ class Exposure:
         return {pk: max(risks.get(pk, ZERO) - min(realized[pk], ZERO), ZERO) for pk in {*risks, *realized}}
 
     @cached_property
-    def by_netting_set(self) -> dict[frozenset[int], Decimal]:
-        """The worst case of each event, or of events together where a ladder runs through them."""
+    def by_event_group(self) -> dict[frozenset[int], Decimal]:
+        """The worst case of each group: an event, with those that share a ladder with it."""
         markets = self._markets_by_event
         sets = _connected(markets, lambda event: {self.rungs[pk][0] for pk in markets[event] if pk in self.rungs})
         return {events: self._open_risk(events) for events in sets}
 
     @cached_property
     def at_risk(self) -> Decimal:
-        return sum((max(risk, ZERO) for risk in self.by_netting_set.values()), ZERO)
+        return sum((max(risk, ZERO) for risk in self.by_event_group.values()), ZERO)
 
     @property
     def worst_result(self) -> Decimal:
         """The profit that is left, realized included, if everything goes as badly as it can."""
-        return sum((held.realized for held in self.holdings.values()), ZERO) - sum(self.by_netting_set.values())
+        return sum((held.realized for held in self.holdings.values()), ZERO) - sum(self.by_event_group.values())
 
     def realized_in(self, events: Collection[int]) -> Decimal:
         return sum((held.realized for held in self.holdings.values() if held.event in events), ZERO)
 
     def worst_after(self, realized: Decimal, events: frozenset[int]) -> Decimal:
         """The worst result of a bet in these events, which has realized so much."""
-        risk = self.by_netting_set.get(events)
+        risk = self.by_event_group.get(events)
         return realized - (self._open_risk(events) if risk is None else risk)
 
     def hedges(self, sizes: Sizes) -> Iterator[tuple[Sizes, Decimal]]:

@@ -11,7 +11,7 @@ from core.errors import Refusal, over_limit
 from markets.pricing.book import Side
 from trading.engine import clusters
 from trading.engine.exposure import Exposure
-from trading.engine.matching import Match
+from trading.engine.matching import Matched
 from trading.engine.requests import OrderRequest
 from trading.engine.state import AccountState
 from trading.engine.trades import Trade
@@ -30,9 +30,9 @@ class Proposal:
     """An order, and what it would do to its account."""
 
     request: OrderRequest
-    match: Match
+    match: Matched
     state: AccountState
-    # Worst cases are judged as they will stand once the rest of its basket has filled.
+    # Events' worst cases are judged as they will stand once the rest of its basket has filled.
     remaining_legs: Sequence[Trade] = ()
 
     @property
@@ -40,9 +40,12 @@ class Proposal:
         return self.state.exposure
 
     @cached_property
+    def alone(self) -> Exposure:
+        return self.before.awaiting(self.match.pending).after(self.match.trade)
+
+    @cached_property
     def after(self) -> Exposure:
-        trades = (self.match.trade, *self.remaining_legs)
-        return reduce(Exposure.after, trades, self.before.awaiting(self.match.pending))
+        return reduce(Exposure.after, self.remaining_legs, self.alone)
 
     @cached_property
     def reduces(self) -> bool:
@@ -113,14 +116,14 @@ def _collar(proposal: Proposal, limit: LimitUsage) -> None:
 
 def _market(proposal: Proposal, limit: LimitUsage) -> None:
     pk, what = proposal.request.market.pk, "The worst case in this market would be ${} with fees and working orders"
-    rise = proposal.after.by_market.get(pk, ZERO) - proposal.before.by_market.get(pk, ZERO)
+    rise = proposal.alone.by_market.get(pk, ZERO) - proposal.before.by_market.get(pk, ZERO)
     _cap_rise(limit, "max_market_usd", limit.used.by_market.get(pk, ZERO), rise, what)
 
 
 def _event(proposal: Proposal, limit: LimitUsage) -> None:
     """Judge its own event and those of its ladder, whose worst case rises when a hedge is sold."""
     own = proposal.match.trade.event
-    sets = (events for side in (proposal.before, proposal.after) for events in side.by_netting_set if own in events)
+    sets = (events for side in (proposal.before, proposal.after) for events in side.by_event_group if own in events)
     for event in dict.fromkeys((own, *sorted(frozenset[int]().union(*sets)))):
         rise = proposal.after.by_event.get(event, ZERO) - proposal.before.by_event.get(event, ZERO)
         what = f"The worst case in {'this event' if event == own else 'an event that this hedges'} would be ${{}}"

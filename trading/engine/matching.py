@@ -14,7 +14,7 @@ from trading.engine.trades import Trade
 
 
 @dataclass(frozen=True)
-class Match:
+class Matched:
     fills: Levels
     cash: list[Decimal]
     fees: list[Decimal]
@@ -33,7 +33,7 @@ class Match:
     fillable: bool
 
 
-def on_paper(request: OrderRequest, terms: Terms, book: OrderBook, collar: Decimal | None) -> Match:
+def on_paper(request: OrderRequest, terms: Terms, book: OrderBook, collar: Decimal | None) -> Matched:
     """Walk the book, which is the first outcome's, less what this account has consumed."""
     side, offered = request.side, book.view(request.outcome).facing(request.side)
     limit = request.price
@@ -57,7 +57,7 @@ def on_paper(request: OrderRequest, terms: Terms, book: OrderBook, collar: Decim
     pending = request.at_its_limit(size - trade.size if request.may_rest else ZERO, terms.maker_fee)
     reach = fills[-1].price if fills and not pending.size else request.price or ZERO
     unfilled_usd = (size - trade.size) * fills[-1].price if fills else ZERO
-    return Match(
+    return Matched(
         fills=fills,
         cash=cash,
         fees=fees,
@@ -72,7 +72,7 @@ def on_paper(request: OrderRequest, terms: Terms, book: OrderBook, collar: Decim
     )
 
 
-def at_limit(request: OrderRequest, terms: Terms, book: OrderBook, builder_rate: Decimal) -> Match:
+def at_limit(request: OrderRequest, terms: Terms, book: OrderBook, builder_rate: Decimal) -> Matched:
     """Reserve for all of a live order at its limit, since nobody knows what will fill."""
     assert request.price
     assert terms.fee
@@ -120,6 +120,6 @@ def _shortfall(request: OrderRequest, offered: Levels, levels: Levels) -> str:
     return f"{shares} shares are available at {plain(request.price)} or better (the best is {plain(offered[0].price)})"
 
 
-def check_fillable(matched: Match) -> None:
+def check_fillable(matched: Matched) -> None:
     if not matched.fillable:
         raise Refusal("no_liquidity", f"Nothing was filled: {matched.shortfall}.", retryable=True)

@@ -74,7 +74,7 @@ class AccountState:
     # Of the positions that are not loaded.
     elsewhere: Totals = Totals()  # noqa: RUF009
 
-    # Whole netting sets and whole clusters, with the closed positions in their events.
+    # Whole event groups and whole clusters, with the closed positions in their events.
     markets: Mapping[int, MarketState]
     relations: Mapping[int, Relation]
     rungs: Mapping[int, tuple[str, Interval]] = field(default_factory=dict)
@@ -86,7 +86,7 @@ class AccountState:
     # Live trades that the venue may yet undo. A sale is given as the purchase that would undo it.
     unconfirmed_sales: tuple[Trade, ...] = ()
     unconfirmed_buys: Mapping[Contract, Decimal] = field(default_factory=dict)
-    # The filled legs of baskets that are still being sent.
+    # The filled legs of arbitrages that are still being sent.
     legs: tuple[Trade, ...] = ()
 
     # Whether its trading counts toward a scorecard.
@@ -110,7 +110,7 @@ class AccountState:
     @cached_property
     def values(self) -> dict[Contract, Decimal]:
         values = {contract: mark.value for contract, mark in self.marks.items()}
-        # Half a hedge would read as a loss, so a basket's legs stand at cost until its last has been sent.
+        # Half a hedge would read as a loss, so such a basket's legs stand at cost until its last has been sent.
         for leg in (leg for leg in self.legs if leg.contract in values):
             held, value = self.holdings[leg.contract].size, self.marks[leg.contract].value
             gap = min(leg.size, held) * (leg.cost / leg.size - value / held)
@@ -206,6 +206,8 @@ class AccountState:
         market, last = self.markets[contract.market], self.last_marks[contract]
         if self._has_lost(contract):
             return Mark(ZERO, self.now, stale=False)
+        if market.winner == contract.outcome:
+            return Mark(held.size, self.now, stale=False)
         # A venue empties the book of a market that it has closed, which says nothing of what the shares are worth.
         if market.book_as_of and (market.book.bids or market.book.asks):
             value = sale_value(market.available, contract.outcome, held.size, market.fee)

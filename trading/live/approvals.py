@@ -14,15 +14,16 @@ from trading.live.execution import LiveExecution
 from trading.models import Order
 from trading.models.states import OrderStatus
 from trading.orders import placing
+from trading.risk import marking
 
 
 def approve_order(order: Order, officer: Membership, reason: str = "") -> Order:
     """Decide it again at today's prices, and send it. The caller must have had fresh proof of who the officer is."""
-    execution, actor, marked_at = LiveExecution(OrderRequest.of(order), reason), Actor.of(officer.user), None
+    execution, actor = LiveExecution(OrderRequest.of(order), reason), Actor.of(officer.user)
     with tenant_lock(order.tenant):
         account = _waiting(order, officer).account
     try:
-        marked_at = placing.refresh_marks(account, clock.now())
+        marking.catch_up(account, clock.now())
         snapshot: Snapshot | Refusal = execution.consult(account, clock.now())
     except Refusal as refusal:
         snapshot = refusal
@@ -31,8 +32,7 @@ def approve_order(order: Order, officer: Membership, reason: str = "") -> Order:
         try:
             if isinstance(snapshot, Refusal):
                 raise snapshot
-            order.account = current(account, now)
-            placing.commit(order, execution, snapshot, actor, now, marked_at)
+            placing.commit(current(account, now), order, execution, snapshot, actor, now)
         except Refusal as refusal:
             if refusal.retryable:
                 raise

@@ -70,7 +70,7 @@ def take_baseline(account: VenueAccount, broker: Broker, market: Market, used_at
         baseline, _ = Baseline.objects.get_or_create(
             pk=account.pk, defaults={"tenant": account.tenant, "cash_usd": cash}
         )
-        baseline.shares.setdefault(key, _beyond(shares[market.pk], _in_ledgers(account, [market])[market.pk]))
+        baseline.shares.setdefault(key, _beyond(account, shares[market.pk], _in_ledgers(account, [market])[market.pk]))
         baseline.used_at[key] = clock.now().isoformat()
         baseline.save()
 
@@ -187,8 +187,11 @@ def _in_ledgers(account: VenueAccount, markets: list[Market]) -> Shares:
     return {market.pk: (sizes[market.pk, YES], sizes[market.pk, NO]) for market in markets}
 
 
-def _beyond(theirs: tuple[Decimal, Decimal], ours: tuple[Decimal, Decimal]) -> list[str]:
-    return [plain(theirs[outcome] - ours[outcome]) for outcome in (YES, NO)]
+def _beyond(account: VenueAccount, theirs: tuple[Decimal, Decimal], ours: tuple[Decimal, Decimal]) -> list[str]:
+    """The shares that our ledgers do not explain. Pairs that the venue nets are cash, which outlasts the market."""
+    yes, no = (theirs[outcome] - ours[outcome] for outcome in (YES, NO))
+    pairs = min(yes, no) if entry_of(account.venue).lots.nets_pairs else ZERO
+    return [plain(yes - pairs), plain(no - pairs)]
 
 
 def _expected(account: VenueAccount, baseline: Baseline, ours: Shares) -> Balances:
@@ -261,6 +264,6 @@ def _judge(
 
 def _accept(account: VenueAccount, baseline: Baseline, ours: Shares, theirs: Balances) -> None:
     """Make what the venue shows the new baseline."""
-    baseline.shares |= {str(pk): _beyond(theirs.shares[pk], held) for pk, held in ours.items()}
+    baseline.shares |= {str(pk): _beyond(account, theirs.shares[pk], held) for pk, held in ours.items()}
     baseline.cash_usd += theirs.cash - _expected(account, baseline, ours).cash
     baseline.difference, baseline.differs_since, baseline.faulty_since = "", None, None

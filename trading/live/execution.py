@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from accounts.actors import SYSTEM, Actor
@@ -17,6 +16,7 @@ from core.amounts import ZERO, plain
 from core.db import rows
 from core.db.transactions import LockTimeout
 from core.errors import Refusal
+from core.isolation import isolated
 from markets import feed
 from markets.access import View
 from markets.books.prices import require_books
@@ -25,16 +25,17 @@ from markets.pricing.book import Side
 from markets.venues.broker import Broker, Builder, Declined, OutcomeUnknown, Sealed, Unreadable
 from markets.venues.http import VenueError
 from trading.accounting import booking
+from trading.accounting.queries import followed_submissions
 from trading.custody.models import VenueAccount
 from trading.custody.vault import broker_for
 from trading.engine import venue_rules
-from trading.engine.decide import Controls, Outcome, Snapshot
+from trading.engine.decide import Controls, Decision, Snapshot
 from trading.engine.requests import OrderRequest
 from trading.live import balances, grants, tracking, twins, unreadable
 from trading.models import Account, Baseline, Fill, Grant, HaltKind, Order, Submission
 from trading.models.states import OrderStatus
 from trading.orders.duplicates import DUPLICATE_WINDOW
-from trading.orders.placing import no_grant
+from trading.orders.placing import no_grant, require_live_trading
 from trading.risk import halts
 
 APPROVAL_WAIT = timedelta(minutes=15)
@@ -88,29 +89,29 @@ class LiveExecution:
             controls = replace(controls, without_grant=Refusal("tenant_limits_unset", reason))
         elif self.approval is None:
             controls = replace(controls, approval_above_usd=self.grant.approval_above_usd)
-        sent = [row for row in _followed_in(market) if row.sent_at]
+        sent = [row for row in _followed_in(account, market) if row.sent_at]
         return replace(
             controls,
             at_venue=tuple(row.order.working for row in sent if not row.ended),
             in_doubt=next((row.order.uid for row in sent if _is_in_doubt(row)), ""),
         )
 
-    def rehearse(self, order: Order, outcome: Outcome) -> list[Fill]:
+    def rehearse(self, order: Order, decision: Decision) -> list[Fill]:
         # A real order leaves this to the venue. Kalshi holds cash by shard, and only this market's counts.
         with suppress(VenueError):
-            if (cost := outcome.match.pending.cost) and cost > (cash := self.broker.cash(order.market)):
+            if (cost := decision.match.pending.cost) and cost > (cash := self.broker.cash(order.market)):
                 reason = (
                     f"This order needs ${plain(cost)}, and {self.venue_account} has ${plain(cash)} for this market."
                 )
                 raise Refusal("insufficient_cash", reason, limit_name="venue_cash_usd", limit=cash, attempted=cost)
-        self._seal(order, outcome, clock.now())
-        order.status = OrderStatus.PENDING_APPROVAL if outcome.needs_approval else OrderStatus.OPEN
+        self._seal(order, decision, clock.now())
+        order.status = OrderStatus.PENDING_APPROVAL if decision.needs_approval else OrderStatus.OPEN
         return []
 
-    def admit(self, order: Order, outcome: Outcome, actor: Actor) -> list[Fill]:
-        now, pending = clock.now(), outcome.match.pending
+    def admit(self, order: Order, decision: Decision, actor: Actor) -> list[Fill]:
+        now, pending = clock.now(), decision.match.pending
         # Also for one that must wait, so that nobody is asked to approve what the venue cannot take.
-        sealed, grant, is_new = self._seal(order, outcome, now), None if outcome.reduces else self.grant, not order.pk
+        sealed, grant, is_new = self._seal(order, decision, now), None if decision.reduces else self.grant, not order.pk
         if self.approval is not None:
             order.reason = self.approval
             booking.record(order, actor, "order.approved")
@@ -120,7 +121,7 @@ class LiveExecution:
         submission.builder = asdict(self.builder) if self.builder else None
         submission.size, submission.budget_usd = sealed.size or pending.size, sealed.budget_usd
         submission.fee_bound_usd = pending.fee
-        if outcome.needs_approval:
+        if decision.needs_approval:
             order.status = OrderStatus.PENDING_APPROVAL
             order.reason = "It is over the size that the grant lets through unseen."
             wait_until = min(filter(None, (now + APPROVAL_WAIT, order.expires_at)))
@@ -133,9 +134,9 @@ class LiveExecution:
         rows.save(order)
         submission.order = order
         submission.save(force_insert=is_new)
-        action = "order.awaiting_approval" if outcome.needs_approval else "order.sending"
+        action = "order.awaiting_approval" if decision.needs_approval else "order.sending"
         booking.record(order, actor, action, grant_id=grant and grant.uid, reference=submission.reference or None)
-        if outcome.needs_approval:
+        if decision.needs_approval:
             _ask_for_approval(order)
         return []
 
@@ -153,9 +154,7 @@ class LiveExecution:
         return Order.objects.select_related("market", "account").get(pk=order.pk)
 
     def _read_venue(self, account: Account, arrived: datetime) -> Snapshot:
-        if not settings.CONFIG.live_trading_enabled:
-            reason = "Live trading is off on this deployment. Only its operator can turn it on."
-            raise Refusal("live_trading_disabled", reason)
+        require_live_trading()
         request, market = self.request, self.request.market
         self.venue_account = _usable_account(account, market.venue)
         terms = feed.current_terms(market, arrived)
@@ -169,8 +168,8 @@ class LiveExecution:
         self.snapshot = Snapshot(terms, book.levels, book.as_of, feed.is_simulated(market), rate)
         return self.snapshot
 
-    def _seal(self, order: Order, outcome: Outcome, now: datetime) -> Sealed:
-        pending = outcome.match.pending
+    def _seal(self, order: Order, decision: Decision, now: datetime) -> Sealed:
+        pending = decision.match.pending
         sealed = self.broker.seal(tracking.ticket_of(order, pending.size, now, self.builder), self.snapshot.terms)
         order.open_size, order.open_fee_usd = pending.size, pending.fee
         return sealed
@@ -192,9 +191,9 @@ def _nothing_sent(error: VenueError) -> Refusal:
     return Refusal("venue_unavailable", f"Nothing was sent: {error}.", retryable=error.retryable)
 
 
-def _followed_in(market: Market) -> QuerySet[Submission]:
+def _followed_in(account: Account, market: Market) -> QuerySet[Submission]:
     """The working orders of every agent that shares the venue account."""
-    working = Submission.objects.filter(check_at__isnull=False, order__market=market, order__closed_at=None)
+    working = followed_submissions().filter(market=market.pk, tenant_key=account.tenant_id, order__closed_at=None)
     return working.select_related("order__market", "order__account__agent")
 
 
@@ -227,10 +226,23 @@ def _send(order: Order, broker: Broker, snapshot: Snapshot) -> Order:
     except OutcomeUnknown as silence:
         tracking.note_doubt(order, str(silence))
     # Until this is recorded, a cancel finds the order by its reference.
-    answer = tracking.read(sent)
-    with tenant_lock(order.account.tenant):
-        submission = tracking.reloaded(order)
-        twins.place_twin(submission, snapshot)
+    answer, recorded = tracking.read(sent), None
+    # A twin only measures. If it fails, what became of real money must still be recorded.
+    with isolated(f"The twin of {order.uid}"):
+        recorded = _record_sent(sent, answer, snapshot)
+    order = recorded or _record_sent(sent, answer, None)
+    if order.cancelling:
+        # A halt or a cancel came while it was on its way.
+        tracking.check(order)
+        return tracking.reloaded(order).order
+    return order
+
+
+def _record_sent(sent: Submission, answer: tracking.Answer, for_twin: Snapshot | None) -> Order:
+    with tenant_lock(sent.order.account.tenant):
+        submission = tracking.reloaded(sent.order)
+        if for_twin:
+            twins.place_twin(submission, for_twin)
         with tracking.updating(submission) as unbooked:
             tracking.note_accepted(submission, sent.venue_id)
             tracking.note_answer(submission, answer, unbooked)

@@ -33,11 +33,11 @@ def place_twin(sent: Submission, snapshot: Snapshot) -> None:
     accounts = Account.objects.filter(agent=live.account.agent_id, mode=TWIN)
     account = queries.with_activity(accounts, *queries.Moments.before(now)).get()
     (portfolio,) = load([account], [live.market], CURRENT, now)
-    if outcome := decide_twin(portfolio.state, request, snapshot):
-        twin = booking.new_order(account, outcome.request, now, snapshot.simulated)
+    if decision := decide_twin(portfolio.state, request, snapshot):
+        twin = booking.new_order(account, decision.request, now, snapshot.simulated)
         twin.twin_of = live
-        PaperExecution(outcome.request).admit(twin, outcome, SYSTEM)
-        saving.save(portfolio, outcome.state, twin)
+        PaperExecution(decision.request).admit(twin, decision, SYSTEM)
+        saving.save(portfolio, decision.state, twin)
         if live.cancel_requested_at or live.closed_at:
             booking.request_cancel(Order.objects.filter(pk=twin.pk), SYSTEM, "Its live order ended.")
 

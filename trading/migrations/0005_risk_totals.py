@@ -16,6 +16,11 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddField(
+            model_name="basket",
+            name="sure_to_pay",
+            field=models.BooleanField(default=False, help_text="As planned, it pays back its cost in every outcome."),
+        ),
         migrations.CreateModel(
             name="Netting",
             fields=[
@@ -102,7 +107,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="entered",
-            index=models.Index(fields=["tenant", "event"], name="entered_by_event"),
+            index=models.Index(fields=["event", "tenant"], name="entered_by_event"),
         ),
         migrations.AddIndex(
             model_name="position",
@@ -112,7 +117,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="position",
-            index=models.Index(fields=["tenant", "market"], name="position_by_market"),
+            index=models.Index(fields=["market", "tenant"], name="position_by_market"),
         ),
         migrations.AddField(
             model_name="netting",

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import migrations
 from django.db.models import Sum
 
-from core.amounts import ZERO, round_down, round_up
+from core.amounts import ZERO, plain, round_down, round_up
 from core.db.append_only import append_only
 
 TOTALS = ("value_usd", "at_risk_usd", "reserved_usd", "open_orders")
@@ -54,12 +54,16 @@ def _positions(apps: Any, account: Any) -> list[Any]:
 
 
 def add_fills_to_baselines(apps: Any, _: object) -> None:
-    """A baseline's cash left out what the fills had moved, and now includes it."""
+    """A baseline's cash now includes what the fills have moved, and the pairs that Kalshi has netted."""
     for baseline in apps.get_model("trading", "Baseline")._base_manager.all():
         fills = apps.get_model("trading", "Fill")._base_manager.filter(order__submission__venue_account=baseline.pk)
         for side, cash, fee in fills.order_by().values_list("order__side").annotate(Sum("cash_usd"), Sum("fee_usd")):
             baseline.cash_usd += (-cash if side == "buy" else cash) - fee
-        baseline.save(update_fields=["cash_usd"])
+        for market, sizes in baseline.shares.items() if baseline.venue_account.venue == "kalshi" else ():
+            pairs = min(map(Decimal, sizes))
+            baseline.shares[market] = [plain(Decimal(size) - pairs) for size in sizes]
+            baseline.cash_usd += pairs
+        baseline.save(update_fields=["cash_usd", "shares"])
 
 
 class Migration(migrations.Migration):

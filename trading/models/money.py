@@ -93,7 +93,7 @@ class InOutcome(TenantOwned):
 
 
 class Position(InOutcome, RiskTotals):
-    """The worst case of a market, an event or a netting set is on its first position, so that sums are right."""
+    """The worst case of a market, event or event group is on its first position in play, so that sums are right."""
 
     size = AmountField[Decimal, Decimal](default=ZERO)
     cost_usd = AmountField[Decimal, Decimal](default=ZERO, help_text="What the shares still held cost, with fees.")
@@ -114,7 +114,7 @@ class Position(InOutcome, RiskTotals):
         indexes = [
             models.Index(fields=["account", "market"], condition=Q(size__gt=0), name="open_positions"),
             models.Index(fields=["account", "market"], condition=Q(in_play=True), name="positions_in_play"),
-            models.Index(fields=["tenant", "market"], name="position_by_market"),
+            models.Index(fields=["market", "tenant"], name="position_by_market"),
         ]
 
 
@@ -200,4 +200,4 @@ class Entered(TenantOwned):
     event = models.ForeignKey(Event, models.PROTECT, related_name="+")
 
     class Meta:
-        indexes = [models.Index(fields=["tenant", "event"], name="entered_by_event")]
+        indexes = [models.Index(fields=["event", "tenant"], name="entered_by_event")]

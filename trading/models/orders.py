@@ -33,6 +33,7 @@ class Basket(TenantOwned):
     idempotency_key = models.CharField(max_length=200, blank=True)
     contents = models.CharField(max_length=64, help_text="A digest of what was asked for.")
     plan = models.JSONField()
+    sure_to_pay = models.BooleanField(default=False, help_text="As planned, it pays back its cost in every outcome.")
     created_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
 

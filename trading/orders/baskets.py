@@ -16,6 +16,7 @@ from accounts.locks import tenant_lock
 from accounts.models import Mode
 from core import clock
 from core.amounts import MICRO, ONE, ZERO, plain, round_down
+from core.db.transactions import LOCK_WAIT_SECONDS, LockTimeout, lock_wait
 from core.errors import Refusal, invalid
 from markets import feed
 from markets.access import View
@@ -27,15 +28,16 @@ from markets.pricing.book import Side
 from markets.pricing.outcomes import Contract
 from markets.pricing.time_in_force import TimeInForce
 from markets.pricing.worlds import World, worst_payout
-from trading.accounting import booking, clusters
+from trading.accounting import booking, clusters, queries
 from trading.accounting.booking import OrderRejected
-from trading.accounting.history import all_orders, paper_account
+from trading.accounting.history import paper_account
 from trading.engine import gate
 from trading.engine.decide import Snapshot, decide
 from trading.engine.liquidity import available
 from trading.engine.requests import OrderRequest
 from trading.engine.trades import Trade
 from trading.models import Account, Basket, Cluster, Order
+from trading.models.orders import HAS_KEY
 from trading.orders import placing
 from trading.orders.duplicates import DUPLICATE_WINDOW, key_conflict
 from trading.orders.placing import Placement, RemainingLegs
@@ -136,12 +138,15 @@ def place_paper_basket(trader: Trader, request: BasketRequest, view: View, arriv
     with tenant_lock(trader.tenant):
         if earlier := _earlier_basket(account, request, arrived):
             return earlier
-        basket = _new_basket(account, request, legs)
+        basket = _new_basket(account, request, legs, priced)
         basket.save()
         data = {"mode": Mode.PAPER, "opportunity_id": request.opportunity_id or None, "legs": len(legs)}
         trail.record(trader.tenant, trader.actor, "basket.placed", agent=trader.agent, subject=basket.uid, data=data)
     _send(trader, basket, request, legs, priced, view)
-    return _finish(trader, basket, [leg.market for leg in legs])
+    # Legs may have filled, so its sender must not hear "try again".
+    with suppress(LockTimeout), lock_wait(LOCK_WAIT_SECONDS):
+        _finish(trader, basket, [leg.market for leg in legs])
+    return BasketPlacement(basket, _legs_of(basket))
 
 
 def preview_paper_basket(trader: Trader, request: BasketRequest, view: View) -> BasketPlacement:
@@ -152,18 +157,19 @@ def preview_paper_basket(trader: Trader, request: BasketRequest, view: View) -> 
 
 
 def _earlier_basket(account: Account, request: BasketRequest, arrived: datetime) -> BasketPlacement | None:
-    baskets = Basket.objects.filter(account=account).order_by("created_at")
+    baskets = Basket.objects.filter(account=account)
     if request.idempotency_key:
-        basket = baskets.filter(idempotency_key=request.idempotency_key).first()
+        basket = baskets.filter(HAS_KEY, idempotency_key=request.idempotency_key).first()
     else:
-        basket = baskets.filter(contents=request.contents, created_at__gte=arrived - DUPLICATE_WINDOW).first()
+        recent = baskets.filter(contents=request.contents, created_at__gte=arrived - DUPLICATE_WINDOW)
+        basket = recent.order_by("created_at").first()
     if basket and basket.contents != request.contents:
         raise key_conflict(basket.uid)
     return BasketPlacement(basket, _legs_of(basket), repeated=True) if basket else None
 
 
 def _legs_of(basket: Basket) -> list[Placement]:
-    orders = all_orders().filter(basket=basket).order_by("pk")
+    orders = queries.unscoped(Order).filter(basket=basket).select_related("market", "account", "basket").order_by("pk")
     return [Placement(order, list(order.fills.all()), order.created_at) for order in orders]
 
 
@@ -177,7 +183,8 @@ def _rehearse(
     markets = [leg.market for leg in wanted]
     if not dry_run:
         clusters.relate_to_record(account, markets)
-    portfolio, controls = placing.load_unlocked(account, markets, view)
+    marks_are_old = marking.with_old_marks(account, clock.now()).filter(value_usd__gt=0).exists()
+    portfolio, controls = placing.load_unlocked(account, markets, view, marks_are_old)
     state = portfolio.state
     for market in markets:
         gate.check_halts(controls.halts, market.venue, reduces=False)
@@ -185,20 +192,20 @@ def _rehearse(
     priced = estimate(wanted, request.size_usd, view, lambda pk, book: available(book, state.markets[pk].consumed))
     legs = _legs(priced, request)
 
-    basket, placed = _new_basket(account, request, legs), []
+    basket, placed = _new_basket(account, request, legs, priced), []
     basket.finished_at = basket.created_at
     simulated = {venue: feed.is_simulated(market) for venue, market in {row.venue: row for row in markets}.items()}
     for index, leg in enumerate(legs):
         (wanted_order, remaining), book = _first_of(legs[index:], basket, request), priced.books[leg.market.pk]
         snapshot = Snapshot(leg.purchase.offer.terms, book.levels, book.as_of, simulated[leg.market.venue])
         try:
-            outcome = decide(state, wanted_order, snapshot, controls, remaining.trades)
+            decision = decide(state, wanted_order, snapshot, controls, remaining.trades)
         except Refusal as refusal:
             reason = f"Nothing was placed, because of the leg in {leg.market.market_id}. {refusal.reason}"
             details = refusal.details | {"market_id": leg.market.market_id}
             raise Refusal(refusal.code, reason, retryable=refusal.retryable, **details) from None
-        state, order = outcome.state, booking.new_order(account, wanted_order, state.now, snapshot.simulated)
-        placed.append(Placement(order, PaperExecution(wanted_order).rehearse(order, outcome), book.as_of))
+        state, order = decision.state, booking.new_order(account, wanted_order, state.now, snapshot.simulated)
+        placed.append(Placement(order, PaperExecution(wanted_order).rehearse(order, decision), book.as_of))
     return legs, priced, BasketPlacement(basket, placed, priced=priced)
 
 
@@ -220,8 +227,10 @@ def _legs(priced: Estimate, request: BasketRequest) -> list[Leg]:
     return legs
 
 
-def _new_basket(account: Account, request: BasketRequest, legs: Sequence[Leg]) -> Basket:
+def _new_basket(account: Account, request: BasketRequest, legs: Sequence[Leg], priced: Estimate) -> Basket:
+    payout = worst_payout(priced.worlds, {leg.trade.contract: leg.trade.size for leg in legs})
     return Basket(
+        sure_to_pay=len({leg.market.venue for leg in legs}) == 1 and payout >= sum(leg.trade.cost for leg in legs),
         tenant_id=account.tenant_id,
         account=account,
         idempotency_key=request.idempotency_key,
@@ -254,7 +263,7 @@ def _send(
     filled: dict[Contract, Decimal] = {}
     while legs and basket.created_at > clock.now() - Basket.TAKES_AT_MOST:
         (order, remaining), planned, size = _first_of(legs, basket, request), legs[0].purchase, ZERO
-        with suppress(OrderRejected):
+        with suppress(OrderRejected, LockTimeout):
             size = placing.place(trader, PaperExecution(order), view, clock.now(), remaining).order.filled_size
         filled[planned.offer.contract], legs = size, legs[1:]
         if size != planned.size:
@@ -272,15 +281,14 @@ def _after_a_miss(legs: list[Leg], part: Decimal, filled: dict[Contract, Decimal
     return max(choices, key=worst_case)
 
 
-def _finish(trader: Trader, basket: Basket, markets: list[Market]) -> BasketPlacement:
+def _finish(trader: Trader, basket: Basket, markets: list[Market]) -> None:
     with tenant_lock(trader.tenant):
         basket.finished_at = clock.now()
         basket.save(update_fields=["finished_at"])
         marking.mark(basket.account, markets)
-        if cluster := Cluster.objects.filter(overrun_by=basket).first():
+        if cluster := queries.unscoped(Cluster).filter(overrun_by=basket).first():
             reason = f"A leg of {basket.uid} missed, so the event can now lose more than ${plain(cluster.budget_usd)}."
             data = {"mode": Mode.PAPER, "limit_name": "event_budget_usd", "limit": cluster.budget_usd}
             tenant, agent = trader.tenant, trader.agent
             trail.record(tenant, SYSTEM, "limit.breached", agent=agent, subject=basket.uid, reason=reason, data=data)
             raise_alert(tenant, "breach", f"{agent} is over an event's paper budget", reason, agent=agent)
-    return BasketPlacement(basket, _legs_of(basket))

@@ -6,8 +6,8 @@ from typing import Protocol
 from accounts.actors import Actor
 from accounts.models import Mode
 from markets.access import View
-from trading.accounting.loading import ActiveAccount
-from trading.engine.decide import Controls, Outcome, Snapshot
+from trading.accounting.queries import ActiveAccount
+from trading.engine.decide import Controls, Decision, Snapshot
 from trading.engine.requests import OrderRequest
 from trading.models import Account, Fill, Order
 
@@ -30,10 +30,10 @@ class Execution(Protocol):
     def restrict(self, account: Account, controls: Controls) -> Controls:
         """Add the controls of this mode."""
 
-    def rehearse(self, order: Order, outcome: Outcome) -> list[Fill]:
+    def rehearse(self, order: Order, decision: Decision) -> list[Fill]:
         """Fill in the order as `admit` would, and store nothing."""
 
-    def admit(self, order: Order, outcome: Outcome, actor: Actor) -> list[Fill]:
+    def admit(self, order: Order, decision: Decision, actor: Actor) -> list[Fill]:
         """Store the order with its audit entry. It may refuse, but only before it writes."""
 
     def submit(self, order: Order, fills: list[Fill]) -> tuple[Order, list[Fill]]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
+
+from django.conf import settings
 
 from accounts.actors import Actor
 from accounts.auth import callers
@@ -12,13 +14,15 @@ from core import clock
 from core.db.snapshot import snapshot as database_snapshot
 from core.errors import Refusal
 from markets.access import CURRENT, View
+from markets.books.prices import FRESH_FOR
 from markets.models import Market
 from markets.pricing.book import Side
 from trading.accounting import booking
-from trading.accounting.loading import ActiveAccount, current, load, refresh_held_books
+from trading.accounting.loading import current, load, refresh_held_books
 from trading.accounting.portfolio import Portfolio
+from trading.accounting.queries import ActiveAccount
 from trading.engine import gate
-from trading.engine.decide import Controls, Outcome, Snapshot, decide, seeing
+from trading.engine.decide import Controls, Decision, Snapshot, decide, seeing
 from trading.engine.trades import Trade
 from trading.engine.usage import Usage
 from trading.models import Account, Fill, Order
@@ -28,8 +32,6 @@ from trading.risk import marking
 from trading.risk.halts import halts_over
 from trading.risk.limits import limits_in_view, limits_over
 
-# The worker marks accounts twice as often. Where it has not, an order does.
-MARKS_FRESH_FOR = timedelta(seconds=10)
 QUOTES_THE_BOOK = {
     "would_cross",
     "no_liquidity",
@@ -68,7 +70,8 @@ def place(
         return as_placed(execution.follow_up(earlier))
     try:
         _refuse_early(account, execution)
-        marked_at = refresh_marks(account, arrived) if account.holds_elsewhere else None
+        if account.marks_are_old:
+            marking.catch_up(account, arrived)
         snapshot: Snapshot | Refusal = execution.consult(account, arrived)
     except Refusal as refusal:
         snapshot = refusal
@@ -87,7 +90,7 @@ def place(
             if account.may_repeat:
                 duplicates.check_not_resent(account, request, arrived)
             order = booking.new_order(account, request, now, snapshot.simulated)
-            fills, outcome = commit(order, execution, snapshot, trader.actor, now, marked_at, remaining)
+            fills, decision = commit(account, order, execution, snapshot, trader.actor, now, remaining)
         except Refusal as refusal:
             rejection = booking.reject(trader, account, request, as_seen(refusal, view))
     # Raised out here, so that the refusal's record commits.
@@ -96,35 +99,33 @@ def place(
 
     order, fills = execution.submit(order, fills)
     _raise_if_refused(order, repeated=False)
-    return Placement(order, fills, outcome.snapshot.as_of)
+    return Placement(order, fills, decision.snapshot.as_of)
 
 
 def commit(
+    account: ActiveAccount,
     order: Order,
     execution: Execution,
     snapshot: Snapshot,
     actor: Actor,
     now: datetime,
-    marked_at: datetime | None,
     remaining: RemainingLegs = ALONE,
-) -> tuple[list[Fill], Outcome]:
+) -> tuple[list[Fill], Decision]:
     """Load, decide and save, under the tenant's lock. The order is new, or has been waiting for approval."""
-    account, request = order.account, execution.request
-    whole = bool(marked_at and _marked_before(account, marked_at))
-    account.marked_at = marked_at if whole else account.marked_at
-    (portfolio,) = load([account], [request.market, *remaining.markets], CURRENT, now, whole=whole, entering=True)
+    request = execution.request
+    (portfolio,) = load([account], [request.market, *remaining.markets], CURRENT, now, entering=True)
     limits = limits_over(account, now, portfolio.state.relations)
     controls = execution.restrict(account, Controls(_halts(account), limits))
     before = seeing(portfolio.state, request.market.pk, snapshot)
     try:
-        outcome = decide(before.without(order.uid), request, snapshot, controls, remaining.trades)
-        fills = execution.admit(order, outcome, actor)
+        decision = decide(before.without(order.uid), request, snapshot, controls, remaining.trades)
+        fills = execution.admit(order, decision, actor)
     except Refusal:
         # The prices that it met may have deepened the day's loss.
         marking.save(portfolio, [before], limits)
         raise
-    marking.save(portfolio, [before, outcome.state], limits, order)
-    return fills, outcome
+    marking.save(portfolio, [before, decision.state], limits, order)
+    return fills, decision
 
 
 def preview(trader: Trader, execution: Execution, view: View) -> Placement:
@@ -137,34 +138,26 @@ def preview(trader: Trader, execution: Execution, view: View) -> Placement:
         duplicates.check_not_resent(account, request, now)
     _refuse_early(account, execution)
     snapshot = execution.look(account, view, now)
-    portfolio, controls = load_unlocked(account, [request.market], view)
-    outcome = decide(portfolio.state, request, snapshot, execution.restrict(account, controls))
+    portfolio, controls = load_unlocked(account, [request.market], view, account.marks_are_old)
+    decision = decide(portfolio.state, request, snapshot, execution.restrict(account, controls))
     order = booking.new_order(account, request, now, snapshot.simulated)
-    return Placement(order, execution.rehearse(order, outcome), outcome.snapshot.as_of)
+    return Placement(order, execution.rehearse(order, decision), decision.snapshot.as_of)
 
 
-def load_unlocked(account: Account, markets: Sequence[Market], view: View) -> tuple[Portfolio, Controls]:
+def load_unlocked(
+    account: Account, markets: Sequence[Market], view: View, marks_are_old: bool
+) -> tuple[Portfolio, Controls]:
     """What `decide` needs, for a dry run or a basket's rehearsal."""
-    # Totals were marked at current prices, so the delayed view values everything afresh.
-    whole = bool(account.value_usd and refresh_marks(account, clock.now())) or bool(view.delay)
+    if marks_are_old:
+        refresh_held_books(marking.with_old_marks(account, now := clock.now()), now - FRESH_FOR)
+    # Totals were marked at current prices, so the delayed view cannot use them either.
+    afresh = marks_are_old or bool(view.delay)
     with database_snapshot():
-        now = clock.now()
-        account = current(account, now)
-        (portfolio,) = load([account], markets, view, now, whole=whole, entering=True)
+        active = current(account, now := clock.now())
+        (portfolio,) = load([active], markets, view, now, whole=afresh, entering=True)
         events = portfolio.state.relations
-        limits = limits_in_view(portfolio, view, markets) if view.delay else limits_over(account, now, events)
-        return portfolio, Controls(_halts(account), limits)
-
-
-def refresh_marks(account: Account, arrived: datetime) -> datetime | None:
-    """Read the books of what it holds, if its marks are too old for the daily loss limit to rest on.
-
-    Returns the moment that those books are now at least as new as, where the venues answered.
-    """
-    if not _marked_before(account, arrived - MARKS_FRESH_FOR):
-        return None
-    refresh_held_books(account, not_before := arrived - MARKS_FRESH_FOR / 5)
-    return not_before
+        limits = limits_in_view(portfolio, view, markets) if afresh else limits_over(active, now, events)
+        return portfolio, Controls(_halts(active), limits)
 
 
 def as_placed(order: Order) -> Placement:
@@ -185,8 +178,10 @@ def as_seen(refusal: Refusal, view: View) -> Refusal:
     return Refusal(refusal.code, reason, retryable=refusal.retryable, **details)
 
 
-def refuse_if_halted(account: ActiveAccount, venue: str, side: Side) -> None:
-    gate.check_halts(_halts(account), venue, reduces=side == Side.SELL)
+def require_live_trading() -> None:
+    if not settings.CONFIG.live_trading_enabled:
+        reason = "Live trading is off on this deployment. Only its operator can turn it on."
+        raise Refusal("live_trading_disabled", reason)
 
 
 def no_grant() -> Refusal:
@@ -197,13 +192,14 @@ def no_grant() -> Refusal:
 def _account(trader: Trader, execution: Execution, arrived: datetime) -> ActiveAccount:
     if account := precheck.before_venue(trader, execution.mode, execution.request, arrived):
         return account
+    require_live_trading()
     raise no_grant()
 
 
 def _refuse_early(account: ActiveAccount, execution: Execution) -> None:
     """Refuse for a halt or the order rate before any venue is asked. Only the book can tell whether a sell reduces."""
     request = execution.request
-    refuse_if_halted(account, request.market.venue, request.side)
+    gate.check_halts(_halts(account), request.market.venue, reduces=request.side == Side.SELL)
     if account.at_order_rate and request.side == Side.BUY:
         own = Usage(orders_in_last_minute=account.recent_orders)
         gate.check_order_rate([limit.plus(own) for limit in limits_over(account, clock.now())])
@@ -211,10 +207,6 @@ def _refuse_early(account: ActiveAccount, execution: Execution) -> None:
 
 def _halts(account: ActiveAccount) -> tuple[gate.HaltInForce, ...]:
     return halts_over(account) if account.halted else ()
-
-
-def _marked_before(account: Account, moment: datetime) -> bool:
-    return account.marked_at is None or account.marked_at < moment
 
 
 def _raise_if_refused(order: Order, *, repeated: bool) -> None:

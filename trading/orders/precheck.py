@@ -14,27 +14,36 @@ from core.amounts import MICRO, ZERO
 from core.db.fields import AmountField
 from core.db.prepared import first, prepared
 from markets.models import Reading
-from trading.accounting.loading import ActiveAccount
-from trading.accounting.queries import Moments, orders_since, with_activity
+from trading.accounting.queries import ActiveAccount, Moments, orders_since, unscoped, with_activity
 from trading.engine.requests import OrderRequest
 from trading.models import Account, Entered, Order, Position
 from trading.models.states import OrderStatus
 from trading.orders.duplicates import DUPLICATE_WINDOW
+from trading.risk.marking import MARKS_FRESH_FOR
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def before_venue(trader: Trader, mode: str, request: OrderRequest, arrived: datetime) -> ActiveAccount | None:
-    """With `may_repeat`, `at_order_rate`, `holds_elsewhere`, `working_in_market` and `new_to_market`."""
-    arguments = trader.agent.pk, mode, request.market.event_id, *_identity(mode, request, arrived)
+    """With `may_repeat`, `at_order_rate`, `marks_are_old`, `working_in_market` and `new_to_market`."""
+    arguments = (
+        trader.agent.pk,
+        mode,
+        request.market.event_id,
+        arrived - MARKS_FRESH_FOR,
+        *_identity(mode, request, arrived),
+    )
     return first(_before_venue(*arguments, *Moments.before(arrived)))
 
 
-def under_lock(trader: Trader, account: Account, request: OrderRequest, arrived: datetime, now: datetime) -> Any:
+def under_lock(
+    trader: Trader, account: Account, request: OrderRequest, arrived: datetime, now: datetime
+) -> ActiveAccount:
     """With `may_repeat` and `key_ended`."""
     key, real_now = trader.key.pk if trader.key else 0, timezone.now()  # noqa: TID251 (keys keep real time)
     arguments = account.pk, key, real_now, *_identity(account.mode, request, arrived), *Moments.before(now)
-    return _under_lock(*arguments)[0]
+    found: list[ActiveAccount] = _under_lock(*arguments)
+    return found[0]
 
 
 def _identity(mode: str, request: OrderRequest, arrived: datetime) -> tuple[int, str, int, int, datetime]:
@@ -45,7 +54,7 @@ def _identity(mode: str, request: OrderRequest, arrived: datetime) -> tuple[int,
 
 
 def _may_repeat(market: int, key: str, amount: int, price: int, since: datetime) -> Any:
-    own = Order.objects.filter(account=OuterRef("pk"))
+    own = unscoped(Order).filter(account=OuterRef("pk"))
     same = Exact(Coalesce("size", "size_usd"), amount), Exact(Coalesce("price", Value(ZERO, AmountField())), price)
     alike = own.filter(*same, market=market, created_at__gte=since)
     return Exists(own.filter(idempotency_key=key).exclude(idempotency_key="")) | Exists(
@@ -58,6 +67,7 @@ def _before_venue(
     agent: int,
     mode: str,
     event: int,
+    marked_since: datetime,
     market: int,
     key: str,
     amount: int,
@@ -71,14 +81,17 @@ def _before_venue(
     count = Func(orders_since(minute_ago), function="SUM", output_field=IntegerField())
     by_all = Subquery(Account.objects.filter(mode=mode).values(count=count))
     own_rate = Q(agent=agent, max_orders_per_minute__lte=OuterRef("recent_orders"))
-    playing = Position.objects.filter(account=OuterRef("pk"), in_play=True)
+    playing = unscoped(Position).filter(account=OuterRef("pk"), in_play=True)
     in_cluster = Entered.objects.filter(event=event, cluster__account=OuterRef("pk"), cluster__ended_at=None)
+    old = Q(marked_at=None) | Q(marked_at__lt=marked_since)
+    shares_loss = Policy.objects.filter(agent=None, mode=mode, daily_loss_usd__isnull=False)
+    teammates = Account.objects.filter(old, mode=mode, value_usd__gt=0).exclude(agent=agent)
     accounts = Account.objects.filter(agent=agent, mode=mode)
     return with_activity(accounts, midnight, minute_ago, baskets_since).annotate(  # type: ignore[no-any-return]
         may_repeat=_may_repeat(market, key, amount, price, since),
         at_order_rate=Exists(rated.filter(own_rate))
         | Exists(rated.filter(agent=None, max_orders_per_minute__lte=by_all)),
-        holds_elsewhere=Exists(playing.exclude(market=market)),
+        marks_are_old=(old & Exists(playing.exclude(market=market))) | (Exists(shares_loss) & Exists(teammates)),
         working_in_market=Exists(playing.filter(market=market, open_orders__gt=0)),
         new_to_market=~Exists(in_cluster) | ~Exists(Reading.objects.filter(pk=market)),
     )

@@ -15,9 +15,9 @@ from markets.access import View
 from markets.books.prices import check_readable, require_books
 from markets.venues.http import ORDER, VenueError
 from trading.accounting import booking, clusters
-from trading.accounting.loading import ActiveAccount
+from trading.accounting.queries import ActiveAccount
 from trading.engine import venue_rules
-from trading.engine.decide import Controls, Outcome, Snapshot
+from trading.engine.decide import Controls, Decision, Snapshot
 from trading.engine.requests import OrderRequest
 from trading.models import Account, Fill, Order
 from trading.models.states import OrderStatus
@@ -60,14 +60,14 @@ class PaperExecution:
     def restrict(self, account: Account, controls: Controls) -> Controls:
         return controls
 
-    def rehearse(self, order: Order, outcome: Outcome) -> list[Fill]:
-        fills = _as_matched(order, outcome)
+    def rehearse(self, order: Order, decision: Decision) -> list[Fill]:
+        fills = _as_matched(order, decision)
         booking.add_up(order, fills)
         return fills
 
-    def admit(self, order: Order, outcome: Outcome, actor: Actor) -> list[Fill]:
-        book = outcome.snapshot
-        if fills := _as_matched(order, outcome):
+    def admit(self, order: Order, decision: Decision, actor: Actor) -> list[Fill]:
+        book = decision.snapshot
+        if fills := _as_matched(order, decision):
             booking.save_fills(order, fills, actor, book_as_of=book.as_of)
         else:
             rows.save(order)
@@ -92,9 +92,9 @@ def wait_out(delay_seconds: Decimal, arrived: datetime) -> datetime:
     return matched_at
 
 
-def _as_matched(order: Order, outcome: Outcome) -> list[Fill]:
+def _as_matched(order: Order, decision: Decision) -> list[Fill]:
     """Set the order's state by its match, and return its fills."""
-    match, now = outcome.match, order.created_at
+    match, now = decision.match, order.created_at
     order.open_size, order.open_fee_usd = match.pending.size, match.pending.fee
     if match.fills:
         order.move_to(OrderStatus.PARTIALLY_FILLED if match.shortfall else OrderStatus.FILLED)

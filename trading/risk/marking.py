@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from django.db.models import Max
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.db.models.functions import Trunc
 from django_scopes import scopes_disabled
 
@@ -19,18 +19,22 @@ from core.db import rows
 from core.db.retention import forget
 from core.isolation import isolated
 from markets.access import CURRENT
+from markets.books.prices import FRESH_FOR
 from markets.books.store import watch
 from markets.models import Market
 from markets.pricing.book import Side
 from trading.accounting import booking, saving
-from trading.accounting.loading import current, load, load_portfolios
+from trading.accounting.loading import current, load, load_portfolios, refresh_held_books
 from trading.accounting.portfolio import Portfolio
+from trading.accounting.queries import unscoped
 from trading.engine.state import AccountState
 from trading.engine.trades import Trade
 from trading.engine.usage import LimitUsage, Usage
 from trading.models import Account, EquityPoint, Order, Position, SharedLoss
 from trading.risk.limits import limits_over, shared_usage
 
+# The worker marks accounts twice as often. Where it has not, an order does.
+MARKS_FRESH_FOR = timedelta(seconds=10)
 # From each age on, one point is kept an hour or a day.
 THIN_FROM = {"hour": timedelta(hours=3), "day": timedelta(days=90)}
 # Earlier passes have thinned what is older.
@@ -44,20 +48,37 @@ def watch_held_markets() -> None:
 
 def mark_accounts() -> None:
     """Value every account that has anything in play, from stored books."""
-    with scopes_disabled():
-        tenants = list(Tenant.objects.filter(pk__in=Position.objects.filter(in_play=True).values("tenant")))
-    for tenant in tenants:
+    playing = unscoped(Position).filter(in_play=True)
+    for tenant in list(Tenant.objects.filter(pk__in=playing.values("tenant"))):
         with isolated(tenant.slug), tenant_lock(tenant):
-            now, policies = clock.now(), {(row.agent_id, row.mode): row for row in Policy.objects.all()}
-            playing = Account.objects.filter(pk__in=Position.objects.filter(in_play=True).values("account"))
-            for portfolio in load_portfolios(playing, CURRENT, now):
-                account = portfolio.account
-                policy = policies.get((account.agent_id, account.mode))
-                own = [LimitUsage(policy, Usage(), account.recorded_loss(now))] if policy else []
-                save(portfolio, [portfolio.state.netted()], own)
-            for shared in (row for row in policies.values() if not row.agent_id and row.daily_loss_usd is not None):
-                used = shared_usage(shared, now)
-                _record_loss(used, used.loss_today, tenant, now)
+            _mark_whole(Account.objects.filter(Exists(playing.filter(account=OuterRef("pk")))), tenant)
+
+
+def with_old_marks(account: Account, now: datetime) -> QuerySet[Account]:
+    """The accounts whose marks are too old for this one's daily loss limits to rest on."""
+    old = Account.objects.filter(Q(marked_at=None) | Q(marked_at__lt=now - MARKS_FRESH_FOR), mode=account.mode)
+    shares_loss = Policy.objects.filter(agent=None, mode=account.mode, daily_loss_usd__isnull=False)
+    return old.filter(Q(pk=account.pk) | Q(Exists(shares_loss), value_usd__gt=0))
+
+
+def catch_up(account: Account, now: datetime) -> None:
+    """Do the worker's marking where it has fallen behind. A book that cannot be read keeps its last value."""
+    old = with_old_marks(account, now)
+    refresh_held_books(old, read_since := now - FRESH_FOR)
+    with tenant_lock(account.tenant):
+        _mark_whole(old.all(), account.tenant, read_since)
+
+
+def _mark_whole(accounts: QuerySet[Account], tenant: Tenant, read_since: datetime | None = None) -> None:
+    now, policies = clock.now(), {(row.agent_id, row.mode): row for row in Policy.objects.all()}
+    for portfolio in load_portfolios(accounts, CURRENT, now):
+        account = portfolio.account
+        account.marked_at, policy = read_since or account.marked_at, policies.get((account.agent_id, account.mode))
+        own = [LimitUsage(policy, Usage(), account.recorded_loss(now))] if policy else []
+        save(portfolio, [portfolio.state.netted()], own)
+    for shared in (row for row in policies.values() if not row.agent_id and row.daily_loss_usd is not None):
+        used = shared_usage(shared, now)
+        _record_loss(used, used.loss_today, tenant, now)
 
 
 def mark(account: Account, markets: Sequence[Market], trades: Iterable[tuple[Trade, Order | None]] = ()) -> Account:
@@ -108,7 +129,7 @@ def _record_loss(limit: LimitUsage, loss: Decimal, tenant: Tenant, now: datetime
         raise_alert(tenant, "breach", title, f"Today's loss reached ${plain(loss)}. {reason}", agent=agent)
     # Each time, because a person may have lowered the limit to a loss that was already made.
     under_it = [account] if account else Account.objects.filter(mode=policy.mode)
-    buys = Order.objects.filter(account__in=under_it, side=Side.BUY)
+    buys = unscoped(Order).filter(account__in=under_it, side=Side.BUY)
     booking.request_cancel(buys, SYSTEM, "The daily loss limit was reached.")
 
 

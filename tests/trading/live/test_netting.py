@@ -3,7 +3,7 @@ from decimal import Decimal as D
 import pytest
 
 from tests.helpers import pick
-from trading.models import TWIN, Baseline, Halt, Position
+from trading.models import TWIN, Baseline, Halt, Netting, Position
 
 
 @pytest.fixture
@@ -30,3 +30,14 @@ def test_two_agents_halves_are_not_netted_and_still_reconcile(fund):
     assert held == [("Yes", "6"), ("No", "5")]
     fund.wait(70, 70, 400)
     assert (Halt.objects.count(), Baseline.objects.get().difference) == (0, "")
+
+
+def test_a_deposit_while_a_pair_waits_to_be_netted_is_no_mismatch_later(fund):
+    bot = fund.graduate()
+    bot.live(fund.new_market(), size=5), bot.live(fund.market, size=8)
+    bot.live(fund.market, size=8, side="sell", price="0.90"), bot.live(fund.market, "No", size=8, price="0.62")
+    fund.truth.add_cash(5)
+    fund.wait(70, 70, 70)
+    bot.cancel_order(all=True)
+    fund.wait(70, 700, 70, 70)
+    assert (Netting.objects.filter(account__mode="live").count(), Halt.objects.count()) == (1, 0)
