@@ -29,6 +29,11 @@ _RANKED = """
     WHERE {match} AND m.status = 'open' AND m.venue IN ({venues}) {category}
     ORDER BY {relevance} * (1 + LN(2 + ABS(l.volume_usd)) / 25) DESC, m.id LIMIT %s
 """
+_MOST_ACTIVE = """
+    SELECT m.id FROM markets_listing l CROSS JOIN markets_market m
+    WHERE m.id = l.market_id AND m.status = 'open' AND m.venue IN ({venues}) {category}
+    ORDER BY l.volume_24h_usd DESC, l.volume_usd DESC, m.id LIMIT %s
+"""
 _DIALECTS = {
     "sqlite": {
         "source": "markets_search CROSS JOIN markets_market m ON m.id = markets_search.rowid",
@@ -83,9 +88,15 @@ def open_markets(venues: Sequence[Venue], category: str | None = None) -> QueryS
     return markets.order_by("-listing__volume_24h_usd", "-listing__volume_usd", "pk")
 
 
+def most_active(venues: Sequence[Venue], category: str | None, limit: int) -> list[Market]:
+    """The first of `open_markets`, read off the index of volumes. SQLite would rather sort all the markets."""
+    pks = _select(_MOST_ACTIVE, [], venues, category, limit) if venues else []
+    return list(open_markets(venues, category).filter(pk__in=pks))
+
+
 def search(query: str, venues: Sequence[Venue], category: str | None, limit: int) -> Results:
     if not query.strip() or not venues:
-        return Results(list(open_markets(venues, category)[:limit]))
+        return Results(most_active(venues, category, limit))
     named = _named({query.strip(), query.strip().upper()})
     if named and (exact := list(open_markets(venues, category).filter(pk__in=named)[:limit])):
         return Results(exact)
@@ -131,11 +142,15 @@ def _expressions(terms: list[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _ranked(expression: str, venues: Sequence[Venue], category: str | None, limit: int) -> list[int]:
-    sql = _RANKED.format(
+    return _select(_RANKED, [expression], venues, category, limit)
+
+
+def _select(template: str, leading: list[str], venues: Sequence[Venue], category: str | None, limit: int) -> list[int]:
+    sql = template.format(
         **_DIALECTS[connection.vendor],
         venues=", ".join("%s" for _ in venues),
         category="AND m.category = %s" if category else "",
     )
     with connection.cursor() as cursor:
-        cursor.execute(sql, [expression, *map(str, venues), *([str(category)] if category else []), limit])
+        cursor.execute(sql, [*leading, *map(str, venues), *([str(category)] if category else []), limit])
         return [pk for (pk,) in cursor.fetchall()]

@@ -102,6 +102,17 @@ def test_an_unknown_market(venues, bot, name):
     assert bot.get_orderbook(market_id=name)["error"] == "market_not_found"
 
 
+def test_with_no_query_the_most_traded_open_markets_come_first(venues, bot):
+    volumes = [("polymarket", 20), ("kalshi", 40), ("polymarket", 30), ("polymarket", 10), ("polymarket", 50)]
+    *markets, closed = [venues.market(venue, volume_24h=volume) for venue, volume in volumes]
+    sync()
+    closed.status = "closed"
+    sync()
+    for filters, places in (({}, [1, 2]), ({"venue": "polymarket"}, [2, 0]), ({"category": "sports"}, [])):
+        found = bot.search_markets(limit=2, **filters)["markets"]
+        assert [row["market_id"] for row in found] == [markets[place].id for place in places]
+
+
 def test_a_venue_for_own_use_is_hidden_from_everyone_else(venues, bot, other_tenant, config):
     markets = venues.race([("0.6", "0.62")] * 2, "kalshi")
     sync()
