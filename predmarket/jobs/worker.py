@@ -21,6 +21,8 @@ STREAMS, EMBEDDED = "streams", "--embedded"
 RESTART_AFTER_SECONDS = 2
 GRACE_SECONDS = 4
 SPARE_THREADS = 2
+# Or glibc gives each thread a heap of its own, and every one keeps the memory of the largest job that it has run.
+CHILD_ENV = {"MALLOC_ARENA_MAX": "1"}
 
 
 def embedded_worker() -> AbstractContextManager[None]:
@@ -40,7 +42,11 @@ def children(*jobs: Sequence[str]) -> Iterator[None]:
             command = [sys.executable, "-P", "-m", __name__, *job]
             # Leaving this block closes the pipe, and so does the parent's death by any signal.
             with subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
+                command,
+                env=CHILD_ENV | os.environ,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,
             ) as child:
                 while child.poll() is None and not stopping.wait(1):
                     pass
