@@ -1,6 +1,6 @@
 """Serving the opportunities that the scan stored, each confirmed with its venues, and the near misses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -54,18 +54,18 @@ class _Stored:
 
     @cached_property
     def near_misses(self) -> list[NearMiss]:
-        nonblocking.about_to_block(_stored)
+        nonblocking.about_to_block()
         return near_misses(self._rows)
 
     def report(self, row: Mispricing, min_edge: Decimal) -> Verdict:
         """As `current_report`, once for all callers."""
         if row.pk not in self._confirmed:
-            nonblocking.about_to_block(_stored)
+            nonblocking.about_to_block()
             self._confirmed[row.pk] = _confirmed(row, self._not_before)
         if (report := self._confirmed[row.pk]) is None or report.realizable_edge >= min_edge:
             return report
         if (row.pk, min_edge) not in self._resized:
-            nonblocking.about_to_block(_stored)
+            nonblocking.about_to_block()
             self._resized[row.pk, min_edge] = _resized(row, report, min_edge, self._not_before)
         return self._resized[row.pk, min_edge]
 
@@ -114,7 +114,15 @@ def find_mispricing(
     venues: Sequence[Venue], kind: str | None, category: str | None, min_edge: Decimal, limit: int
 ) -> Findings:
     """The best opportunities first. None rests on a book that is over five seconds old a moment after this began."""
-    read = partial(_stored.get, (kind, category, *venues), partial(_Stored, venues, kind, category))
+    choice = (kind, category, *venues)
+    try:
+        return _findings(partial(_stored.get, choice, partial(_Stored, venues, kind, category)), min_edge, limit)
+    except nonblocking.WouldBlock:
+        # Whichever part is lacking, one call will read it and confirm the rest.
+        raise nonblocking.WouldBlock((_stored, choice)) from None
+
+
+def _findings(read: Callable[[], _Stored], min_edge: Decimal, limit: int) -> Findings:
     stored, deadline = read(), clock.now() + FRESH_FOR
     waiting = stored.opportunities[::-1]
     opportunities: list[Opportunity] = []

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -40,10 +39,10 @@ UNKNOWN_TOOL, INTERNAL_ERROR = "unknown_tool", "internal_error"
 CANCELS_PER_MINUTE = 1200
 # For each lock. A cancel waits longer, as a halt does.
 CALL_LOCK_WAIT_SECONDS = 10.0
-# The call that is waited for may be another tenant's, and be held up by something of its own.
-FILL_WAIT_SECONDS = 0.5
+# How long a call pauses, each time it finds another reading what it lacks. That one may go on to read more.
+RETRY_PAUSES = (0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.4)
 
-_filling: dict[Hashable, asyncio.Event] = {}
+_filling: dict[Hashable, asyncio.Future[None]] = {}
 
 
 class _RateLimit(NamedTuple):
@@ -103,9 +102,11 @@ async def dispatch_async(
             await log.from_loop.add_behind(log.row(caller, name, transport, arrived, outcome))
         return _timed(name, arrived, outcome)
     work = partial(dispatch, caller, name, typed, transport=transport, arrived=arrived, tender=tender, counted=counted)
+    pool, owner = pool_for(name, typed, paying=bool(tender and tender.payment)), owner_of(caller)
     try:
-        with _announced(found and found.lacking):
-            return await pool_for(name, typed, paying=bool(tender and tender.payment)).run(owner_of(caller), work)
+        # Nobody is kept waiting for a call that must first queue behind its own tenant's.
+        with _announced(found.lacking if found and pool.has_room_for(owner) else None):
+            return await pool.run(owner, work)
     except Refusal as refusal:
         return refusal
 
@@ -115,10 +116,12 @@ async def _without_a_thread(answer: Callable[[], Reply | None]) -> Reply | Would
 
     Of the calls that lack the same thing, only one takes a thread. The others wait here, and then try again.
     """
-    deadline = time.monotonic() + FILL_WAIT_SECONDS
+    pauses = iter(RETRY_PAUSES)
     try:
         while isinstance(found := nonblocking.attempt(answer), WouldBlock) and found.lacking in _filling:
-            await asyncio.wait_for(_filling[found.lacking].wait(), deadline - time.monotonic())
+            if (pause := next(pauses, None)) is None:
+                break
+            await asyncio.wait([_filling[found.lacking]], timeout=pause)
     except Exception:
         return None
     return found
@@ -139,11 +142,11 @@ def _announced(lacking: Hashable) -> Iterator[None]:
     if lacking is None or lacking in _filling:
         yield
         return
-    _filling[lacking] = asyncio.Event()
+    _filling[lacking] = asyncio.get_running_loop().create_future()
     try:
         yield
     finally:
-        _filling.pop(lacking).set()
+        _filling.pop(lacking).set_result(None)
 
 
 async def _metered(caller: Caller, name: str, reply: Reply) -> Reply | Refusal:

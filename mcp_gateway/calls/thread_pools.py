@@ -39,6 +39,9 @@ class ThreadPool:
             async with self._queues.setdefault(owner, asyncio.Semaphore(self._share)):
                 return await asyncio.get_running_loop().run_in_executor(self._pool, copy_context().run, tidily)
 
+    def has_room_for(self, owner: Hashable) -> bool:
+        return self._in_flight[owner] < self._share
+
     @contextmanager
     def slot(self, owner: Hashable) -> Iterator[None]:
         """Wait for room in the owner's share, for a request that has a thread of its own, as Django's do."""

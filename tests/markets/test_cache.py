@@ -5,6 +5,7 @@ import threading
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import repeat
 
 import pytest
 import time_machine
@@ -17,6 +18,7 @@ from core.concurrency import batching
 from core.concurrency.caches import MOMENT
 from core.errors import Refusal
 from markets import cache
+from markets.books import store
 from markets.catalogue.store import set_status
 from markets.models import Book, Listing, Market, Mispricing
 from markets.pricing.terms import Status
@@ -80,7 +82,7 @@ def test_a_hit_takes_no_thread_whatever_its_arguments_and_is_logged(bot, listed,
 
 
 def test_calls_that_lack_the_same_thing_take_one_thread(bot, listed, frozen, threads, monkeypatch):
-    monkeypatch.setattr(dispatch, "FILL_WAIT_SECONDS", 60)
+    monkeypatch.setattr(dispatch, "RETRY_PAUSES", [60])
     run = READS.run
 
     async def once_all_have_tried(*args):
@@ -91,6 +93,31 @@ def test_calls_that_lack_the_same_thing_take_one_thread(bot, listed, frozen, thr
     frozen.shift(MOMENT)
     replies = ask_at_once(8, bot, "get_orderbook", market_id=listed.id)
     assert ([reply["stale"] for reply in replies], len(threads)) == ([False] * 8, 1)
+
+
+def test_no_call_waits_for_another_that_has_gone_on_to_a_slow_venue(venues, bot, listed, frozen, monkeypatch):
+    slow, trader, go_on = venues.market(), authenticate(bot.secret), threading.Event()
+    sync()
+    assert "error" not in ask(bot, "get_orderbook", market_id=slow.id)
+    frozen.shift(2)
+    ask(bot, "get_orderbook", market_id=listed.id)
+    fetch = store.fetch_books
+    monkeypatch.setattr(store, "fetch_books", lambda *args: go_on.wait(30) and fetch(*args))
+    monkeypatch.setattr(dispatch, "RETRY_PAUSES", repeat(0.01))
+    frozen.shift(MOMENT)
+
+    async def second_answered_first():
+        first, second = (
+            asyncio.create_task(dispatch.dispatch_async(trader, "get_orderbook", arguments, transport="test"))
+            for arguments in ({"market_id": slow.id}, {"market_id": listed.id})
+        )
+        await second
+        overtook = not first.done()
+        go_on.set()
+        await asyncio.gather(first, log.from_loop.drain())
+        return overtook
+
+    assert asyncio.run(second_answered_first())
 
 
 def test_hits_wait_for_the_log_only_once_it_is_far_behind(bot, listed, monkeypatch):
