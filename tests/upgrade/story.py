@@ -20,6 +20,7 @@ from django.utils import timezone
 from django_scopes import scope
 from markets.pairing import decide
 from predmarket.base.vocabulary import Venue
+from predmarket.commands import backup
 from predmarket.commands.database import migrate
 
 from accounts.actors import COMMAND_LINE, Actor
@@ -27,7 +28,6 @@ from accounts.alerts import dismiss, standing_alerts
 from accounts.models import Policy
 from billing.credits import add_credit, balance_of
 from markets.models import Link
-from predmarket.commands import backup
 from predmarket.sandbox import polymarket_rows
 from tests.helpers import Bot, Person, sync
 from tests.trading.live.helpers import ask, terms

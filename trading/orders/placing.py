@@ -12,6 +12,7 @@ from accounts.auth.callers import Trader
 from accounts.locks import tenant_lock
 from core import clock
 from core.db.snapshot import snapshot as database_snapshot
+from core.db.transactions import LockTimeout
 from core.errors import Refusal
 from markets.access import CURRENT, View
 from markets.books.prices import FRESH_FOR
@@ -73,6 +74,8 @@ def place(
         if account.marks_are_old:
             marking.catch_up(account, arrived)
         snapshot: Snapshot | Refusal = execution.consult(account, arrived)
+    except LockTimeout:
+        raise
     except Refusal as refusal:
         snapshot = refusal
 
