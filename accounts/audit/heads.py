@@ -1,12 +1,14 @@
 """Each chain's newest entry, signed and kept outside the database, so that a cut-off tail shows."""
 
 import json
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from django.conf import settings
 from django_scopes import scope
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from accounts.audit.chain import sign
 from accounts.models import AuditEntry, Tenant
@@ -33,34 +35,49 @@ def _signature(tenant: Tenant, head: Head) -> str:
     return sign(["head", str(tenant.uid), *head])
 
 
+@lru_cache(maxsize=1024)
+def _lock(path: Path) -> BaseFileLock:
+    return FileLock(path.with_suffix(".lock"), poll_interval=0.002)
+
+
+def contents(path: Path) -> bytes:
+    """A head's file, read while nobody is writing it."""
+    with _lock(path):
+        return path.read_bytes()
+
+
 def read(tenant: Tenant, within: Path | None = None) -> Head | None:
+    path = _path(tenant, within)
+    return _verified(tenant, contents(path)) if path.exists() else None
+
+
+def advance(tenant: Tenant, entry: AuditEntry) -> None:
+    """Move the head to this entry, unless that would cover up a head that the chain no longer contains."""
+    path, new = _path(tenant), Head(entry.seq, entry.hash)
+    text = json.dumps({"tenant": tenant.slug, **new._asdict(), "signature": _signature(tenant, new)}).encode()
+    with _lock(path), suppress(ForgedHead):
+        if not path.exists():
+            path.with_suffix(".new").write_bytes(text)
+            path.with_suffix(".new").replace(path)
+            return
+        # In place, within one disk sector. Replacing a file makes some file systems wait for the disk.
+        with path.open("r+b", buffering=0) as file:
+            stored = file.read()
+            head = _verified(tenant, stored)
+            if entry.seq > head.seq and _leads_to(tenant, head, entry):
+                file.seek(0)
+                file.write(text.ljust(len(stored)))
+
+
+def _verified(tenant: Tenant, text: bytes) -> Head:
     try:
-        stored = json.loads(_path(tenant, within).read_text())
+        stored = json.loads(text)
         head, signature = Head(stored["seq"], stored["hash"]), stored["signature"]
-    except FileNotFoundError:
-        return None
     except (ValueError, KeyError, TypeError) as error:
         raise ForgedHead from error
     if signature != _signature(tenant, head):
         raise ForgedHead
     return head
-
-
-def advance(tenant: Tenant, entry: AuditEntry) -> None:
-    """Move the head to this entry, unless that would cover up a head that the chain no longer contains."""
-    path = _path(tenant)
-    folder().mkdir(exist_ok=True)
-    with FileLock(path.with_suffix(".lock"), poll_interval=0.002):
-        try:
-            head = read(tenant)
-        except ForgedHead:
-            return
-        if head and (entry.seq <= head.seq or not _leads_to(tenant, head, entry)):
-            return
-        head = Head(entry.seq, entry.hash)
-        draft = path.with_suffix(".new")
-        draft.write_text(json.dumps({"tenant": tenant.slug, **head._asdict(), "signature": _signature(tenant, head)}))
-        draft.replace(path)
 
 
 def _leads_to(tenant: Tenant, head: Head, entry: AuditEntry) -> bool:

@@ -1,5 +1,6 @@
 """Queries that are compiled once. Building a queryset takes ten times as long as the database takes to answer it."""
 
+import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import nullcontext
 from datetime import datetime
@@ -99,6 +100,15 @@ def _bound(value: Any, connection: Any) -> Any:
     raise TypeError(f"a prepared query cannot take {value!r}")
 
 
+def _literal(value: Any) -> str:
+    """A plain constant as SQL. Were it bound, SQLite would plan anew at each call, to match partial indexes."""
+    if connections[DEFAULT_DB_ALIAS].vendor != "sqlite":
+        return ""
+    if type(value) in (int, bool) and value >= 0:
+        return str(int(value))
+    return f"'{value}'" if isinstance(value, str) and re.fullmatch(r"[a-z_]*", value) else ""
+
+
 class _Statement:
     def __init__(self, queryset: Any) -> None:
         self.compiler = compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
@@ -108,8 +118,9 @@ class _Statement:
             self.sql = ""
             return
         # Named, because Django scans the whole text for positional ones at every call to SQLite.
-        self.parameters = {f"p{number}": each for number, each in enumerate(parameters)}
-        self.sql = sql.replace("%%", "%%%%") % tuple(f"%({name})s" for name in self.parameters)
+        named = {f"p{number}": each for number, each in enumerate(parameters)}
+        self.parameters = {name: each for name, each in named.items() if not _literal(each)}
+        self.sql = sql.replace("%%", "%%%%") % tuple(_literal(each) or f"%({name})s" for name, each in named.items())
         self.converters = compiler.get_converters([column for column, *_ in compiler.select])
         self.make: Callable[[list[Any]], Any] = (
             _instance_maker(compiler.klass_info, compiler.select, compiler.annotation_col_map)

@@ -195,7 +195,8 @@ class VenueHttp:
             release_connection()
             time.sleep(max(interval / 2, 0.02))
         release_connection()
-        time.sleep(wait)
+        if wait:
+            time.sleep(wait)
 
     def _backoff(self, state: RetryCallState) -> float:
         error = state.outcome.exception() if state.outcome else None

@@ -45,7 +45,8 @@ if TYPE_CHECKING:
 
         may_repeat: bool
         key_ended: bool
-        at_order_rate: bool
+        own_rate: int | None
+        at_shared_rate: bool
         marks_are_old: bool
         working_in_market: bool
         new_to_market: bool

@@ -203,7 +203,8 @@ def _refuse_early(account: ActiveAccount, execution: Execution) -> None:
     """Refuse for a halt or the order rate before any venue is asked. Only the book can tell whether a sell reduces."""
     request = execution.request
     gate.check_halts(_halts(account), request.market.venue, reduces=request.side == Side.SELL)
-    if account.at_order_rate and request.side == Side.BUY:
+    at_own_rate = account.own_rate is not None and account.recent_orders >= account.own_rate
+    if request.side == Side.BUY and (at_own_rate or account.at_shared_rate):
         own = Usage(orders_in_last_minute=account.recent_orders)
         gate.check_order_rate([limit.plus(own) for limit in limits_over(account, clock.now())])
 

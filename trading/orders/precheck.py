@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models import Case, Exists, Func, IntegerField, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import Exact
 from django.utils import timezone
@@ -25,7 +25,7 @@ NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def before_venue(trader: Trader, mode: str, request: OrderRequest, arrived: datetime) -> ActiveAccount | None:
-    """With `may_repeat`, `at_order_rate`, `marks_are_old`, `working_in_market` and `new_to_market`."""
+    """With `may_repeat`, `own_rate`, `at_shared_rate`, `marks_are_old`, `working_in_market` and `new_to_market`."""
     arguments = (
         trader.agent.pk,
         mode,
@@ -80,7 +80,7 @@ def _before_venue(
     rated = Policy.objects.filter(mode=mode, max_orders_per_minute__isnull=False)
     count = Func(orders_since(minute_ago), function="SUM", output_field=IntegerField())
     by_all = Subquery(Account.objects.filter(mode=mode).values(count=count))
-    own_rate = Q(agent=agent, max_orders_per_minute__lte=OuterRef("recent_orders"))
+    shared = rated.filter(agent=None)
     playing = unscoped(Position).filter(account=OuterRef("pk"), in_play=True)
     in_cluster = Entered.objects.filter(event=event, cluster__account=OuterRef("pk"), cluster__ended_at=None)
     old = Q(marked_at=None) | Q(marked_at__lt=marked_since)
@@ -89,8 +89,10 @@ def _before_venue(
     accounts = Account.objects.filter(agent=agent, mode=mode)
     return with_activity(accounts, midnight, minute_ago, baskets_since).annotate(  # type: ignore[no-any-return]
         may_repeat=_may_repeat(market, key, amount, price, since),
-        at_order_rate=Exists(rated.filter(own_rate))
-        | Exists(rated.filter(agent=None, max_orders_per_minute__lte=by_all)),
+        own_rate=Subquery(rated.filter(agent=agent).values("max_orders_per_minute")),
+        at_shared_rate=Case(
+            When(Exists(shared), then=Exists(shared.filter(max_orders_per_minute__lte=by_all))), default=False
+        ),
         marks_are_old=(old & Exists(playing.exclude(market=market))) | (Exists(shares_loss) & Exists(teammates)),
         working_in_market=Exists(playing.filter(market=market, open_orders__gt=0)),
         new_to_market=~Exists(in_cluster) | ~Exists(Reading.objects.filter(pk=market)),

@@ -36,7 +36,7 @@ def collect(folder: Path) -> Manifest:
     # Heads first: one that was ahead of the database's copy would show as a cut-off tail.
     (folder / HEADS).mkdir()
     for head in heads.folder().glob("*.json"):
-        shutil.copy(head, folder / HEADS)
+        (folder / HEADS / head.name).write_bytes(heads.contents(head))
     if settings.CONFIG.database_url:
         postgres.dump(settings.CONFIG.database_url, folder / DATABASE_FILES["postgresql"])
     else:
