@@ -16,6 +16,8 @@ from django.db.models.base import ModelState
 from django.db.models.query import FlatValuesListIterable, ModelIterable, ValuesListIterable
 from django_scopes import get_scope, scope
 
+from core.db.sql import moment
+
 # Longer lists take the ordinary way: each length is a statement to keep.
 LONGEST_LIST = 256
 _LISTS = (list, tuple, set, frozenset, dict)
@@ -88,13 +90,13 @@ def _slots(shape: list[int | None]) -> Iterator[Any]:
     return ([] if length == 0 else _Slot(*islice(positions, length or 1)) for length in shape)
 
 
-def _bound(value: Any, connection: Any) -> Any:
+def _bound(value: Any) -> Any:
     if isinstance(value, int):
         return value
     if isinstance(value, str):
         return str(value)
     if isinstance(value, datetime):
-        return connection.ops.adapt_datetimefield_value(value)
+        return moment(value)
     if isinstance(value, Model) and value.pk is not None:
         return value.pk
     raise TypeError(f"a prepared query cannot take {value!r}")
@@ -133,8 +135,7 @@ class _Statement:
             return []
         connection = connections[DEFAULT_DB_ALIAS]
         bound = {
-            name: _bound(values[each], connection) if type(each) is _Position else each
-            for name, each in self.parameters.items()
+            name: _bound(values[each]) if type(each) is _Position else each for name, each in self.parameters.items()
         }
         with connection.cursor() as cursor:
             cursor.execute(self.sql, bound)

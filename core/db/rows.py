@@ -1,15 +1,30 @@
 """Writing rows without building a query each time, where that would be most of the cost. No signal is sent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from functools import cache
 from itertools import batched
 from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import CharField, Model, TextField
+from django.db.models import (
+    BigIntegerField,
+    BooleanField,
+    CharField,
+    ForeignKey,
+    Model,
+    PositiveIntegerField,
+    PositiveSmallIntegerField,
+    TextField,
+)
 
-from core.db.sql import ROWS_PER_STATEMENT, write_rows
+from core.db.fields import AmountField
+from core.db.sql import ROWS_PER_STATEMENT, moment, write_rows
+
+# Django would hand these to the database unchanged, after several calls for each.
+_AS_THEY_ARE = {CharField: str, TextField: str, BooleanField: bool, ForeignKey: int, BigIntegerField: int}
+_AS_THEY_ARE |= {PositiveIntegerField: int, PositiveSmallIntegerField: int}
 
 
 def insert(*rows: Model) -> None:
@@ -50,28 +65,41 @@ def upsert(model: type[Model], unique: Sequence[str], rows: Sequence[Mapping[str
 
     Each names every column but a generated key, and no two may agree on `unique`.
     """
-    connection = connections[DEFAULT_DB_ALIAS]
-    fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
-    columns = {field.attname: f'"{field.column}"' for field in fields}
-    if strays := {name for row in rows for name in row.keys() - columns.keys()}:
+    if not rows:
+        return
+    connection, (sql, fields) = connections[DEFAULT_DB_ALIAS], _upsertion(model, tuple(unique))
+    if strays := {name for row in rows for name in row.keys() - fields.keys()}:
         raise TypeError(f"{model._meta.label} cannot be given {', '.join(sorted(strays))}")
-    changes = (f"{column} = EXCLUDED.{column}" for name, column in columns.items() if name not in unique)
-    by_column = [_stored(field, [row[field.attname] for row in rows], connection) for field in fields]
-    write_rows(
-        f'INSERT INTO "{model._meta.db_table}" ({", ".join(columns.values())}) {{values}} '
-        f"ON CONFLICT ({', '.join(columns[name] for name in unique)}) DO UPDATE SET {', '.join(changes)}",
-        list(zip(*by_column, strict=True)),
-    )
-
-
-def _stored(field: Any, values: list[Any], connection: Any) -> list[Any]:
-    if type(field) in (CharField, TextField):
-        return values
-    return [field.get_db_prep_save(value, connection) for value in values]
+    write_rows(sql, [_stored(fields.values(), map(row.__getitem__, fields), connection) for row in rows])
 
 
 def _values(row: Model, fields: list[Any], connection: Any) -> list[Any]:
-    return [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+    return _stored(fields, [getattr(row, field.attname) for field in fields], connection)
+
+
+def _stored(fields: Iterable[Any], values: Iterable[Any], connection: Any) -> list[Any]:
+    return [
+        value
+        if value is None or _AS_THEY_ARE.get(type(field)) is type(value)
+        else field.get_prep_value(value)
+        if type(field) is AmountField
+        else moment(value)
+        if type(value) is datetime
+        else field.get_db_prep_save(value, connection)
+        for field, value in zip(fields, values, strict=True)
+    ]
+
+
+@cache
+def _upsertion(model: type[Model], unique: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
+    fields = {field.attname: field for field in model._meta.concrete_fields if field is not model._meta.auto_field}
+    columns = {name: f'"{field.column}"' for name, field in fields.items()}
+    changes = (f"{column} = EXCLUDED.{column}" for name, column in columns.items() if name not in unique)
+    sql = (
+        f'INSERT INTO "{model._meta.db_table}" ({", ".join(columns.values())}) {{values}} '
+        f"ON CONFLICT ({', '.join(columns[name] for name in unique)}) DO UPDATE SET {', '.join(changes)}"
+    )
+    return sql, fields
 
 
 def _written(model: type[Model]) -> list[Any]:

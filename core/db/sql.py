@@ -1,6 +1,8 @@
 """Plain SQL, and expressions that the two databases need spelled differently."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
 from itertools import batched, chain
 from typing import Any
 
@@ -20,6 +22,12 @@ class JSONMapping(Aggregate):
 
     def as_sqlite(self, *args: Any, **kwargs: Any) -> Any:
         return self.as_sql(*args, function="JSON_GROUP_OBJECT", **kwargs)
+
+
+@lru_cache(maxsize=64)
+def moment(value: datetime) -> Any:
+    """A time as the database takes it. One write repeats the same few."""
+    return connection.ops.adapt_datetimefield_value(value)
 
 
 def write_rows(sql: str, rows: Sequence[Sequence[Any]]) -> int:

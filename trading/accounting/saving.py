@@ -17,6 +17,7 @@ from trading.engine.state import NEW_ORDER, AccountState, Totals
 from trading.engine.trades import Trade
 from trading.engine.valuation import Mark
 from trading.models import TWIN, ConsumedLiquidity, EquityPoint, Netting, Order, Position
+from trading.models.paper import consumed_columns
 
 _KEPT = (*Totals._fields, "fees_usd", "realized_usd", "peak_equity_usd", "max_drawdown_usd", "marked_at")
 
@@ -93,9 +94,7 @@ def _save_consumed(portfolio: Portfolio, state: AccountState, whose: dict[str, i
     changed = []
     for pk, market in state.markets.items():
         if market.consumed is not portfolio.state.markets[pk].consumed:
-            row = ConsumedLiquidity()
-            row.levels = market.consumed
-            changed.append({**whose, "market_id": pk, "bids": row.bids, "asks": row.asks})
+            changed.append({**whose, "market_id": pk, **consumed_columns(market.consumed)})
     rows.upsert(ConsumedLiquidity, ["account_id", "market_id"], changed)
 
 

@@ -31,7 +31,11 @@ class ConsumedLiquidity(TenantOwned):
 
     @levels.setter
     def levels(self, book: OrderBook) -> None:
-        self.bids, self.asks = ({plain(price): plain(size) for price, size in side} for side in (book.bids, book.asks))
+        vars(self).update(consumed_columns(book))
+
+
+def consumed_columns(book: OrderBook) -> dict[str, dict[str, str]]:
+    return {side: {plain(price): plain(size) for price, size in getattr(book, side)} for side in ("bids", "asks")}
 
 
 def consumed_levels(bids: dict[str, str], asks: dict[str, str]) -> OrderBook:
