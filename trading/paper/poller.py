@@ -47,8 +47,11 @@ def follow(venue: Venue) -> None:
 
 
 def follow_everything(venues: Sequence[Venue]) -> None:
-    followed = Tape.objects.filter(tape.has_resting_orders(), market__venue__in=venues)
-    catch_up(_markets(list(followed.values_list("pk", flat=True))), clock.now(), BACKGROUND)
+    followed = Tape.objects.filter(
+        tape.has_resting_orders(),
+    )
+    markets = _markets(list(followed.values_list("pk", flat=True)))
+    catch_up([market for market in markets if market.venue in venues], clock.now(), BACKGROUND)
 
 
 def check_changed(venue: Venue) -> None:

@@ -7,7 +7,7 @@ from mcp_gateway.calls.registry import TOOLSETS
 from mcp_gateway.hosts.doctor import Setup
 from mcp_gateway.hosts.profiles import HOSTS, KEY
 from tests.mcp_gateway.hosts.conftest import set_up
-from tests.system.deployment import free_port
+from tests.system.deployment import eventually, free_port
 
 CHECKS = ["host", "env", "entry", "skill", "secrets", "connection", "tools", "health", "intent", "cap"]
 
@@ -85,7 +85,8 @@ def test_a_venue_that_is_down_fails_health(server, doctor):
     set_up("--host", "cursor", "--url", server.url, "--key", server.keys["intent"])
     server.sandbox.faults.set("polymarket", "down")
     try:
-        assert "unavailable" in with_status(doctor(), "fail")["cap"]
+        # A dry run may use the terms and the book of a few seconds before.
+        eventually(lambda: "unavailable" in with_status(doctor(), "fail").get("cap", ""))
         assert "polymarket is down" in with_status(doctor(), "fail")["health"]
     finally:
         server.sandbox.faults.clear()
