@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from datetime import timedelta
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +13,7 @@ from django.test.utils import CaptureQueriesContext
 from accounts.actors import COMMAND_LINE
 from accounts.models import Policy
 from accounts.policies import change_limits
+from core.clock import SystemClock, using
 from tests.helpers import DEEP, Bot, sync
 from tests.trading.live.helpers import Fund
 from trading.accounting import loading
@@ -23,17 +26,27 @@ TENANT_LIMITS = dict.fromkeys(("bankroll_usd", "max_market_usd", "max_event_usd"
 TENANT_LIMITS |= {"max_open_orders": 1000, "max_orders_per_minute": 1000}
 
 
+class SlowClock(SystemClock):
+    """A microsecond passes at each look, so that no cache lapses because the machine is busy."""
+
+    def __init__(self):
+        self.start, self.looks = super().now(), count()
+
+    def now(self):
+        return self.start + timedelta(microseconds=next(self.looks))
+
+
 @pytest.fixture
 def cost(clock, venues, monkeypatch):
-    """The least that any of three tries costs, since a cache may lapse during one."""
+    """The least that any of three tries costs, since a venue's health is noted now and then."""
     portfolios, make = [], loading.assemble
     monkeypatch.setattr(loading, "assemble", lambda *given: portfolios.append(make(*given)) or portfolios[-1])
 
     def measure(action, **expected):
-        tries = []
+        tries, slow = [], SlowClock()
         for _ in range(4):
             reads, _ = venues.sandbox.requests.total(), portfolios.clear()
-            with CaptureQueriesContext(connection) as queries:
+            with using(slow), CaptureQueriesContext(connection) as queries:
                 reply = action()
             assert expected.items() <= reply.items(), reply
             sql = [query["sql"] for query in queries]
@@ -95,7 +108,7 @@ def test_a_dry_run_of_a_20_leg_basket(venues, bot, cost, kind):
 
 @pytest.mark.parametrize("mode", ["paper", "live"])
 @pytest.mark.parametrize("cause", ["full", "reduce_only", "agent", "tenant"])
-def test_an_order_refused_for_a_halt_or_its_rate_reads_nothing(clock, venues, tenant, config, cost, mode, cause):
+def test_an_order_refused_for_a_halt_or_its_rate_reads_nothing(clock, venues, tenant, config, mode, cause):
     fund = Fund(venues, tenant, config, clock, "polymarket")
     sync()
     bot, limited = fund.graduate(), cause in ("agent", "tenant")
@@ -130,11 +143,11 @@ def test_deciding_imports_no_django():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def copies(model, count, **changes):
+def copies(model, number, **changes):
     """Insert copies of the model's newest row. `n` counts them, and need not name a real row."""
     columns = [field.column for field in model._meta.concrete_fields if field.column != "id"]
     names, values = (", ".join(given.get(name, f'"{name}"') for name in columns) for given in ({}, changes))
-    numbers = f"WITH RECURSIVE numbers(n) AS (SELECT 1000000 UNION ALL SELECT n + 1 FROM numbers LIMIT {count})"
+    numbers = f"WITH RECURSIVE numbers(n) AS (SELECT 1000000 UNION ALL SELECT n + 1 FROM numbers LIMIT {number})"
     newest = f"(SELECT * FROM {model._meta.db_table} ORDER BY rowid DESC LIMIT 1)"
     connection.cursor().execute(
         f"{numbers} INSERT INTO {model._meta.db_table} ({names}) SELECT {values} FROM numbers, {newest}"
