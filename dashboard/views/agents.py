@@ -23,7 +23,7 @@ from trading.accounting.loading import load_portfolio
 from trading.enrolment import enrol_agent, retire_agent
 from trading.live import grants
 from trading.live.twins import compare_with_twin
-from trading.models import Account, EquityPoint, Grant, Settlement
+from trading.models import Account, EquityPoint, Grant, Netting, Settlement
 from trading.risk.halts import covers
 from trading.risk.limits import agent_usage
 
@@ -67,6 +67,7 @@ def detail(visit: Visit, uid: str, mode: str = Mode.PAPER) -> HttpResponse:
         settlements=Settlement.objects.filter(account=account)
         .select_related("market", "receivable")
         .order_by("-pk")[:RECENT_ORDERS],
+        nettings=Netting.objects.filter(account=account).select_related("market").order_by("-pk")[:RECENT_ORDERS],
         calls=Call.objects.filter(agent=agent).order_by("-at")[:RECENT_CALLS],
         keys=ApiKey.objects.filter(agent=agent, revoked_at=None)
         .select_related("identity", "connection__client", "connection__member__user")

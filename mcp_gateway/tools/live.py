@@ -45,7 +45,7 @@ def place_live_order(context: Context, arguments: LiveOrderArguments) -> OrderRe
     else:
         placed = placing.place(context.trader, execution, context.view, context.arrived)
     note = NOTES.get(placed.order.status, "Live order: this is real money.")
-    return OrderReply.of_placement(placed, note, context, dry_run=arguments.dry_run)
+    return OrderReply.of_placement(placed, note, context, arguments)
 
 
 class GrantReport(BaseModel):

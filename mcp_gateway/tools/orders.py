@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from accounts.actors import Actor
 from accounts.models import Mode, Tenant
+from core.amounts import plain
 from core.errors import Refusal, invalid
 from core.schema import Amount
 from markets.access import CURRENT, View
@@ -137,14 +138,17 @@ class OrderReply(Reply, OrderReport):
     note: str
 
     @classmethod
-    def of_placement(cls, placed: placing.Placement, note: str, context: Context, *, dry_run: bool) -> Self:
+    def of_placement(cls, placed: placing.Placement, note: str, context: Context, asked: OrderArguments) -> Self:
         if placed.repeated:
-            why = "has this idempotency_key" if placed.order.idempotency_key else "was identical and under 10 s old"
+            why = "has this idempotency_key" if asked.idempotency_key else "was identical and under 10 s old"
             note = (
                 f"Duplicate: nothing new was placed, because this earlier order {why}. To trade again, send a new key."
             )
-        elif dry_run:
+        elif asked.dry_run:
             note = "Dry run: nothing was placed."
+        if pairs := placed.netted_pairs:
+            note += f" This venue nets {plain(pairs)} pairs of YES and NO into ${plain(pairs)} of cash."
+        dry_run = asked.dry_run
         about = {"dry_run": dry_run, "duplicate": placed.repeated, "note": note, "as_of": placed.as_of}
         return cls.of(placed.order, placed.fills, **about, delayed=dry_run and bool(context.view.delay))
 
@@ -159,7 +163,7 @@ def place_paper_order(context: Context, arguments: PaperOrderArguments) -> Order
         placed = placing.preview(context.trader, execution, context.view)
     else:
         placed = placing.place(context.trader, execution, context.view, context.arrived)
-    return OrderReply.of_placement(placed, "Paper order: no real money moved.", context, dry_run=arguments.dry_run)
+    return OrderReply.of_placement(placed, "Paper order: no real money moved.", context, arguments)
 
 
 class ListArguments(Arguments):

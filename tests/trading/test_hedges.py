@@ -4,7 +4,7 @@ import pytest
 
 from accounts.models import Alert, AuditEntry
 from markets.books import polling
-from tests.helpers import DEEP, Bot, follow, pick, sync
+from tests.helpers import DEEP, Bot, Person, follow, pick, sync
 from trading.models import Account, Cluster, LedgerEntry, Netting
 from trading.orders import placing
 from trading.risk import marking
@@ -48,10 +48,11 @@ def test_a_pair_is_worth_a_dollar_however_wide_the_book(venues, tenant, clock):
     assert (bot.buy(venues.market(), size=10)["status"], Alert.objects.count()) == ("filled", 0)
 
 
-def test_shares_beyond_a_hedge_keep_their_bids_if_that_is_more(venues, bot):
-    market = venues.market()
-    bot.buy(market, "Yes", size=1000), bot.buy(market, "No", size=10)
-    assert bot.paper["equity_usd"] == "9979.8"
+@pytest.mark.parametrize(("yes", "equity"), [(480, "9952"), (580, "9942"), (900, "9910")])
+def test_shares_beyond_a_pair_are_worth_their_bids(venues, tenant, yes, equity):
+    market, bot = venues.market(bids=[("0.45", DEEP)], asks=[("0.55", DEEP)]), Bot(tenant, max_market_usd=None)
+    bot.buy(market, "Yes", size=yes), bot.buy(market, "No", size=480)
+    assert bot.paper["equity_usd"] == equity
 
 
 def test_pairs_use_none_of_a_markets_cap(venues, bot):
@@ -133,6 +134,11 @@ class TestLadders:
         bot.place_paper_basket(legs=legs, size_usd=470)
         assert pick(bot.sell(june, size=500), "limit_name", "attempted") == ("max_event_usd", "320")
 
+    def test_selling_part_of_a_leg_costs_only_the_spreads_of_that_part(self, venues, tenant):
+        ((_, june), legs), bot = deadlines(venues), Bot(tenant, daily_loss_usd=5)
+        bot.place_paper_basket(legs=legs, size_usd=470), bot.sell(june, size=100)
+        assert (bot.paper["profit_usd"], Alert.objects.count()) == ("14", 0)
+
     def test_a_reworded_market_leaves_its_ladder(self, venues, tenant):
         ((_, june), legs), bot = deadlines(venues), Bot(tenant)
         bot.place_paper_basket(legs=legs, size_usd=470)
@@ -158,6 +164,11 @@ class TestKalshi:
         assert pick(bot.paper, "positions", "cash_usd", "realized_usd") == ([], "9988", "-12")
         assert AuditEntry.objects.get(action="position.netted").data["pairs"] == "600"
         assert (Cluster.objects.get().realized_usd, bool(Cluster.objects.get().ended_at)) == (-12, True)
+
+    def test_the_agent_and_its_people_are_told(self, market, tenant, bot):
+        bot.buy(market, size=100)
+        assert "nets 30 pairs" in bot.buy(market, "No", size=30)["note"]
+        assert "Netted pairs" in Person(tenant, "viewer").browser.get(f"/t/acme/agents/{bot.agent.uid}/").text
 
     def test_the_rest_stays_open(self, market, bot):
         bot.buy(market, size=100), bot.buy(market, "No", size=30)

@@ -78,24 +78,27 @@ class Exposure:
         risk = self.by_event_group.get(events)
         return realized - (self._open_risk(events) if risk is None else risk)
 
-    def hedges(self, sizes: Sizes) -> Iterator[tuple[Sizes, Decimal]]:
-        """The shares in groups that resolve independently of one another, each with the least that it pays."""
+    def independent(self, sizes: Sizes) -> Iterator[Sizes]:
+        """The shares in groups that resolve independently of one another. A group of several legs can be a hedge."""
         for markets in _connected({contract.market for contract in sizes}, self._ties):
             contracts = (Contract(market, outcome) for market in markets for outcome in (YES, NO))
-            held = {contract: sizes[contract] for contract in contracts if contract in sizes}
-            yield held, self._worst_payout(markets, held)
+            yield {contract: sizes[contract] for contract in contracts if contract in sizes}
+
+    def least_payout(self, sizes: Sizes) -> Decimal:
+        return sum(map(self._worst_payout, self.independent(sizes)), ZERO)
 
     def _ties(self, market: int) -> list[Hashable]:
         event = self._events[market]
         return [*([event] if self.relations[event].exclusive else ()), *self.rungs.get(market, ())[:1]]
 
-    def _worst_payout(self, markets: frozenset[int], sizes: Sizes) -> Decimal:
+    def _worst_payout(self, sizes: Sizes) -> Decimal:
+        markets = {contract.market for contract in sizes}
         by_tie: dict[Hashable, set[int]] = defaultdict(set)
         for market in markets:
             for tie in self._ties(market):
                 by_tie[tie].add(market)
         event = self._events[min(markets)]
-        if len(markets) == 1 or markets == frozenset(by_tie.get(event, ())):
+        if len(markets) == 1 or markets == by_tie.get(event):
             return self.relations[event].worst_payout(sizes)
         facts = (
             World(frozenset(tied), frozenset(self.relations[tie].scenarios(tied)))
@@ -109,8 +112,8 @@ class Exposure:
         costs, sizes = self._stakes
         markets = [market for event in events for market in self._markets_by_event.get(event, ())]
         contracts = (Contract(market, outcome) for market in markets for outcome in (YES, NO))
-        payouts = (payout for _, payout in self.hedges({contract: sizes[contract] for contract in contracts}))
-        return sum((costs[market] for market in markets), ZERO) - sum(payouts)
+        payout = self.least_payout({contract: sizes[contract] for contract in contracts})
+        return sum((costs[market] for market in markets), ZERO) - payout
 
     @cached_property
     def _events(self) -> dict[int, int]:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from core.amounts import ZERO, round_down
+from core.amounts import MICRO, ZERO, round_down
 from markets.pricing.book import NO, YES, OrderBook, Side
 from markets.pricing.fees import Fee
 from markets.pricing.outcomes import Contract, Relation
@@ -109,13 +109,17 @@ class AccountState:
 
     @cached_property
     def values(self) -> dict[Contract, Decimal]:
-        values = {contract: mark.value for contract, mark in self.marks.items()}
-        # Half a hedge would read as a loss, so such a basket's legs stand at cost until its last has been sent.
-        for leg in (leg for leg in self.legs if leg.contract in values):
-            held, value = self.holdings[leg.contract].size, self.marks[leg.contract].value
-            gap = min(leg.size, held) * (leg.cost / leg.size - value / held)
-            values[leg.contract] += max(round_down(gap.quantize(Decimal("1e-12"))), ZERO)
-        return with_hedges(values, self.exposure, set(filter(self._has_lost, values)))
+        bids = {contract: mark.value for contract, mark in self.marks.items()}
+        values = with_hedges(bids, self.exposure, set(filter(self._has_lost, bids)))
+        # Half an arbitrage would read as a loss, so its legs stand at cost or more until the last has been sent.
+        legs = [leg for leg in self.legs if leg.contract in values]
+        parts = ((leg, self.holdings[leg.contract].size) for leg in legs)
+        short = sum(
+            (min(leg.size, held) * (leg.cost / leg.size - values[leg.contract] / held) for leg, held in parts), ZERO
+        )
+        if short > 0:
+            values[legs[0].contract] += short.quantize(MICRO)
+        return values
 
     @cached_property
     def totals(self) -> Totals:

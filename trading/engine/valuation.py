@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from decimal import Decimal
+from math import ceil
 from typing import NamedTuple
 
 from core.amounts import ZERO, round_down
@@ -11,6 +12,9 @@ from markets.pricing.book import NO, YES, OrderBook, Side, walk
 from markets.pricing.fees import Fee
 from markets.pricing.outcomes import Contract
 from trading.engine.exposure import Exposure, Sizes
+
+# Of a hedge whose legs all differ in size. Trying fewer can only understate its value.
+SIZES_TRIED = 8
 
 
 class Mark(NamedTuple):
@@ -30,21 +34,36 @@ def sale_value(book: OrderBook, outcome: int, size: Decimal, fee: Fee | None) ->
     return proceeds - sum(fee.charge(fills, Side.SELL) if fee else (), ZERO)
 
 
-def with_hedges(values: Mapping[Contract, Decimal], exposure: Exposure, lost: set[Contract]) -> dict[Contract, Decimal]:
-    """Raise each hedge's value to the least that it pays. Its legs share the rise by how far each is under $1."""
-    raised, sizes = dict(values), {contract: exposure.holdings[contract].size for contract in values}
-    for legs, payout in (*_pairs(sizes), *exposure.hedges(sizes)):
-        if (short := payout - sum(raised[leg] for leg in legs)) > 0:
-            room = {leg: size - raised[leg] for leg, size in sorted(legs.items()) if leg not in lost}
+def with_hedges(bids: Mapping[Contract, Decimal], exposure: Exposure, lost: set[Contract]) -> dict[Contract, Decimal]:
+    """Raise each hedge from its value at the bids to what it is sure to fetch.
+
+    Its legs share the rise by how far each is under $1 a share.
+    """
+    values, sizes = dict(bids), {contract: exposure.holdings[contract].size for contract in bids}
+    for legs in (*_pairs(sizes), *exposure.independent(sizes)):
+        if (short := _sure_to_fetch(legs, bids, exposure) - sum(values[leg] for leg in legs)) > 0:
+            room = {leg: size - values[leg] for leg, size in sorted(legs.items()) if leg not in lost}
             left = sum(room.values(), ZERO)
             short = min(short, left)
             for leg, gap in room.items():
                 share = round_down(short * gap / left) if left else ZERO
-                raised[leg], short, left = raised[leg] + share, short - share, left - gap
-    return raised
+                values[leg], short, left = values[leg] + share, short - share, left - gap
+    return values
 
 
-def _pairs(sizes: Sizes) -> Iterator[tuple[Sizes, Decimal]]:
+def _sure_to_fetch(legs: Sizes, bids: Mapping[Contract, Decimal], exposure: Exposure) -> Decimal:
+    """The most that comes of keeping up to some size of every leg to the end, and selling the rest at the bids."""
+
+    def keeping(most: Decimal) -> Decimal:
+        kept = {leg: min(size, most) for leg, size in legs.items()}
+        sold = (round_down(bids[leg] * (size - kept[leg]) / size) for leg, size in legs.items())
+        return exposure.least_payout(kept) + sum(sold)
+
+    sizes = sorted(set(legs.values()))
+    return max(map(keeping, {*sizes[:: ceil(len(sizes) / SIZES_TRIED)], sizes[-1]}))
+
+
+def _pairs(sizes: Sizes) -> Iterator[Sizes]:
     for yes, size in sizes.items():
         if yes.outcome == YES and (no := Contract(yes.market, NO)) in sizes:
-            yield {yes: size, no: sizes[no]}, min(size, sizes[no])
+            yield {yes: size, no: sizes[no]}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 
 from django.conf import settings
 
@@ -11,6 +12,7 @@ from accounts.auth import callers
 from accounts.auth.callers import Trader
 from accounts.locks import tenant_lock
 from core import clock
+from core.amounts import ZERO
 from core.db.snapshot import snapshot as database_snapshot
 from core.db.transactions import LockTimeout
 from core.errors import Refusal
@@ -50,6 +52,8 @@ class Placement:
     fills: list[Fill]
     as_of: datetime
     repeated: bool = False
+    # Of YES and NO, which its fills turned into cash at once.
+    netted_pairs: Decimal = ZERO
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,7 @@ def place(
 
     order, fills = execution.submit(order, fills)
     _raise_if_refused(order, repeated=False)
-    return Placement(order, fills, decision.snapshot.as_of)
+    return _placement(order, fills, decision)
 
 
 def commit(
@@ -144,7 +148,7 @@ def preview(trader: Trader, execution: Execution, view: View) -> Placement:
     portfolio, controls = load_unlocked(account, [request.market], view, account.marks_are_old)
     decision = decide(portfolio.state, request, snapshot, execution.restrict(account, controls))
     order = booking.new_order(account, request, now, snapshot.simulated)
-    return Placement(order, execution.rehearse(order, decision), decision.snapshot.as_of)
+    return _placement(order, execution.rehearse(order, decision), decision)
 
 
 def load_unlocked(
@@ -190,6 +194,12 @@ def require_live_trading() -> None:
 def no_grant() -> Refusal:
     reason = "This agent has no active live grant, so it can only cancel and reduce. A risk officer can give one."
     return Refusal("no_grant", reason)
+
+
+def _placement(order: Order, fills: list[Fill], decision: Decision) -> Placement:
+    return Placement(
+        order, fills, decision.snapshot.as_of, False, decision.state.netted_pairs.get(order.market_id, ZERO)
+    )
 
 
 def _account(trader: Trader, execution: Execution, arrived: datetime) -> ActiveAccount:

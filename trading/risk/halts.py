@@ -36,7 +36,7 @@ def halts_over(account: Account) -> tuple[HaltInForce, ...]:
 
 def _in_force(halt: AnyHalt) -> HaltInForce:
     full = halt.kind == HaltKind.FULL
-    passes = "Only cancelling passes" if full else "Only cancelling and reducing pass"
+    passes = "Only cancelling passes" if full else "Only cancelling, and sells that do not worsen the worst case, pass"
     reason = f"{halt}. {passes} until a person lifts it." + (halt.reason and f" Their reason: {halt.reason}")
     return HaltInForce(full, halt.venue, Refusal("halted", reason, halt=halt.kind, scope=halt.scope))
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -45,7 +46,8 @@ def limits_in_view(portfolio: Portfolio, view: View, also: Sequence[Market] = ()
 
 def agent_usage(policy: Policy, portfolio: Portfolio) -> LimitUsage:
     recorded = ZERO if portfolio.delayed else portfolio.account.recorded_loss(portfolio.now)
-    return LimitUsage(policy, portfolio.state.usage, recorded)
+    used, in_play = portfolio.state.usage, frozenset[int]().union(*portfolio.state.exposure.by_event_group)
+    return LimitUsage(policy, replace(used, by_event={pk: used.by_event[pk] for pk in in_play}), recorded)
 
 
 def tenant_usage(policy: Policy, portfolios: Sequence[Portfolio], view: View, now: datetime) -> LimitUsage:
