@@ -1,4 +1,4 @@
-"""What checking resting orders costs as markets change, and what an order costs as its account's record grows."""
+"""The cost of checking many resting paper orders as books change."""
 
 import argparse
 import os
@@ -6,7 +6,6 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -71,51 +70,9 @@ def resting_orders(markets: list[Any], count: int) -> None:
         print(f"{Resting.objects.count():,} resting orders, {changed:,} markets changed: {median:.1f} ms")
 
 
-def with_past(fills: int, markets: list[Any]) -> Any:
-    from django.utils import timezone
-
-    from accounts.actors import SYSTEM
-    from accounts.auth.callers import authenticate
-    from accounts.auth.keys import issue_key
-    from trading.models import Fill, LedgerEntry, Position
-
-    account, then = new_account(f"past-{fills}"), timezone.now() - timedelta(days=1)
-    traded = [markets[number % len(markets)] for number in range(fills)]
-    orders, own = (
-        orders_for(account, traded, status="filled", created_at=then, closed_at=then),
-        {"tenant": account.tenant},
-    )
-    amounts = {"price": Decimal("0.4"), "size": 10, "cash_usd": 4, "fee_usd": 0}
-    Fill.objects.bulk_create(Fill(**own, order=order, **amounts, at=then) for order in orders)
-    move = {"kind": "purchase", "source": "cash", "target": "positions", "amount_usd": 4}
-    LedgerEntry.objects.bulk_create(LedgerEntry(**own, account=account, order=row, **move, at=then) for row in orders)
-    Position.objects.bulk_create(
-        Position(**own, account=account, market=row, outcome=0, last_valued_at=then) for row in set(traded)
-    )
-    return authenticate(issue_key(account.agent, actor=SYSTEM)[1])
-
-
-def long_records(markets: list[Any], fills: int) -> None:
-    from mcp_gateway.calls.dispatch import dispatch
-
-    traders = {past: with_past(past, markets) for past in (100, fills)}
-    times: dict[int, list[float]] = {past: [] for past in traders}
-
-    def buy(trader: Any, key: int) -> None:
-        order = {"market_id": markets[0].market_id, "outcome": "yes", "side": "buy", "size": 5, "idempotency_key": key}
-        assert getattr(dispatch(trader, "place_paper_order", order, transport="bench"), "status", "") == "filled"
-
-    for key in range(100):
-        for past, trader in traders.items():
-            times[past].append(timed(lambda trader=trader, key=key: buy(trader, key)))
-    for past, taken in times.items():
-        print(f"an order after {past:,} fills: {statistics.median(taken):.1f} ms")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--resting", type=int, default=10_000)
-    parser.add_argument("--fills", type=int, default=100_000)
     options, world = parser.parse_args(), World()
     for number in range(1000):
         event = world.add_event("polymarket", f"e{number}", f"Question {number}")
@@ -137,7 +94,6 @@ def main() -> None:
         markets = list(Market.objects.order_by("pk"))
         with scopes_disabled():
             resting_orders(markets, options.resting)
-            long_records(markets, options.fills)
 
 
 if __name__ == "__main__":
