@@ -19,7 +19,7 @@ from core.logs import OWN_PACKAGES
 from core.vocabulary import Venue
 from markets.catalogue.passes import sync_catalogue
 from markets.mispricing.judging import rescan
-from markets.mispricing.opportunities import sized_by_depth
+from markets.mispricing.opportunities import _dormant, sized_by_depth
 from markets.models import Group, Market, Screening
 from markets.streams.stream import VenueStream
 from predmarket.jobs import schedule
@@ -132,6 +132,7 @@ def play_story(venues, tenant, config, clock):
     assert bot.get_position()["paper"]["positions"]
     Screening.objects.update(volume_24h_usd=0)
     assert sized_by_depth()
+    assert _dormant(list(Screening.objects.values_list("subject_pk", flat=True)))
     work(clock, 200)
     Group.objects.all().delete()
     fund.market.result = race[0].result = Decimal(1)

@@ -100,7 +100,8 @@ def test_a_celery_worker_on_redis_does_the_polling(deployment, venues):
     deployment.start("-m", "predmarket", "worker")
     deployment.start("-m", "predmarket", "beat")
     eventually(lambda: loaded(agent))
-    assert over_mcp(agent, "find_mispricing", min_edge=0)["opportunities"][0]["profit_usd"] == "20"
+    # The scan is a task of its own, which can come after the catalogue's.
+    assert eventually(lambda: over_mcp(agent, "find_mispricing", min_edge=0)["opportunities"])[0]["profit_usd"] == "20"
     # Searching never asks the venue, so only the worker can have brought this price.
     held.set_book([("0.20", 100)], [("0.22", 100)])
     eventually(lambda: over_mcp(agent, "search_markets", query=held.id)["markets"][0]["best_ask"] == "0.22")
