@@ -122,6 +122,7 @@ class Agent(TenantOwned):
     created_at = models.DateTimeField(default=timezone.now)
     retired_at = models.DateTimeField(null=True, blank=True)
     graduated_at = models.DateTimeField(null=True, blank=True, help_text="When it was first granted live trading.")
+    experiment = models.BooleanField(default=False, help_text="It can never be proven.")
     # Trades by hand go on a record of their own, so that they never count toward a program's.
     person = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
 
@@ -149,6 +150,8 @@ class Policy(TenantOwned):
     max_open_orders = models.PositiveIntegerField(null=True, blank=True)
     price_collar = AmountField[Decimal | None, Decimal | None](null=True, blank=True)
     max_orders_per_minute = models.PositiveIntegerField(null=True, blank=True)
+    max_orders_per_day = models.PositiveIntegerField(null=True, blank=True)
+    max_order_hours = AmountField[Decimal | None, Decimal | None](null=True, blank=True)
     max_calls_per_minute = models.PositiveIntegerField(null=True, blank=True)
     daily_spend_usd = AmountField[Decimal | None, Decimal | None](null=True, blank=True)
     allowed_venues = models.JSONField(null=True, blank=True)

@@ -19,6 +19,8 @@ from core.db.prepared import prepared
 from core.errors import invalid
 from core.vocabulary import Category, Venue
 
+HOURS_IN_A_YEAR = 8760
+
 
 def _dollars(typed: object) -> Decimal:
     if (amount := parse_typed_dollars(typed)) < 0:
@@ -35,6 +37,12 @@ def _count(typed: object) -> int:
 def _price_distance(typed: object) -> Decimal:
     if (amount := _dollars(typed)) > 1:
         raise ValueError("must be between 0 and 1; ten cents is 0.10")
+    return amount
+
+
+def _hours(typed: object) -> Decimal:
+    if not 0 < (amount := _dollars(typed)) <= HOURS_IN_A_YEAR:
+        raise ValueError(f"must be more than 0, and at most {HOURS_IN_A_YEAR}")
     return amount
 
 
@@ -62,6 +70,8 @@ LIMITS = {
     "max_open_orders": Limit("Open orders", "Orders working at one time.", _count),
     "price_collar": Limit("Price collar", "How far past the best quote an order may trade.", _price_distance),
     "max_orders_per_minute": Limit("Orders a minute", "Orders accepted in any 60 seconds.", _count),
+    "max_orders_per_day": Limit("Orders a day", "Orders accepted since midnight UTC.", _count),
+    "max_order_hours": Limit("Hours an order rests", "How long a live order may rest at its venue.", _hours),
     "max_calls_per_minute": Limit("Calls a minute", "Tool calls of any kind.", _count),
     "daily_spend_usd": Limit("Daily spend", "List price of paid tool calls since midnight UTC.", _dollars),
     "allowed_venues": Limit("Venues", "Where it may open positions.", partial(_subset, Venue)),
@@ -86,6 +96,8 @@ def _preset(cash: int, order: Decimal | int, market: Decimal | int, event: int, 
         "max_open_orders": orders,
         "price_collar": "0.10",
         "max_orders_per_minute": 120,
+        "max_orders_per_day": 5000,
+        "max_order_hours": 24,
         "max_calls_per_minute": 1200,
     }
     return Preset(Decimal(cash), parse_limits(limits))

@@ -17,6 +17,7 @@ from predmarket.sandbox import Sandbox, World
 
 ROOMY = dict.fromkeys(("bankroll_usd", "max_market_usd", "max_event_usd", "daily_loss_usd"), 10**6)
 ROOMY |= {"max_open_orders": 1000, "max_orders_per_minute": 60_000, "max_calls_per_minute": 60_000}
+ROOMY |= {"max_orders_per_day": 10**8}
 ROUNDS, ORDERS_A_ROUND = 10, 10
 
 

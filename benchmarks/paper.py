@@ -14,7 +14,9 @@ import django
 from predmarket.sandbox import Sandbox, World
 
 BIDS, ASKS = [("0.38", 10**6)], [("0.40", 10**6)]
-UNLIMITED = dict.fromkeys(("max_open_orders", "max_orders_per_minute", "max_calls_per_minute", "daily_loss_usd"))
+UNLIMITED = dict.fromkeys(
+    ("max_open_orders", "max_orders_per_minute", "max_orders_per_day", "max_calls_per_minute", "daily_loss_usd")
+)
 
 
 def timed(action: Callable[[], object]) -> float:

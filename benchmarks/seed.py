@@ -30,7 +30,7 @@ from trading.models import Account, Order
 
 # Every limit is still checked; none is reached.
 ROOMY = dict.fromkeys(("bankroll_usd", "max_market_usd", "max_event_usd", "daily_loss_usd"), 10**6)
-ROOMY |= {"max_calls_per_minute": 60_000, "max_orders_per_minute": 60_000}
+ROOMY |= {"max_calls_per_minute": 60_000, "max_orders_per_minute": 60_000, "max_orders_per_day": 10**8}
 
 
 def add_markets(count: int) -> None:

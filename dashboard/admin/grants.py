@@ -74,7 +74,7 @@ class GrantAdmin(Decided):
             "proven": grants.is_proven(card),
             "probation": grants.probation_caps(),
             "live": compare_with_twin(grant.agent, view_for(grant.tenant)),
-            "caps": [(name, LIMITS[name], grant.limits[name]) for name in grants.CAPS if grant.limits],
+            "caps": [(name, LIMITS[name], grant.limits[name]) for name in grants.CAPS if name in (grant.limits or ())],
             "trouble": list(trouble.order_by("-seq")[:RECENT_TROUBLE]),
             "connected": [row for row in VenueAccount.objects.select_related("tenant") if row.usable],
             "enabled": settings.CONFIG.live_trading_enabled,

@@ -13,6 +13,9 @@ from trading.accounting.booking import describe_fills
 from trading.accounting.history import accounts, all_orders
 from trading.models import Netting, Order, Settlement
 
+# A migration gave these to the agents that are older than the limits, and so have no entry for them.
+SET_BY_UPGRADE = {"max_orders_per_day": 5000, "max_order_hours": "24"}
+
 
 def departures_from_the_trail() -> Iterator[str]:
     yield from _funding()
@@ -44,8 +47,11 @@ def _limits() -> Iterator[str]:
         changes = {name: change["to"] for name, change in entry.data.get("changes", {}).items()}
         recorded[entry.agent_uid, entry.data["mode"]] |= entry.data.get("limits", changes)
     for policy in Policy.objects.select_related("agent"):
+        expected = (
+            SET_BY_UPGRADE | recorded[policy.agent.uid, policy.mode] if policy.agent else recorded["", policy.mode]
+        )
         for name, value in jsonable(limits_of(policy)).items():
-            if value != recorded[policy.agent.uid if policy.agent else "", policy.mode].get(name):
+            if value != expected.get(name):
                 yield f"{policy}: {name} is not what the audit trail records"
 
 

@@ -62,6 +62,8 @@ class Account(DailyLoss, RiskTotals):
     max_drawdown_usd = AmountField[Decimal, Decimal](default=ZERO)
     record_number = models.PositiveIntegerField(null=True, help_text="Which of its tenant's paper records this is.")
     marked_at = models.DateTimeField(null=True, help_text="All its positions were valued on books at least this new.")
+    day_orders = models.PositiveIntegerField(default=0, help_text="Orders accepted on the day of its last one.")
+    last_order_on = models.DateField(null=True)
 
     class Meta:
         constraints = [
@@ -73,6 +75,9 @@ class Account(DailyLoss, RiskTotals):
 
     def __str__(self) -> str:
         return f"{self.agent} ({self.mode})"
+
+    def orders_today(self, now: datetime) -> int:
+        return self.day_orders if self.last_order_on == now.date() else 0
 
 
 class InOutcome(TenantOwned):
