@@ -8,15 +8,16 @@ from django.contrib import admin
 from accounts.actors import Actor
 from accounts.locks import tenant_lock
 from accounts.models import AuditEntry, Membership, Mode, Policy
-from accounts.policies import LIMITS, change_limits
+from accounts.policies import change_limits
 from dashboard.admin.agents import BY_AGENT, BY_TENANT
 from dashboard.admin.base import Decided
 from dashboard.admin.site import site
 from dashboard.forms.base import Form
-from dashboard.forms.grants import DecisionForm, GrantForm
+from dashboard.forms.grants import DecisionForm, GrantForm, OverrideForm
 from markets.access import view_for
 from trading.custody.models import VenueAccount
 from trading.live import grants
+from trading.live.terms import terms_in_force, terms_of
 from trading.live.twins import compare_with_twin
 from trading.models import Grant
 from trading.scorecard.report import Scorecard
@@ -41,6 +42,8 @@ class GrantAdmin(Decided):
     def form_for(self, grant: Grant, posted: Any, decision: str) -> Form:
         if grant.state == State.REQUESTED and decision in ("", "approve"):
             return GrantForm(posted, grant, view_for(grant.tenant).venues)
+        if grant.state == State.PROPOSED and decision in ("", "countersign"):
+            return OverrideForm(posted, grant)
         return DecisionForm(posted)
 
     def decide(self, grant: Grant, officer: Membership, decision: str, form: Form) -> str:
@@ -49,9 +52,11 @@ class GrantAdmin(Decided):
                 shared = Policy.objects.get(agent=None, mode=Mode.LIVE)
                 change_limits(shared, form.team_limits, actor=Actor.of(officer.user), reason=form.terms.reason)
                 grant = grants.approve(grant, officer, form.terms)
+        elif isinstance(form, OverrideForm) and decision == "countersign":
+            grant = grants.countersign(grant, officer, form.cleaned_data["reason"], form.choices)
         else:
             # An approval of a request that another officer has since made a proposal must not countersign it.
-            act = {"countersign": grants.countersign, "decline": grants.decline, "revoke": grants.revoke}.get(decision)
+            act = {"decline": grants.decline, "revoke": grants.revoke}.get(decision)
             if act is None:
                 return "Nothing was changed: another officer got there first."
             grant = act(grant, officer, form.cleaned_data["reason"])
@@ -74,7 +79,8 @@ class GrantAdmin(Decided):
             "proven": grants.is_proven(card),
             "probation": grants.probation_caps(),
             "live": compare_with_twin(grant.agent, view_for(grant.tenant)),
-            "caps": [(name, LIMITS[name], grant.limits[name]) for name in grants.CAPS if name in (grant.limits or ())],
+            "terms": terms_of(grant),
+            "in_force": terms_in_force(grant.agent),
             "trouble": list(trouble.order_by("-seq")[:RECENT_TROUBLE]),
             "connected": [row for row in VenueAccount.objects.select_related("tenant") if row.usable],
             "enabled": settings.CONFIG.live_trading_enabled,

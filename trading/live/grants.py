@@ -1,7 +1,7 @@
 """Graduation. Only a person grants live trading, and nothing that an agent sends can stand for that."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -14,7 +14,7 @@ from accounts.alerts import raise_alert, withdraw_alerts
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Membership, Mode, Policy
-from accounts.policies import LIMITS, ON_CALLS, change_limits, loosens, parse_limits, presets
+from accounts.policies import change_limits, loosens, parse_limits, presets
 from accounts.teams.roles import Power, require
 from core import clock
 from core.encoding import jsonable
@@ -25,6 +25,7 @@ from markets import health
 from markets.access import enabled_venues, view_for
 from markets.pricing.book import Side
 from trading.accounting import booking, ledger
+from trading.live.terms import CAPS, caps_in_force, tightenings, with_choices
 from trading.models import TWIN, Account, Grant, Order
 from trading.models.states import OrderStatus
 from trading.scorecard.report import Scorecard, scorecard
@@ -32,17 +33,21 @@ from trading.scorecard.report import Scorecard, scorecard
 State = Grant.State
 
 LONGEST = timedelta(days=365)
-CAPS = [name for name in LIMITS if name not in ON_CALLS]
 NEEDED_OF_THE_TENANT = ("bankroll_usd", "daily_loss_usd")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
+    # One that is left out stays as it is in force.
     limits: Mapping[str, object]
     # Each order above it waits for a person. With none, no order waits.
     approval_above_usd: Decimal | None
     expires_at: datetime
     reason: str
+    # How far the agent's audit trail had come when the officer opened the form, and their choice about each
+    # tightening since.
+    seen_seq: int | None = None
+    choices: Mapping[str, str] = field(default_factory=dict)
 
 
 def probation_caps() -> dict[str, Any]:
@@ -98,11 +103,11 @@ def request_graduation(agent: Agent, note: str, *, actor: Actor) -> tuple[Grant,
 
 def approve(grant: Grant, officer: Membership, terms: Terms) -> Grant:
     """The caller must have had fresh proof of who the officer is. Large caps without proof then wait for a second."""
-    limits = _checked(terms, officer)
     with scope(tenant=grant.tenant):
         proven = is_proven(paper_scorecard(grant.agent))
     with tenant_lock(grant.tenant):
         grant = _current(grant, officer, State.REQUESTED)
+        limits = with_choices(_checked(grant, terms), tightenings(grant, terms.seen_seq), terms.choices)
         grant.limits, grant.approval_above_usd, grant.expires_at = (
             jsonable(limits),
             terms.approval_above_usd,
@@ -132,13 +137,17 @@ def approve(grant: Grant, officer: Membership, terms: Terms) -> Grant:
     return grant
 
 
-def countersign(grant: Grant, officer: Membership, reason: str) -> Grant:
+def countersign(grant: Grant, officer: Membership, reason: str, choices: Mapping[str, str] | None = None) -> Grant:
+    """Approve an override. `choices` must answer each tightening since the proposal that it would undo."""
     with tenant_lock(grant.tenant):
         grant = _current(grant, officer, State.PROPOSED)
         if grant.officer_id == officer.user_id:
             raise Refusal("forbidden", "You proposed this override, so another officer must approve it.")
         if not grant.expires_at or grant.expires_at <= clock.now():
             raise Refusal("grant_decided", "The expiry that was proposed has passed. Decline it, and start again.")
+        limits = with_choices(parse_limits(grant.limits or {}), tightenings(grant), choices or {})
+        # A proposal can be older than one of the limits.
+        grant.limits = jsonable(probation_caps() | caps_in_force(grant.agent) | limits)
         grant.second_officer = officer.user
         return _activate(grant, Actor.of(officer.user), _required(reason))
 
@@ -176,15 +185,17 @@ def _require_eligible(agent: Agent) -> None:
         raise Refusal("agent_retired", "This agent is retired.")
 
 
-def _checked(terms: Terms, officer: Membership) -> dict[str, Any]:
+def _checked(grant: Grant, terms: Terms) -> dict[str, Any]:
     _required(terms.reason)
-    limits: dict[str, Any] = dict.fromkeys(CAPS) | parse_limits(terms.limits)
+    limits: dict[str, Any] = dict.fromkeys(CAPS) | caps_in_force(grant.agent) | parse_limits(terms.limits)
     now = clock.now()
     for name in (*probation_caps(), "allowed_venues"):
         if limits[name] is None:
             raise invalid(name, "a grant must set it")
     for venue in limits["allowed_venues"]:
-        view_for(officer.tenant).narrowed(venue)
+        view_for(grant.tenant).narrowed(venue)
+    if (terms.approval_above_usd or 0) < 0:
+        raise invalid("approval_above_usd", "must not be negative")
     if not now < terms.expires_at <= now + LONGEST:
         raise invalid("expires_at", f"must be within the next {LONGEST.days} days")
     return limits
