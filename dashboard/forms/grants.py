@@ -44,7 +44,7 @@ class ThresholdField(AmountFormField):
         )
 
     def clean(self, value: Any) -> Decimal | None:
-        return None if str(value).strip().lower() == "none" else super().clean(value)  # type: ignore[no-any-return]
+        return None if str(value).strip().lower() == "none" else super().clean(value)
 
 
 class ApprovalForm(DecisionForm):
