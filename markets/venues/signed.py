@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
+from email.utils import parsedate_to_datetime
+from functools import cache, partial
+from math import inf
 from typing import Any
 
 import httpx
@@ -17,11 +19,15 @@ from core.db.transactions import release_connection
 from core.text import one_line, without_markup
 from core.vocabulary import Venue
 from markets.venues import http
+from markets.venues.allowances import Allowance, Cost
 from markets.venues.broker import Declined, OutcomeUnknown, Unreadable
-from markets.venues.http import Urgency, VenueError, VenueHttp
+from markets.venues.http import Urgency, VenueBusy, VenueError, VenueHttp
 from markets.venues.wire import Wire, identity
 
 SEND_TIMEOUT_SECONDS = 10
+THROTTLED_CANCEL_ATTEMPTS = 6
+# A reply's date is in whole seconds, and can be a second old.
+SKEW_SECONDS = 3
 MAX_PAGES = 200
 # Polymarket ends a listing with the second.
 LAST_CURSORS = ("", "LTE=")
@@ -30,8 +36,8 @@ ID_FIELDS = ("fill_id", "id", "order_id", "ticker", "condition_id")
 # These all come before the first byte of a request is written.
 NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
-# Headers, from the method, the path and the exact body.
-type Signer = Callable[[str, str, str], dict[str, str]]
+# Headers, from the method, the path, the exact body and the time in seconds since 1970.
+type Signer = Callable[[str, str, str, float], dict[str, str]]
 
 
 class Rejected(VenueError):
@@ -59,25 +65,54 @@ class Reply:
         asked = str(self.fields.get("retry_after_seconds") or self.headers.get("Retry-After", ""))
         return int(asked) if asked.isdecimal() and len(asked) < 6 else 0
 
+    @property
+    def skew(self) -> float | None:
+        """How many seconds the venue's clock is ahead of ours, if it gives the date."""
+        try:
+            return parsedate_to_datetime(self.headers.get("Date", "")).timestamp() - _real_time()
+        except ValueError:
+            return None
+
 
 @cache
 def _client() -> httpx.Client:
-    return httpx.Client(headers={"User-Agent": "predmarket"})
+    # With a limit on connections, one account's hung requests could keep another's cancel waiting.
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+    return httpx.Client(headers={"User-Agent": "predmarket"}, limits=limits)
 
 
-def unsigned(method: str, path: str, body: str) -> dict[str, str]:
+def _real_time() -> float:
+    return time.time()  # noqa: TID251 (a venue checks signatures against real time)
+
+
+def _backoff(attempt: int) -> float:
+    return float(min(http.FIRST_BACKOFF_SECONDS * 2**attempt, 1))
+
+
+def unsigned(method: str, path: str, body: str, at: float) -> dict[str, str]:
     return {}
 
 
 class SignedHttp(VenueHttp):
-    """Shares the public reads' rate limit but not their record of health: one team's bad key is no outage."""
+    """Draws on its account's allowance alone, and keeps no record of health: one team's bad key is no outage.
 
-    def __init__(self, venue: Venue, urgency: Urgency, url: str, signer: Signer, *secrets: str) -> None:
+    Sending a request takes no database.
+    """
+
+    def __init__(
+        self, venue: Venue, urgency: Urgency, allowance: Allowance, url: str, signer: Signer, *secrets: str
+    ) -> None:
         super().__init__(venue, urgency)
         self.url, self._signer, self._secrets = url, signer, [secret for secret in secrets if secret]
+        self._allowance = allowance
+        # How far the venue's clock is ahead of ours, once it has refused a signature for that.
+        self._skew = 0.0
 
     def send_once(self, path: str, body: Any) -> Reply:
-        """Takes no turn among the reads: venues count orders apart."""
+        """Send an order at once or not at all, and by our own clock, which set its expiry."""
+        if self._allowance.has_queue(self._allowance.cost("POST", path, body).bucket):
+            raise Declined(f"Cancels are waiting for {self.venue}'s rate limit, so nothing was sent.", retryable=True)
+        self._skew = 0
         try:
             return self._exchange("POST", path, body, {}, SEND_TIMEOUT_SECONDS)
         except NEVER_LEFT:
@@ -85,21 +120,18 @@ class SignedHttp(VenueHttp):
         except httpx.HTTPError:
             raise OutcomeUnknown(f"{self.venue} did not answer.") from None
 
-    def ask(
-        self, method: str, path: str, body: Any = None, *, pause: float = 0, any_body: bool = False, **params: Any
-    ) -> Any:
-        """For what can safely be repeated. None is the venue's "no such thing".
+    def ask(self, method: str, path: str, body: Any = None, *, any_body: bool = False, **params: Any) -> Any:
+        """Send what can safely be repeated. None is the venue's "no such thing".
 
-        `pause` is the wait after a 429. With `any_body`, a reply need not be JSON.
+        A cancel is any DELETE. With `any_body`, a reply need not be JSON.
         """
-        wait = 0.0
+        send = partial(self._exchange, method, path, body, params, self.urgency.timeout_seconds)
+        cost = self._allowance.cost(method, path, body)
         for attempt in range(http.ATTEMPTS):
-            time.sleep(wait)
-            wait = http.FIRST_BACKOFF_SECONDS * 2**attempt
-            if method != "DELETE":
-                self._wait_for_rate_limit()
+            if attempt:
+                time.sleep(_backoff(attempt - 1))
             try:
-                reply = self._exchange(method, path, body, params, self.urgency.timeout_seconds)
+                reply = self._within_allowance(send, cost, cancels=method == "DELETE")
             except httpx.HTTPError:
                 problem = "it did not answer"
                 continue
@@ -107,12 +139,36 @@ class SignedHttp(VenueHttp):
                 return reply.body
             if reply.status == 404:
                 return None
-            if 400 <= reply.status < 500 and reply.status not in (408, 425, 429):
-                raise Rejected(self.venue, reply.status, self.complaint(reply))
             problem = "its reply was not JSON" if reply.status == 200 else f"it answered HTTP {reply.status}"
             if reply.status == 429:
-                wait = max(wait, pause, min(reply.wait_seconds, self.urgency.timeout_seconds))
+                break
+            if 400 <= reply.status < 500 and reply.status not in (408, 425):
+                raise Rejected(self.venue, reply.status, self.complaint(reply))
         raise self._failed(problem)
+
+    def _within_allowance(self, send: Callable[[], Reply], cost: Cost, *, cancels: bool) -> Reply:
+        """Send a request in its turn, and again while the venue says that the allowance is used up."""
+        pause = 0.0
+        for attempt in range(THROTTLED_CANCEL_ATTEMPTS if cancels else http.ATTEMPTS):
+            if attempt or cost.bucket.paced:
+                if (wait := self._allowance.reserve(cost, inf if cancels else self.urgency.queue_seconds)) is None:
+                    raise VenueBusy(f"this account's rate limit at {self.venue} is used up for the moment")
+                release_connection()
+                time.sleep(max(wait, pause))
+            reply = self._by_venues_clock(send)
+            if reply.status != 429:
+                break
+            self._allowance.note_empty(cost.bucket)
+            pause = max(_backoff(attempt), min(reply.wait_seconds, self.urgency.timeout_seconds))
+        return reply
+
+    def _by_venues_clock(self, send: Callable[[], Reply]) -> Reply:
+        """Send a request, and sign it again with the venue's time if it is refused while our clock is wrong."""
+        signed_with, reply = self._skew, send()
+        if reply.status == 401 and (skew := reply.skew) is not None and abs(skew - signed_with) > SKEW_SECONDS:
+            self._skew = skew
+            return send()
+        return reply
 
     def rows(self, kind: str, path: str, key: str, cursor_name: str, **params: Any) -> Iterator[Any]:
         """A whole listing, or an error: part of one would pass for fills that are not there."""
@@ -161,7 +217,8 @@ class SignedHttp(VenueHttp):
 
     def _exchange(self, method: str, path: str, body: Any, params: dict[str, Any], timeout: float) -> Reply:
         text = "" if body is None else json.dumps(body, separators=(",", ":"))
-        headers = self._signer(method, path, text) | ({"Content-Type": "application/json"} if text else {})
+        headers = self._signer(method, path, text, _real_time() + self._skew)
+        headers |= {"Content-Type": "application/json"} if text else {}
         release_connection()
         response = _client().request(
             method, self.url + path, params=params or None, content=text or None, headers=headers, timeout=timeout

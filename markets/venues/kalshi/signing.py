@@ -11,9 +11,9 @@ from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from markets.venues.kalshi.settings import PrivateKey, Settings, load_private_key
 
 
-def kalshi_headers(key_id: str, key: PrivateKey, method: str, path: str) -> dict[str, str]:
+def kalshi_headers(key_id: str, key: PrivateKey, method: str, path: str, at: float | None = None) -> dict[str, str]:
     """Good for a few seconds, so each attempt needs its own."""
-    timestamp = str(time.time_ns() // 1_000_000)
+    timestamp = str(int((at or time.time()) * 1000))
     text = f"{timestamp}{method}{path}".encode()
     if isinstance(key, RSAPrivateKey):
         signature = key.sign(text, padding.PSS(padding.MGF1(hashes.SHA256()), salt_length=32), hashes.SHA256())

@@ -1,12 +1,6 @@
 import pytest
 
-from markets.venues.kalshi.live import broker as kalshi
 from tests.trading.custody.helpers import Desk
-
-
-@pytest.fixture(autouse=True)
-def _no_pause(monkeypatch):
-    monkeypatch.setattr(kalshi, "BALANCE_PAUSE_SECONDS", 0)
 
 
 @pytest.fixture(params=["polymarket", "kalshi"])

@@ -6,13 +6,12 @@ from decimal import Decimal as D
 
 import pytest
 
-from accounts import rate_limits
 from core.errors import Refusal
 from markets import health
 from markets.pricing.outcomes import Contract
 from markets.venues import signed
 from markets.venues.broker import Declined, Finality, OutcomeUnknown, Sealed
-from markets.venues.http import REQUEST, VenueBusy, VenueError
+from markets.venues.http import VenueError
 from predmarket.sandbox import ORDER_FAULTS
 from trading.custody.vault import broker_for
 
@@ -213,11 +212,3 @@ def test_fills_are_read_to_the_last_page_or_not_at_all(desk, monkeypatch):
     desk.faults.set(desk.venue, "repeat_cursor")
     with pytest.raises(VenueError, match="does not end"):
         desk.look()
-
-
-def test_reads_share_the_rate_limit_and_orders_and_cancels_do_not_wait_for_it(desk):
-    rate_limits.reserve(f"read:{desk.venue}", 60, within=1)
-    with pytest.raises(VenueBusy):
-        broker_for(desk.account, REQUEST).cash()
-    desk.broker.cancel(desk.market, desk.broker.send(desk.seal("0.30", 10)))
-    assert [order.ending for order in desk.truth.orders] == ["cancelled"]

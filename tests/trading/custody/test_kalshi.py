@@ -14,7 +14,7 @@ from markets.venues.kalshi.live.broker import accepted_id
 from markets.venues.kalshi.live.rows import BalanceRow, FillRow, OrderRow, PositionRow
 from tests.helpers import SHARED
 
-LINK = signed.SignedHttp("kalshi", ORDER, "", signed.unsigned)
+LINK = signed.SignedHttp("kalshi", ORDER, None, "", signed.unsigned)
 
 
 @pytest.mark.parametrize("key_type", ["rsa", "ed25519"])

@@ -41,7 +41,7 @@ V1_TOKEN = "10750588276773148935834991251394539956039348296965670082489597050049
 V2_TOKEN = "663574927012476832975694178961957910328055987427402067619466963999000625152"
 KEY_ONE = PolymarketCredential(f"0x{1:064x}", "0x7e5f4552091a69125d5dfcb7b8c2659029395bdf")
 ID = "0x" + "ab" * 32
-LINK = SignedHttp("polymarket", ORDER, "", unsigned, "the-api-key")
+LINK = SignedHttp("polymarket", ORDER, None, "", unsigned, "the-api-key")
 
 
 def recorded(name):
@@ -131,12 +131,14 @@ def test_random_orders_match_the_official_client_byte_for_byte(wallet, exchange)
 @pytest.mark.parametrize("secret", ["c2VjcmV0LV8_Pj4-", "c2VjcmV0cw==", "c2VjcmV0cw", "c2VjcmV0c3M"])
 def test_both_levels_of_authentication_match_the_official_client(secret):
     key = signing.Key(KEY_ONE)
-    first = key.attest("GET", "/auth/derive-api-key", "")
+    first = key.attest("GET", "/auth/derive-api-key", "", 1.7e9)
     official = sign_api_key_auth(
         Account.from_key(KEY_ONE.private_key), chain_id=137, timestamp=int(first["POLY_TIMESTAMP"])
     )
     assert first["POLY_SIGNATURE"] == official.signature
-    second = signing.request_headers(key.address, replace(KEY_ONE, api_secret=secret), "POST", "/order", '{"a":1}')
+    second = signing.request_headers(
+        key.address, replace(KEY_ONE, api_secret=secret), "POST", "/order", '{"a":1}', 1.7e9
+    )
     request = {"timestamp": second["POLY_TIMESTAMP"], "method": "POST", "path": "/order", "body": '{"a":1}'}
     assert second["POLY_SIGNATURE"] == build_hmac_signature(secret=secret, **request)
 

@@ -17,9 +17,10 @@ from markets.pricing.book import NO, YES, Side
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Terms
 from markets.pricing.time_in_force import TimeInForce
+from markets.venues.allowances import Allowance
 from markets.venues.broker import Declined, Inspection, OutcomeUnknown, Sealed, Ticket, VenueFill, VenueOrder
 from markets.venues.http import Urgency, VenueError, segment
-from markets.venues.kalshi.live import inspection
+from markets.venues.kalshi.live import costs, inspection
 from markets.venues.kalshi.live.credential import KalshiCredential
 from markets.venues.kalshi.live.rows import BalanceRow, FillRow, OrderRow, PositionRow
 from markets.venues.kalshi.settings import Settings
@@ -33,8 +34,6 @@ CLOCK_SKEW = timedelta(minutes=10)
 PAGE_SIZE = 1000
 # Half the two weeks after which an ended order is only in the archive. Its fills follow after three months.
 MAY_BE_ARCHIVED_AFTER = timedelta(weeks=1)
-# The balance has a limit of its own, of one read a second.
-BALANCE_PAUSE_SECONDS = 1
 
 DEFINITE = (400, 401, 403, 404, 409, 410)
 PASSING = re.compile(r"_is_paused|header_timestamp_expired")
@@ -46,10 +45,12 @@ class KalshiBroker:
         self.credential = credential
         url, key = Settings.current().kalshi_api_url, credential.load()
 
-        def sign(method: str, path: str, body: str) -> dict[str, str]:
-            return kalshi_headers(credential.key_id, key, method, urlsplit(url).path + path)
+        def sign(method: str, path: str, body: str, at: float) -> dict[str, str]:
+            return kalshi_headers(credential.key_id, key, method, urlsplit(url).path + path, at)
 
-        self._http = SignedHttp(Venue.KALSHI, urgency, url, sign, credential.key_id)
+        # By the whole key: with its id alone, a stranger could use up the allowance.
+        allowance = Allowance(hash(credential), costs.cost)
+        self._http = SignedHttp(Venue.KALSHI, urgency, allowance, url, sign, credential.key_id)
 
     def builder(self) -> None:
         return None
@@ -146,7 +147,7 @@ class KalshiBroker:
         return self._http.rows(kind, path, key, "cursor", limit=PAGE_SIZE, **filters)
 
     def _balance(self, **filters: Any) -> BalanceRow:
-        row = self._http.ask("GET", "/portfolio/balance", pause=BALANCE_PAUSE_SECONDS, **filters)
+        row = self._http.ask("GET", "/portfolio/balance", **filters)
         return self._http.parse(BalanceRow, row)
 
 

@@ -16,10 +16,11 @@ from markets.pricing.book import NO, YES
 from markets.pricing.fees import Fee
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Terms
+from markets.venues import allowances
 from markets.venues.broker import Builder, Inspection, Sealed, Ticket, VenueFill, VenueOrder
 from markets.venues.http import FormatChanged, Urgency, VenueError, segment
 from markets.venues.polymarket.fees import PolymarketFee
-from markets.venues.polymarket.live import checks, orders
+from markets.venues.polymarket.live import checks, costs, orders
 from markets.venues.polymarket.live.chain import AUTO_REDEEMER, PUSD, SHARE_CONTRACTS, USDC_E, Chain
 from markets.venues.polymarket.live.credential import PolymarketCredential, is_api_credential
 from markets.venues.polymarket.live.rows import (
@@ -71,9 +72,9 @@ class Earning:
 class PolymarketBroker:
     def __init__(self, credential: PolymarketCredential, urgency: Urgency) -> None:
         self._key = Key(credential)
-        self._http = partial(SignedHttp, Venue.POLYMARKET, urgency)
+        self._http = partial(SignedHttp, Venue.POLYMARKET, urgency, allowances.Allowance(self._key.address, costs.cost))
         self._public = self._http(Settings.current().polymarket_clob_url, unsigned)
-        self._chain = Chain(self._key.wallet, urgency)
+        self._chain = Chain(self._key.wallet, self._http)
         self._use(credential)
 
     def builder(self) -> Builder | None:
@@ -145,10 +146,8 @@ class PolymarketBroker:
             unwrapped = self._chain.balance(USDC_E)
         allowed = ((exchange, row.allowances.get(exchange.address.lower(), 0)) for exchange in EXCHANGES)
         # An unlimited approval can count down as it is spent.
-        allowances = (
-            Allowance(at.markets, at.address, None if units > 2**90 else units * MICRO) for at, units in allowed
-        )
-        return Funds(self._key.wallet, row.amount, tuple(allowances), unwrapped)
+        granted = (Allowance(at.markets, at.address, None if units > 2**90 else units * MICRO) for at, units in allowed)
+        return Funds(self._key.wallet, row.amount, tuple(granted), unwrapped)
 
     def earnings(self, day: date) -> list[Earning]:
         """Liquidity rewards for one day in UTC, by market."""

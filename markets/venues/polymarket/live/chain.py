@@ -1,14 +1,14 @@
 """What the chain says of a wallet: its tokens, and who may move its shares."""
 
+from collections.abc import Callable
 from decimal import Decimal
 
 from core.amounts import MICRO
-from core.vocabulary import Venue
-from markets.venues.http import Urgency, VenueError
+from markets.venues.http import VenueError
 from markets.venues.polymarket.live.rows import ApprovalsRow, CallResult
 from markets.venues.polymarket.live.signing import CONDITIONAL_TOKENS, POSITION_MANAGER
 from markets.venues.polymarket.settings import Settings
-from markets.venues.signed import SignedHttp, unsigned
+from markets.venues.signed import SignedHttp, Signer, unsigned
 from markets.venues.wire import identity
 
 PUSD = "0xC011a7E12a19f7B1f670d46F03B03f3342E82DFB"
@@ -19,8 +19,8 @@ BALANCE_OF, SHARE_BALANCE_OF, IS_APPROVED_FOR_ALL = "0x70a08231", "0x00fdd58e", 
 
 
 class Chain:
-    def __init__(self, wallet: str, urgency: Urgency) -> None:
-        self._wallet, self._urgency = wallet, urgency
+    def __init__(self, wallet: str, http: Callable[[str, Signer], SignedHttp]) -> None:
+        self._wallet, self._http = wallet, http
 
     def balance(self, token: str) -> Decimal | None:
         """None where there is no node to ask."""
@@ -34,7 +34,7 @@ class Chain:
         try:
             if Settings.current().polygon_rpc_url:
                 return bool(self._call(shares, IS_APPROVED_FOR_ALL, int(operator, 16)))
-            index = SignedHttp(Venue.POLYMARKET, self._urgency, Settings.current().polymarket_data_url, unsigned)
+            index = self._http(Settings.current().polymarket_data_url, unsigned)
             reply = index.ask("GET", "/v2/approvals", user=self._wallet)
             return index.parse(ApprovalsRow, identity(reply, "data")).approves(shares, operator)
         except VenueError:
@@ -42,7 +42,7 @@ class Chain:
 
     def _call(self, contract: str, selector: str, *more: int) -> int:
         """The wallet is always the first argument."""
-        node = SignedHttp(Venue.POLYMARKET, self._urgency, Settings.current().polygon_rpc_url, unsigned)
+        node = self._http(Settings.current().polygon_rpc_url, unsigned)
         call = {"to": contract, "data": selector + "".join(f"{word:064x}" for word in (int(self._wallet, 16), *more))}
         try:
             reply = node.ask("POST", "", {"jsonrpc": "2.0", "id": 1, "method": "eth_call", "params": [call, "latest"]})

@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import time
 from typing import Any, NamedTuple
 
 from eth_abi.abi import encode
@@ -94,8 +93,8 @@ class Key:
             Account.from_key(secret).address
         )
 
-    def attest(self, method: str, path: str, body: str) -> dict[str, str]:
-        now, statement = str(int(time.time())), "This message attests that I control the given wallet"
+    def attest(self, method: str, path: str, body: str, at: float) -> dict[str, str]:
+        now, statement = str(int(at)), "This message attests that I control the given wallet"
         fields = {"address": self.address, "timestamp": now, "nonce": 0, "message": statement}
         signature = self._sign(encode_typed_data(_domain("ClobAuthDomain", "1"), _types(ATTESTATION), fields))
         return {
@@ -119,9 +118,9 @@ class Key:
 
 
 def request_headers(
-    address: str, credential: PolymarketCredential, method: str, path: str, body: str
+    address: str, credential: PolymarketCredential, method: str, path: str, body: str, at: float
 ) -> dict[str, str]:
-    now, secret = str(int(time.time())), base64.urlsafe_b64decode(credential.api_secret + "==")
+    now, secret = str(int(at)), base64.urlsafe_b64decode(credential.api_secret + "==")
     signature = hmac.digest(secret, f"{now}{method}{path}{body}".encode(), "sha256")
     return {
         "POLY_ADDRESS": address,
