@@ -10,12 +10,18 @@ from accounts.models import Alert
 from core import clock
 from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
+from trading.live import expiry
 from trading.models import Baseline, Grant, Position, Receivable, Resting, Submission, Tape
 
 
 def live_orders(venue: str) -> bool:
     with scopes_disabled():
         return bool(_submission(venue, clock.now()))
+
+
+def resting_live_orders() -> bool:
+    with scopes_disabled():
+        return bool(_resting_at_venue())
 
 
 def live_balances(venue: str) -> bool:
@@ -50,6 +56,11 @@ def _any(rows: QuerySet[Any]) -> QuerySet[Any, Any]:
 @prepared
 def _submission(venue: str, now: datetime) -> QuerySet[Submission, Any]:
     return _any(Submission.objects.filter(check_at__lte=now, venue_account__venue=venue))
+
+
+@prepared
+def _resting_at_venue() -> QuerySet[Submission, Any]:
+    return _any(expiry.resting())
 
 
 @prepared

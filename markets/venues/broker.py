@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 from core.amounts import round_down
+from core.errors import Refusal
 from markets.models import Market
 from markets.pricing.book import Side
 from markets.pricing.outcomes import Contract
@@ -41,6 +42,7 @@ class Ticket:
     price: Decimal
     time_in_force: TimeInForce
     post_only: bool = False
+    # When the venue must end it, whether it is `gtc` or `gtd`.
     expires_at: datetime | None = None
     created_at: datetime
     # Polymarket sizes an immediate buy in cash: this or else size times price, rounded down to a cent.
@@ -132,6 +134,14 @@ class Declined(Exception):
         super().__init__(reason)
         self.details = {"retry_after_seconds": wait_seconds} if retryable and wait_seconds else {}
         self.retryable, self.stops_account = retryable, stops_account
+
+
+class ExpiresTooSoon(Refusal):
+    """The venue takes no order with so short a life."""
+
+    def __init__(self, venue: str, seconds: int) -> None:
+        self.rule = f"on {venue} it must be at least {seconds} seconds ahead"
+        super().__init__("invalid_argument", f"expires_at: {self.rule}.", field="expires_at")
 
 
 class OutcomeUnknown(Exception):

@@ -45,6 +45,8 @@ def place_live_order(context: Context, arguments: LiveOrderArguments) -> OrderRe
     else:
         placed = placing.place(context.trader, execution, context.view, context.arrived)
     note = NOTES.get(placed.order.status, "Live order: this is real money.")
+    if not placed.order.closed_at and placed.order.expiry != placed.order.expires_at:
+        note += " It ends at expires_at: no order outlasts your grant or max_order_hours."
     return OrderReply.of_placement(placed, note, context, arguments)
 
 

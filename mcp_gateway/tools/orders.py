@@ -87,6 +87,7 @@ class OrderReport(BaseModel):
             "market_id": order.market.market_id,
             "title": order.market.title,
             "outcome": order.outcome_name,
+            "expires_at": order.expiry,
             "fills": [FillReport.model_validate(fill, from_attributes=True) for fill in fills],
             "reason": order.reason or None,
             "basket_id": order.basket.uid if order.basket else None,

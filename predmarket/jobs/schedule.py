@@ -27,6 +27,7 @@ SECONDS = {
     URGENT: {
         "trading.tasks.mark_accounts": 5,
         "trading.tasks.expire_grants": 5,
+        "trading.tasks.cancel_overlong_orders": 5,
         "accounts.tasks.mail_alerts": 10,
         "billing.tasks.reconcile_payments": 10,
     },

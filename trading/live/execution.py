@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
@@ -15,14 +16,15 @@ from core import clock
 from core.amounts import ZERO, plain
 from core.db import rows
 from core.db.transactions import LockTimeout
-from core.errors import Refusal
+from core.errors import Refusal, invalid
 from core.isolation import isolated
 from markets import feed
 from markets.access import View
 from markets.books.prices import require_books
 from markets.models import Market
 from markets.pricing.book import Side
-from markets.venues.broker import Broker, Builder, Declined, OutcomeUnknown, Sealed, Unreadable
+from markets.pricing.time_in_force import TimeInForce
+from markets.venues.broker import Broker, Builder, Declined, ExpiresTooSoon, OutcomeUnknown, Sealed, Unreadable
 from markets.venues.http import VenueError
 from trading.accounting import booking
 from trading.accounting.queries import followed_submissions
@@ -31,7 +33,7 @@ from trading.custody.vault import broker_for
 from trading.engine import venue_rules
 from trading.engine.decide import Controls, Decision, Snapshot
 from trading.engine.requests import OrderRequest
-from trading.live import balances, grants, tracking, twins, unreadable
+from trading.live import balances, expiry, grants, tracking, twins, unreadable
 from trading.models import Account, Baseline, Fill, Grant, HaltKind, Order, Submission
 from trading.models.states import OrderStatus
 from trading.orders.duplicates import DUPLICATE_WINDOW
@@ -55,6 +57,7 @@ class LiveExecution:
     builder: Builder | None = field(init=False)
     snapshot: Snapshot = field(init=False)
     grant: Grant | None = field(init=False)
+    max_order_hours: Decimal | None = field(init=False)
 
     def consult(self, account: Account, arrived: datetime) -> Snapshot:
         snapshot = self._read_venue(account, arrived)
@@ -78,7 +81,7 @@ class LiveExecution:
         market = self.request.market
         if _usable_account(account, market.venue).entered_at != self.venue_account.entered_at:
             raise Refusal("credential_changed", "The venue credential was changed just now.", retryable=True)
-        self.grant = grants.active_grant(account.agent)
+        self.grant, self.max_order_hours = grants.active_grant(account.agent), controls.tightest("max_order_hours")
         shared = next((limit.policy for limit in controls.limits if limit.policy.scope == "tenant"), None)
         if not self.grant:
             controls = replace(controls, without_grant=no_grant())
@@ -169,8 +172,17 @@ class LiveExecution:
         return self.snapshot
 
     def _seal(self, order: Order, decision: Decision, now: datetime) -> Sealed:
-        pending = decision.match.pending
-        sealed = self.broker.seal(tracking.ticket_of(order, pending.size, now, self.builder), self.snapshot.terms)
+        pending, latest = decision.match.pending, expiry.deadline(now, self.grant, self.max_order_hours)
+        expires_at = min(order.expires_at or latest.at, latest.at) if self.request.may_rest else None
+        ticket = replace(tracking.ticket_of(order, pending.size, now, self.builder), expires_at=expires_at)
+        try:
+            sealed = self.broker.seal(ticket, self.snapshot.terms)
+        except ExpiresTooSoon as refusal:
+            if expires_at == order.expires_at:
+                raise
+            problem = f"it cannot rest, since its expiry must keep within {latest.cause}, and {refusal.rule}"
+            raise invalid("time_in_force", problem, (TimeInForce.IOC, TimeInForce.FOK)) from None
+        order.venue_expires_at = expires_at
         order.open_size, order.open_fee_usd = pending.size, pending.fee
         return sealed
 
@@ -218,8 +230,8 @@ def _send(order: Order, broker: Broker, snapshot: Snapshot) -> Order:
     if tracking.withdraw_if_cancelled(order):
         return tracking.reloaded(order).order
     try:
-        if clock.now() > sent.sent_at + SEND_WITHIN:
-            raise Declined("The server was held up, so nothing was sent.", retryable=True)
+        if abs(clock.now() - sent.sent_at) > SEND_WITHIN:
+            raise Declined("The server was held up, or its clock was set, so nothing was sent.", retryable=True)
         sent.venue_id = broker.send(Sealed(sent.reference, sent.body or {}))
     except Declined as declined:
         return _note_declined(order, declined)

@@ -156,9 +156,9 @@ def _ending(submission: Submission) -> tuple[OrderStatus, str]:
         status = OrderStatus.PARTIALLY_FILLED if order.filled_size else OrderStatus.CANCELLED
         return status, "The venue cancelled what it could not fill at once."
     ended_at = order.closed_at or clock.now()
-    if order.cancel_requested_at:
+    if order.cancel_requested_at and not (order.expiry and order.expiry <= order.cancel_requested_at):
         return OrderStatus.CANCELLED, order.reason
-    if order.expires_at and ended_at > order.expires_at - EXPIRY_SKEW:
+    if order.expiry and ended_at > order.expiry - EXPIRY_SKEW:
         return OrderStatus.EXPIRED, "It reached expires_at."
     return OrderStatus.CANCELLED, "The venue cancelled it."
 

@@ -13,6 +13,7 @@ from core.db.snapshot import snapshot as database_snapshot
 from core.schema import Amount
 from markets.access import CURRENT, View
 from markets.pricing.book import Side
+from markets.pricing.time_in_force import TimeInForce
 from trading.accounting import booking, queries, saving
 from trading.accounting.loading import load, load_portfolios
 from trading.accounting.portfolio import Portfolio
@@ -26,6 +27,8 @@ def place_twin(sent: Submission, snapshot: Snapshot) -> None:
     """Place it against the book as it was just before the live order was sent. Call under the tenant's lock."""
     live, now = sent.order, clock.now()
     request = replace(OrderRequest.of(live), idempotency_key="")
+    if live.expiry:
+        request = replace(request, time_in_force=TimeInForce.GTD, expires_at=live.expiry)
     if request.side == Side.SELL:
         request = replace(request, size=sent.size, size_usd=None)
     elif sent.budget_usd:

@@ -1,6 +1,6 @@
 """Orders and their fills, paper and live alike."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 
@@ -71,6 +71,7 @@ class Order(InOutcome):  # type: ignore[django-manager-missing]
     open_fee_usd = AmountField[Decimal, Decimal](default=ZERO, help_text="The fee set aside for them.")
     simulated = models.BooleanField(help_text="Placed against the sandbox's data, not a venue's.")
     created_at = models.DateTimeField()
+    venue_expires_at = models.DateTimeField(null=True, help_text="When its venue ends a live order that rests.")
     cancel_requested_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True, help_text="Empty while the order can still fill.")
 
@@ -96,6 +97,11 @@ class Order(InOutcome):  # type: ignore[django-manager-missing]
     @property
     def avg_price(self) -> Decimal | None:
         return (self.filled_usd / self.filled_size).quantize(MICRO).normalize() if self.filled_size else None
+
+    @property
+    def expiry(self) -> datetime | None:
+        """When it ends by itself. For a live order that can be sooner than `expires_at`, which is as it was asked."""
+        return self.venue_expires_at or self.expires_at
 
     @property
     def cancelling(self) -> bool:

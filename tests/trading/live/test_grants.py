@@ -120,7 +120,8 @@ def test_an_ended_grant_leaves_cancelling_and_reducing(fund, ending):
     fund.clock.shift(86_400 if ending == "expired" else 11)
     assert bot.live(fund.market, size=5)["error"] == "no_grant"
     fund.wait(1)
-    assert (bot.order(bid)["status"], Grant.objects.get().state) == ("cancelled", ending)
+    assert bot.order(bid)["status"] == ("expired" if ending == "expired" else "cancelled")
+    assert Grant.objects.get().state == ending
     assert refused(lambda: remove_credential(fund.account, actor=COMMAND_LINE)) == "credential_in_use"
     assert bot.live(fund.market, size=10, side="sell", price="0.38")["status"] == "filled"
 

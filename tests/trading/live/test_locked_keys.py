@@ -5,7 +5,8 @@ from decimal import Decimal as D
 import pytest
 
 from accounts.actors import COMMAND_LINE
-from accounts.models import AuditEntry, Tenant
+from accounts.models import AuditEntry, Policy, Tenant
+from accounts.policies import change_limits
 from core.errors import Refusal
 from tests.helpers import pick
 from tests.trading.custody.helpers import connect
@@ -52,6 +53,8 @@ def test_it_is_accepted_and_trades_cancels_reconciles_and_settles(fund, tenant):
 
 def test_an_order_that_has_rested_for_weeks_is_still_followed(fund):
     bot = fund.graduate()
+    policy = Policy.objects.get(agent=bot.agent, mode="live")
+    change_limits(policy, {"max_order_hours": 500}, actor=COMMAND_LINE, by_grant=True)
     order = bot.live(fund.market, size=10, price="0.30")
     fund.wait(8 * 86_400)
     fund.market.set_book([("0.20", 100)], [("0.30", 100)])

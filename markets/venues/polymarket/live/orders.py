@@ -6,16 +6,16 @@ import time
 from decimal import Decimal
 
 from core.amounts import CENT, MICRO, ONE, plain, round_down
-from core.errors import Refusal, invalid
+from core.errors import Refusal
 from markets.models import Market
 from markets.pricing.book import Side
 from markets.pricing.terms import Terms
 from markets.pricing.time_in_force import TimeInForce
-from markets.venues.broker import Declined, OutcomeUnknown, Sealed, Ticket
+from markets.venues.broker import Declined, ExpiresTooSoon, OutcomeUnknown, Sealed, Ticket
 from markets.venues.polymarket.live.signing import NEG_RISK, PROTOCOL_V2, STANDARD, ZERO_WORD, Exchange, Key
 from markets.venues.signed import Reply
 
-ORDER_TYPES = {TimeInForce.GTC: "GTC", TimeInForce.GTD: "GTD", TimeInForce.IOC: "FAK", TimeInForce.FOK: "FOK"}
+IMMEDIATE = {TimeInForce.IOC: "FAK", TimeInForce.FOK: "FOK"}
 # The venue ends an order a minute before its stated time, which must be three minutes ahead when it arrives.
 EARLY_EXPIRY_SECONDS = 60
 SHORTEST_LIFE_SECONDS = 130
@@ -50,7 +50,7 @@ def seal(key: Key, ticket: Ticket, terms: Terms) -> Sealed:
     )
     body = {
         "order": order | {"expiration": str(expiration)},
-        "orderType": ORDER_TYPES[ticket.time_in_force],
+        "orderType": IMMEDIATE.get(ticket.time_in_force, "GTD" if expiration else "GTC"),
         "deferExec": False,
         **({"postOnly": True} if ticket.post_only else {}),
     }
@@ -110,5 +110,5 @@ def _expiration(ticket: Ticket) -> int:
     if ticket.expires_at is None:
         return 0
     if ticket.expires_at.timestamp() < time.time() + SHORTEST_LIFE_SECONDS:
-        raise invalid("expires_at", f"on Polymarket it must be at least {SHORTEST_LIFE_SECONDS} seconds ahead")
+        raise ExpiresTooSoon("Polymarket", SHORTEST_LIFE_SECONDS)
     return int(ticket.expires_at.timestamp()) + EARLY_EXPIRY_SECONDS
