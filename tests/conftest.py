@@ -15,8 +15,9 @@ from markets.venues import http
 from markets.venues.kalshi import adapter as kalshi
 from markets.venues.polymarket import adapter as polymarket
 from predmarket.sandbox import Sandbox, World
-from tests.helpers import Bot, Venues, guards_off, load_replay, point_at
+from tests.helpers import Bot, Venues, guards_off, load_replay, point_at, until_sent
 from tests.live import serving
+from trading import venue_cancels
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -39,6 +40,8 @@ def config(settings, tmp_path, monkeypatch):
     """The operator's settings, to change freely."""
     settings.CONFIG = settings.CONFIG.model_copy(update={"predmarket_home": tmp_path})
     monkeypatch.setattr(http, "FIRST_BACKOFF_SECONDS", 0.001)
+    # Or a cancel that one test left failing would be sent again during the next.
+    monkeypatch.setattr(venue_cancels, "RETRY_FOR_SECONDS", 0)
     caches.clear_all()
     health._answer_noted.clear()
     health._skips_logged.clear()
@@ -80,7 +83,8 @@ def venues(db, _sandbox, config):
     for state in (_sandbox.world, _sandbox.faults, _sandbox.requests):
         state.clear()
     point_at(config, _sandbox)
-    return Venues(_sandbox)
+    yield Venues(_sandbox)
+    until_sent()
 
 
 @pytest.fixture(scope="session")

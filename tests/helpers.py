@@ -1,6 +1,7 @@
 import importlib.util
 import itertools
 import json
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -182,6 +183,13 @@ class Api:
 
 def pick(reply, *names):
     return tuple(reply[name] for name in names)
+
+
+def until_sent():
+    """Wait for the cancels that are on their way to a venue."""
+    for thread in threading.enumerate():
+        if thread.name == "cancels":
+            thread.join()
 
 
 def follow():

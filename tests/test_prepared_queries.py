@@ -123,7 +123,9 @@ def play_story(venues, tenant, config, clock):
         "filled",
         "open",
     ]
-    assert graduate.live(fund.market, size=6, price="0.31")["status"] == "open"
+    assert (cancelled := graduate.live(fund.market, size=6, price="0.31"))["status"] == "open"
+    fund.fault("cancel_fails", times=3)
+    assert graduate.cancel_order(order_id=cancelled["order_id"])["orders"][0]["cancelling"]
 
     plain.set_book([("0.28", 50)], [("0.29", 50)])
     work(clock, 3)

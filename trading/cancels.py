@@ -1,5 +1,7 @@
 """Cancelling, which no limit and no halt refuses."""
 
+import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 from django.db.models import QuerySet
@@ -10,22 +12,32 @@ from accounts.models import Mode, Tenant
 from core import clock
 from core.db.transactions import LockTimeout
 from markets.venues.http import ORDER
+from trading import venue_cancels
 from trading.accounting import booking
 from trading.live import tracking
 from trading.models import Order
 from trading.paper import poller
 
+# No order is asked about later than this. The worker confirms the rest.
+CONFIRM_SECONDS = 10
+
 
 def cancel_orders(tenant: Tenant, orders: QuerySet[Order], *, actor: Actor) -> list[int]:
-    """Returns those that were working. Where a venue does not answer, the worker finishes the cancel."""
-    with tenant_lock(tenant):
+    """Cancel them, and return those that were working. Where a venue does not answer, the worker carries on."""
+    with venue_cancels.first(orders), tenant_lock(tenant):
         working = booking.request_cancel(orders, actor, f"Cancelled by {actor.name}.")
     # The cancel is on record, so its sender must not hear that nothing was done.
     with suppress(LockTimeout):
-        silent = set()
-        for order in (order for order in working if order.account.mode == Mode.LIVE):
-            if order.market.venue not in silent and not tracking.check(order):
-                silent.add(order.market.venue)
+        confirm(order for order in working if order.account.mode == Mode.LIVE)
         on_paper = {order.market for order in working if order.account.mode == Mode.PAPER}
         poller.catch_up(list(on_paper), clock.now(), ORDER)
     return [order.pk for order in working]
+
+
+def confirm(orders: Iterable[Order]) -> None:
+    """Ask the venues what became of these live orders, and book it. An account that fails is not asked again."""
+    until, failing = time.monotonic() + CONFIRM_SECONDS, set()
+    for order in orders:
+        account = order.tenant_id, order.market.venue
+        if time.monotonic() < until and account not in failing and not tracking.check(order):
+            failing.add(account)

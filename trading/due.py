@@ -10,13 +10,18 @@ from accounts.models import Alert
 from core import clock
 from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
-from trading.live import expiry
+from trading.live import expiry, tracking
 from trading.models import Baseline, Grant, Position, Receivable, Resting, Submission, Tape
+
+
+def live_cancels(venue: str) -> bool:
+    with scopes_disabled():
+        return bool(_cancelling(venue))
 
 
 def live_orders(venue: str) -> bool:
     with scopes_disabled():
-        return bool(_submission(venue, clock.now()))
+        return bool(_submission(venue, now := clock.now(), now + tracking.LONGEST_PAUSE))
 
 
 def resting_live_orders() -> bool:
@@ -54,8 +59,14 @@ def _any(rows: QuerySet[Any]) -> QuerySet[Any, Any]:
 
 
 @prepared
-def _submission(venue: str, now: datetime) -> QuerySet[Submission, Any]:
-    return _any(Submission.objects.filter(check_at__lte=now, venue_account__venue=venue))
+def _cancelling(venue: str) -> QuerySet[Submission, Any]:
+    followed = Submission.objects.filter(check_at__isnull=False, venue_account__venue=venue)
+    return _any(followed.filter(order__cancel_requested_at__isnull=False, order__closed_at=None))
+
+
+@prepared
+def _submission(venue: str, now: datetime, horizon: datetime) -> QuerySet[Submission, Any]:
+    return _any(Submission.objects.filter(tracking.is_due(now, horizon), venue_account__venue=venue))
 
 
 @prepared

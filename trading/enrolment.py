@@ -13,7 +13,9 @@ from accounts.teams.roles import Power, require
 from core import clock
 from core.amounts import parse_typed_dollars
 from core.errors import invalid
+from trading import venue_cancels
 from trading.accounting import booking, ledger
+from trading.accounting.queries import unscoped
 from trading.live.grants import end_grants
 from trading.models import Account, Order
 
@@ -52,10 +54,11 @@ def enrol_agent(
 
 def retire_agent(agent: Agent, *, actor: Actor, reason: str = "") -> None:
     """Its working orders are cancelled. What it holds still settles."""
-    with tenant_lock(agent.tenant):
+    its_own = unscoped(Order).filter(account__agent=agent)
+    with venue_cancels.first(its_own), tenant_lock(agent.tenant):
         end_agent(agent, actor=actor, reason=reason)
         end_grants(agent, actor, "Its agent was retired.")
-        booking.request_cancel(Order.objects.filter(account__agent=agent), actor, "Its agent was retired.")
+        booking.request_cancel(its_own, actor, "Its agent was retired.")
 
 
 def desk_of(member: Membership) -> Trader:

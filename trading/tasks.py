@@ -44,14 +44,14 @@ def settle_positions() -> None:
     payouts.settle_positions()
 
 
-@task_when(due.live_orders)
+@task_when(due.live_cancels)
 def cancel_live_orders(venue: str) -> None:
-    tracking.check_due(Venue(venue), cancels=True)
+    tracking.send_cancels(Venue(venue))
 
 
 @task_when(due.live_orders)
 def track_live_orders(venue: str) -> None:
-    tracking.check_due(Venue(venue), cancels=False)
+    tracking.check_due(Venue(venue))
 
 
 @task_when(due.live_balances)

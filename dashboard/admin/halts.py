@@ -32,8 +32,9 @@ class DeploymentHaltAdmin(ReadOnly):
             raise PermissionDenied
         form = DeploymentHaltForm(request.POST if request.method == "POST" else None)
         if form.is_valid():
-            halts.halt_deployment(**form.cleaned_data, actor=actor_of(request))
-            return redirect("admin:trading_deploymenthalt_changelist")
+            with form.showing_refusals():
+                halts.halt_deployment(**form.cleaned_data, actor=actor_of(request))
+                return redirect("admin:trading_deploymenthalt_changelist")
         return form_page(request, "deployment_halt", "Halt every team", form=form)
 
     def cancels_confirmed(self, halt: DeploymentHalt) -> str:

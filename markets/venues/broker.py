@@ -67,6 +67,16 @@ class Sealed:
     budget_usd: Decimal | None = None
 
 
+class SentOrder(NamedTuple):
+    """What it takes to cancel an order."""
+
+    market_id: str
+    reference: str
+    # Empty until the venue has shown the order, which may then still be on its way.
+    venue_id: str
+    sent_at: datetime
+
+
 class Finality(StrEnum):
     PROVISIONAL = "provisional"
     FINAL = "final"
@@ -159,6 +169,8 @@ class Unreadable(FormatChanged):
 class Broker(Protocol):
     """One venue account. A read or a cancel that gets no usable answer raises `VenueError`."""
 
+    cancels_at_once: int
+
     def builder(self) -> Builder | None:
         """The builder code that new orders carry, at its present rates. Raises `Refusal` if it cannot be used."""
 
@@ -171,8 +183,11 @@ class Broker(Protocol):
     def look_up(self, ticket: Ticket, reference: str, venue_id: str) -> VenueOrder | None:
         """None where the venue shows no trace of it, which proves nothing. `venue_id` is empty until it is known."""
 
-    def cancel(self, market: Market, venue_id: str) -> None:
-        """Asks for it. Only `look_up` tells whether it happened."""
+    def cancel(self, orders: Sequence[SentOrder]) -> set[str]:
+        """Cancel up to `cancels_at_once` orders, without the database. Only `look_up` tells what filled first.
+
+        Returns the references of those that the venue says no longer work.
+        """
 
     def cash(self, market: Market | None = None) -> Decimal:
         """The account's whole balance, or the part that can be spent in this market."""

@@ -17,6 +17,7 @@ _CODES = {
     500: ("internal_error",),
     503: (
         "busy",
+        "halt_not_stored",
         "venue_unavailable",
         "stale_book",
         "facilitator_unavailable",

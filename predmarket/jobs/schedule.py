@@ -23,6 +23,8 @@ SECONDS_PER_VENUE = {
         "markets.tasks.scan_for_mispricing": 5,
     },
 }
+# A live order can still fill at a venue that has been turned off.
+ALSO_WHILE_OFF = ("trading.tasks.cancel_live_orders", "trading.tasks.track_live_orders")
 SECONDS = {
     URGENT: {
         "trading.tasks.mark_accounts": 5,
@@ -66,8 +68,12 @@ def job_name(task: str, args: tuple[str, ...]) -> str:
 
 
 def jobs(queue: str) -> list[Job]:
-    venues = [venue.value for venue in Venue if settings.CONFIG.use_of(venue) != "off"]
     return [
-        *(Job(task, (venue,), seconds) for task, seconds in SECONDS_PER_VENUE[queue].items() for venue in venues),
+        *(
+            Job(task, (venue.value,), seconds)
+            for task, seconds in SECONDS_PER_VENUE[queue].items()
+            for venue in Venue
+            if task in ALSO_WHILE_OFF or settings.CONFIG.use_of(venue) != "off"
+        ),
         *(Job(task, (), seconds) for task, seconds in SECONDS[queue].items()),
     ]

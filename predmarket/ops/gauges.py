@@ -15,6 +15,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 
 from billing.models import Delivery
 from billing.x402.payments import undecided
+from core.vocabulary import Venue
 from markets import health
 from markets.access import enabled_venues
 from markets.books.polling import watched_markets
@@ -45,8 +46,9 @@ def _gauge(name: str, meaning: str, labels: list[str], values: Mapping[Any, floa
     return family
 
 
-def _by_venue(name: str, meaning: str, values: Iterable[float]) -> Metric:
-    return _gauge(name, meaning, ["venue"], dict(zip(((venue,) for venue in enabled_venues()), values, strict=True)))
+def _by_venue(name: str, meaning: str, values: Iterable[float], venues: Iterable[Venue] | None = None) -> Metric:
+    labels = ((venue,) for venue in venues or enabled_venues())
+    return _gauge(name, meaning, ["venue"], dict(zip(labels, values, strict=True)))
 
 
 def _age(moment: datetime | None) -> float:
@@ -90,16 +92,19 @@ def _tasks() -> Iterator[Metric]:
 
 def _live_orders() -> Iterator[Metric]:
     followed = Submission.objects.filter(check_at__isnull=False, order__closed_at=None)
-    at_venues = [followed.filter(venue_account__venue=venue) for venue in enabled_venues()]
+    # They are followed also at a venue that is off.
+    at_venues = [followed.filter(venue_account__venue=venue) for venue in Venue]
     yield _by_venue(
         "unknown_live_orders",
         "Sent, with no word from the venue of what came of them.",
         (rows.filter(in_doubt=True).count() for rows in at_venues),
+        Venue,
     )
     yield _by_venue(
         "oldest_live_cancel_age_seconds",
         "Of the cancels that the venue has yet to confirm.",
         (_age_of_oldest(rows, "order__cancel_requested_at") for rows in at_venues),
+        Venue,
     )
 
 

@@ -2,8 +2,10 @@
 
 import asyncio
 import secrets
+import shutil
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 from django.conf import settings
 from django.db import DatabaseError, close_old_connections, connection
@@ -12,11 +14,19 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from accounts.leases import lease
+from core.concurrency.caches import Cache
+from core.db.transactions import LockTimeout, lock_wait
 from core.metrics import REGISTRY
 from predmarket.ops.gauges import DatabaseUp, Deployment
 
 PATIENCE_SECONDS = 2
+LOCK_WAIT_SECONDS = 0.25
+LEAST_FREE_BYTES = 2**20
 NO_STORE = {"Cache-Control": "no-store"}
+
+# Anyone may probe, so the write is made only so often.
+_written = Cache[str, bool](1, seconds=1)
 
 
 class Inquiry[Answer]:
@@ -42,13 +52,24 @@ class Inquiry[Answer]:
             close_old_connections()
 
 
-def _read_a_row() -> bool:
+def _can_write() -> bool:
+    """Whether the database takes a write, or is only busy. One that does not answer raises `DatabaseError`."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1 FROM accounts_tenant LIMIT 1")
+    # On a full disk SQLite can go on writing over its old log for a while.
+    if connection.vendor == "sqlite" and shutil.disk_usage(settings.CONFIG.predmarket_home).free < LEAST_FREE_BYTES:
+        return False
+    if not _written.get("readiness"):
+        try:
+            with suppress(LockTimeout), lock_wait(LOCK_WAIT_SECONDS), lease("readiness"):
+                pass
+        except DatabaseError:
+            return False
+        _written.put("readiness", True)
     return True
 
 
-_database, _gauges = Inquiry(_read_a_row), Inquiry(lambda: generate_latest(Deployment()))
+_database, _gauges = Inquiry(_can_write), Inquiry(lambda: generate_latest(Deployment()))
 
 
 async def live(request: Request) -> Response:
@@ -57,9 +78,10 @@ async def live(request: Request) -> Response:
 
 async def ready(request: Request) -> Response:
     """Whether this server can serve. A venue's outage is not its own, and neither is Redis's."""
-    if await _database.answer():
+    if writable := await _database.answer():
         return await live(request)
-    return JSONResponse({"status": "error", "reason": "The database is not answering."}, 503, NO_STORE)
+    reason = "The database is not answering." if writable is None else "The database is full or cannot be written."
+    return JSONResponse({"status": "error", "reason": reason}, 503, NO_STORE)
 
 
 async def metrics(request: Request) -> Response:

@@ -153,8 +153,9 @@ class Tour:
             more = {"expires_at": timezone.now() + DAY, "post_only": True} if kind == "gtd" else {}
             with suppress(Declined):
                 placed = desk.place("0.60" if outcome else "0.40", 5, kind, side, outcome, **more)
-                desk.broker.cancel(desk.market, placed.id)
+                desk.cancel(placed.id)
             desk.look()
+        desk.cancel(desk.place("0.30", 5).id, placed.id)
         desk.broker.cash(desk.market)
         desk.broker.holdings([desk.market])
         assert desk.place("0.42", 5).filled_size == 5

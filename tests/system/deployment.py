@@ -80,7 +80,7 @@ class Deployment(ExitStack):
         self.env = os.environ | {
             "PREDMARKET_HOME": str(folder / "home"),
             "PORT": str(self.port),
-            "PYTHONPATH": str(ROOT / "tests" / "loopback"),
+            "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests" / "loopback")]),
             "DJANGO_SETTINGS_MODULE": "predmarket.settings",
         }
         if shared := os.environ["DATABASE_URL"]:

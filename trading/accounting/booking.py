@@ -23,8 +23,10 @@ from core.isolation import isolated
 from markets import feed
 from markets.access import CURRENT
 from markets.pricing.book import Side
+from trading import venue_cancels
 from trading.accounting import saving
 from trading.accounting.loading import current, load
+from trading.accounting.queries import unscoped
 from trading.engine.requests import OrderRequest
 from trading.engine.trades import Trade
 from trading.models import TWIN, Account, Fill, Order, Resting, Submission
@@ -89,7 +91,10 @@ def close(order: Order, status: OrderStatus, reason: str, now: datetime, actor: 
 
 
 def request_cancel(orders: QuerySet[Order], actor: Actor, reason: str) -> list[Order]:
-    """Ask for the working ones to be cancelled, and return them. Each ends once it is known what filled before."""
+    """Ask for the working ones to be cancelled, and return them. Each ends once it is known what filled before.
+
+    The cancels of live orders go to their venues as the transaction commits.
+    """
     now, related = clock.now(), ("market", "account__agent", "account__tenant", "basket")
     listed = list(orders.filter(closed_at=None).select_related(*related).order_by("pk"))
     live = [order for order in listed if order.account.mode == Mode.LIVE]
@@ -106,7 +111,9 @@ def request_cancel(orders: QuerySet[Order], actor: Actor, reason: str) -> list[O
         order.save(update_fields=["cancel_requested_at", "reason"])
         Resting.objects.filter(Q(ends_at=None) | Q(ends_at__gt=now), order=order).update(ends_at=now)
         record(order, actor, "order.cancel_requested")
-    Submission.objects.filter(order__in=live).update(check_at=now)
+    if pks := [order.pk for order in live]:
+        Submission.objects.filter(order__in=live).update(check_at=now)
+        transaction.on_commit(lambda: venue_cancels.send(unscoped(Order).filter(pk__in=pks)), robust=True)
     return [order for order in listed if order.account.mode != TWIN]
 
 

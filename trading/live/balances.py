@@ -32,7 +32,7 @@ from trading.custody.credentials import Loss
 from trading.custody.models import VenueAccount
 from trading.custody.vault import broker_for
 from trading.live import unreadable, winnings, withdrawals
-from trading.models import Baseline, HaltKind, Order, Position, Submission
+from trading.models import Baseline, Order, Position, Submission
 from trading.models.states import OrderStatus
 from trading.risk import halts
 
@@ -249,7 +249,7 @@ def _judge(
     if faults:
         reason = f"The venue shows {difference} than the ledgers explain."
         reason += f" Withdrawals of ${plain(declared_usd)} were declared." if declared else ""
-        halts.halt(account.tenant, HaltKind.FULL, actor=SYSTEM, mode=Mode.LIVE, venue=account.venue, reason=reason)
+        halts.halt_venue_account(account.tenant, account.venue, reason)
         # An unknown or unreadable order may be the cause, so the difference must not be written off.
         unsure = Q(status=OrderStatus.UNKNOWN) | Q(submission__unreadable=True, closed_at=None)
         if Order.objects.filter(unsure, submission__venue_account=account).exists():

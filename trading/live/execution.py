@@ -26,6 +26,7 @@ from markets.pricing.book import Side
 from markets.pricing.time_in_force import TimeInForce
 from markets.venues.broker import Broker, Builder, Declined, ExpiresTooSoon, OutcomeUnknown, Sealed, Unreadable
 from markets.venues.http import VenueError
+from trading import venue_cancels
 from trading.accounting import booking
 from trading.accounting.queries import followed_submissions
 from trading.custody.models import VenueAccount
@@ -34,7 +35,7 @@ from trading.engine import venue_rules
 from trading.engine.decide import Controls, Decision, Snapshot
 from trading.engine.requests import OrderRequest
 from trading.live import balances, expiry, grants, tracking, twins, unreadable
-from trading.models import Account, Baseline, Fill, Grant, HaltKind, Order, Submission
+from trading.models import Account, Baseline, Fill, Grant, Order, Submission
 from trading.models.states import OrderStatus
 from trading.orders.duplicates import DUPLICATE_WINDOW
 from trading.orders.placing import no_grant, require_live_trading
@@ -245,6 +246,7 @@ def _send(order: Order, broker: Broker, snapshot: Snapshot) -> Order:
     order = recorded or _record_sent(sent, answer, None)
     if order.cancelling:
         # A halt or a cancel came while it was on its way.
+        venue_cancels.send(Order.objects.filter(pk=order.pk)).wait()
         tracking.check(order)
         return tracking.reloaded(order).order
     return order
@@ -267,6 +269,5 @@ def _note_declined(order: Order, declined: Declined) -> Order:
         refusal = Refusal("venue_rejected", str(declined), retryable=declined.retryable, **declined.details)
         tracking.refuse(order, refusal, SYSTEM)
         if declined.stops_account:
-            venue = order.market.venue
-            halts.halt(order.tenant, HaltKind.FULL, actor=SYSTEM, mode=Mode.LIVE, venue=venue, reason=str(declined))
+            halts.halt_venue_account(order.tenant, order.market.venue, str(declined))
     return order

@@ -8,7 +8,6 @@ from django.db.models import Sum
 
 from accounts.actors import SYSTEM
 from accounts.alerts import raise_alert
-from accounts.models import Mode
 from core import clock
 from core.amounts import CENT, ZERO, plain, round_up
 from markets.pricing.book import Side
@@ -16,7 +15,7 @@ from markets.pricing.time_in_force import RESTING
 from markets.venues.broker import Finality, VenueFill, VenueOrder
 from trading.accounting import booking, ledger
 from trading.engine.trades import Trade
-from trading.models import Fill, HaltKind, LedgerEntry, Order, Position, Submission
+from trading.models import Fill, LedgerEntry, Order, Position, Submission
 from trading.models.states import TRANSITIONS, OrderStatus
 from trading.risk import halts, marking
 
@@ -112,7 +111,7 @@ def _store(order: Order, fill: Fill, unbooked: list[Trade]) -> bool:
     if leaving > 0 and not held.exists():
         reason = f"The venue took {plain(leaving)} shares for {order.uid} that {order.account.agent} no longer holds."
         order.save()
-        halts.halt(order.tenant, HaltKind.FULL, actor=SYSTEM, mode=Mode.LIVE, venue=order.market.venue, reason=reason)
+        halts.halt_venue_account(order.tenant, order.market.venue, reason)
         order.refresh_from_db(fields=["cancel_requested_at", "reason"])
         return False
     basis = None

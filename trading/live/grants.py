@@ -24,6 +24,7 @@ from core.text import one_line, redacted
 from markets import health
 from markets.access import enabled_venues, view_for
 from markets.pricing.book import Side
+from trading import venue_cancels
 from trading.accounting import booking, ledger
 from trading.live.terms import CAPS, caps_in_force, tightenings, with_choices
 from trading.models import TWIN, Account, Grant, Order
@@ -159,8 +160,10 @@ def decline(grant: Grant, officer: Membership, reason: str) -> Grant:
 
 
 def revoke(grant: Grant, officer: Membership, reason: str) -> Grant:
-    with tenant_lock(grant.tenant):
-        return _end(_current(grant, officer, State.ACTIVE), State.REVOKED, Actor.of(officer.user), _required(reason))
+    with scope(tenant=grant.tenant):
+        grant, reason = _current(grant, officer, State.ACTIVE), _required(reason)
+        with venue_cancels.first(_orders_under(grant)), tenant_lock(grant.tenant):
+            return _end(_current(grant, officer, State.ACTIVE), State.REVOKED, Actor.of(officer.user), reason)
 
 
 def end_grants(agent: Agent, actor: Actor, reason: str) -> None:
@@ -253,13 +256,17 @@ def _end(grant: Grant, state: State, actor: Actor, reason: str) -> Grant:
     _record(grant, actor, f"grant.{state}", reason)
     if was_active:
         # Also when another takes its place, whose caps those orders never met.
-        adding_risk = Q(side=Side.BUY) | Q(submission__grant=grant) | Q(status=OrderStatus.PENDING_APPROVAL)
-        orders = Order.objects.filter(adding_risk, account__agent=grant.agent, account__mode=Mode.LIVE)
-        booking.request_cancel(orders, actor, f"Its grant was {state}.")
+        booking.request_cancel(_orders_under(grant), actor, f"Its grant was {state}.")
         if state != State.SUPERSEDED:
             detail = f"{reason} It can now only cancel and reduce."
             raise_alert(grant.tenant, "grant", f"{grant.agent}'s live grant is {state}", detail, agent=grant.agent)
     return grant
+
+
+def _orders_under(grant: Grant) -> QuerySet[Order]:
+    """The orders that end with a grant: those that add risk."""
+    adding_risk = Q(side=Side.BUY) | Q(submission__grant=grant) | Q(status=OrderStatus.PENDING_APPROVAL)
+    return Order.objects.filter(adding_risk, account__agent=grant.agent, account__mode=Mode.LIVE)
 
 
 def _record(grant: Grant, actor: Actor, action: str, reason: str) -> None:

@@ -9,7 +9,10 @@ from trading.live import balances, expiry, grants, tracking
 def reconcile(venues: Sequence[Venue]) -> None:
     grants.expire_grants()
     expiry.cancel_overlong_orders()
+    # Also at a venue that is off: an order that rests there can still fill.
+    for sending in [tracking.send_cancels(venue) for venue in Venue]:
+        sending.wait()
+    for venue in Venue:
+        tracking.check_due(venue)
     for venue in venues:
-        tracking.check_due(venue, cancels=True)
-        tracking.check_due(venue, cancels=False)
         balances.compare_all(venue)

@@ -1,12 +1,15 @@
 """Following each live order at its venue until nothing more can come of it. Only the venue's word ends a doubt."""
 
 import logging
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
+from django.db.models import Q, Window
+from django.db.models.functions import RowNumber
 from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM, Actor
@@ -21,6 +24,7 @@ from core.isolation import isolated
 from core.vocabulary import Venue
 from markets.venues.broker import Builder, Ticket, Unreadable, VenueOrder
 from markets.venues.http import VenueError
+from trading import venue_cancels
 from trading.accounting import booking
 from trading.custody.vault import broker_for
 from trading.engine.requests import OrderRequest
@@ -39,7 +43,10 @@ ABSENT_READS, ABSENT_FOR = 5, timedelta(minutes=5)
 LOOK_BACK = timedelta(days=1)
 LATE_FILLS_WITHIN = timedelta(minutes=1)
 PER_PASS = 200
-PASS_STARTS_WITHIN = timedelta(seconds=5)
+# No check starts later into a pass.
+PASS_SECONDS = 5
+# No working order waits this long for its next check.
+LONGEST_PAUSE = timedelta(seconds=15)
 
 
 class Answer(NamedTuple):
@@ -52,27 +59,51 @@ class Answer(NamedTuple):
     misread: Unreadable | None = None
 
 
-def check_due(venue: Venue, *, cancels: bool) -> None:
-    """Check the orders that are due. Cancels have a pass of their own, so that they never wait behind routine reads."""
+def send_cancels(venue: Venue) -> venue_cancels.Sending:
+    """Send the stored cancels again, in case the process that took them has died or given up."""
     with scopes_disabled():
-        due = Submission.objects.filter(check_at__lte=clock.now(), venue_account__venue=venue)
-        cancelling = {"order__cancel_requested_at__isnull": False, "order__closed_at": None}
-        due = due.filter(**cancelling) if cancels else due.exclude(**cancelling)
-        listed = list(due.select_related("order__tenant").order_by("check_at")[:PER_PASS])
-    until, failing = clock.now() + PASS_STARTS_WITHIN, set()
-    for submission in listed:
-        answered = False
-        if clock.now() > until:
-            return
-        if submission.venue_account_id not in failing:
+        cancelling = Order.objects.filter(cancel_requested_at__isnull=False, closed_at=None)
+        # That process sends the oldest first. Starting at the other end, the two waste none of the venue's allowance.
+        return venue_cancels.send(cancelling.filter(submission__venue_account__venue=venue), newest_first=True)
+
+
+def is_due(now: datetime, horizon: datetime) -> Q:
+    """Match the submissions that are due, and those whose times show that the clock has been put back since.
+
+    `horizon` is `now` plus `LONGEST_PAUSE`.
+    """
+    put_back = Q(read_at__gt=horizon) | Q(check_at__gt=horizon, sent_at__isnull=False, order__closed_at=None)
+    return Q(check_at__isnull=False) & (Q(check_at__lte=now) | put_back)
+
+
+def check_due(venue: Venue) -> None:
+    """Check the orders that are due, one of each venue account in turn, so that none waits for all of another's."""
+    until, tried, failing = time.monotonic() + PASS_SECONDS, list[int](), list[int]()
+    while len(tried) < PER_PASS and (turn := _next_of_each_account(venue, tried, failing)):
+        for submission in turn:
+            if time.monotonic() > until:
+                return
+            tried.append(submission.pk)
+            answered = False
             with isolated(submission.order.uid):
                 answered = check(submission.order)
-                failing |= set() if answered else {submission.venue_account_id}
-        if not answered:
-            # To the back of the queue, so that one order or account in trouble holds up no other.
-            with tenant_lock(submission.order.tenant):
-                still_due = Submission.objects.filter(pk=submission.pk, check_at=submission.check_at)
-                still_due.update(check_at=clock.now())
+                failing += [] if answered else [submission.venue_account_id]
+            if not answered:
+                _requeue(submission)
+
+
+def _next_of_each_account(venue: Venue, tried: list[int], failing: list[int]) -> list[Submission]:
+    now, place = clock.now(), Window(RowNumber(), partition_by="venue_account", order_by=("check_at", "pk"))
+    with scopes_disabled():
+        due = Submission.objects.filter(is_due(now, now + LONGEST_PAUSE), venue_account__venue=venue)
+        due = due.exclude(pk__in=tried).exclude(venue_account__in=failing).annotate(place=place).filter(place=1)
+        return list(due.select_related("order__tenant").order_by("check_at"))
+
+
+def _requeue(submission: Submission) -> None:
+    """Put it at the back of the queue, so that one order in trouble holds up no other."""
+    with tenant_lock(submission.order.tenant):
+        Submission.objects.filter(pk=submission.pk, check_at=submission.check_at).update(check_at=clock.now())
 
 
 def check(order: Order) -> bool:
@@ -90,7 +121,7 @@ def check(order: Order) -> bool:
 
 
 def read(submission: Submission) -> Answer:
-    """Ask the venue, and cancel the order there if that is wanted. Hold no lock meanwhile."""
+    """Ask the venue about an order. Hold no lock meanwhile."""
     asked = Answer(clock.now(), was_sent=bool(submission.sent_at))
     try:
         return asked._replace(answered=True, seen=_ask(submission)) if asked.was_sent else asked
@@ -107,8 +138,7 @@ def note_answer(submission: Submission, answer: Answer, unbooked: list[Trade]) -
         _lapse_unapproved(submission)
     elif answer.misread:
         unreadable.note_order(submission, answer.misread)
-    # A slow answer must not undo a later one.
-    elif answer.answered and answer.asked_at >= (submission.read_at or answer.asked_at):
+    elif answer.answered and not _is_outdated(answer, submission):
         submission.read_at, submission.unreadable = answer.asked_at, False
         if seen:
             note_accepted(submission, seen.id)
@@ -187,7 +217,9 @@ def updating(submission: Submission) -> Iterator[list[Trade]]:
     # Closing it has saved it.
     if vars(order) != stored and order.closed_at in (None, stored["closed_at"]):
         rows.save(order)
-    submission.check_at = _next_check(submission, clock.now())
+    now = clock.now()
+    submission.changed_at = min(submission.changed_at, now)
+    submission.check_at = _next_check(submission, now)
     submission.save()
     if unbooked or at_stake() != before:
         fills.book(order, unbooked)
@@ -201,19 +233,14 @@ def _end_unsent(order: Order, status: OrderStatus, reason: str, actor: Actor) ->
 
 def _ask(submission: Submission) -> VenueOrder | None:
     assert submission.sent_at
-    order, broker = submission.order, broker_for(submission.venue_account)
-    if order.cancelling and not submission.ended:
-        # Polymarket knows an order by its reference, so one that reads do not show yet can still be cancelled.
-        with suppress(VenueError):
-            broker.cancel(order.market, submission.venue_id or submission.reference)
     builder = Builder(**submission.builder) if submission.builder else None
-    ticket = ticket_of(order, submission.size, submission.sent_at, builder)
-    seen = broker.look_up(ticket, submission.reference, submission.venue_id)
-    if order.cancelling and seen and seen.working and seen.id not in (submission.venue_id, submission.reference):
-        # Kalshi cancels only by its own id, which was not known until now.
-        with suppress(VenueError):
-            broker.cancel(order.market, seen.id)
-    return seen
+    ticket = ticket_of(submission.order, submission.size, submission.sent_at, builder)
+    return broker_for(submission.venue_account).look_up(ticket, submission.reference, submission.venue_id)
+
+
+def _is_outdated(answer: Answer, submission: Submission) -> bool:
+    """Whether a later answer is already booked. One from the future was only read by a clock that ran fast."""
+    return submission.read_at is not None and answer.asked_at < submission.read_at <= clock.now()
 
 
 def _lapse_unapproved(submission: Submission) -> None:

@@ -1,23 +1,56 @@
 """Halting trading, and lifting a halt. A full halt is the kill switch."""
 
-from django.db.models import Q, QuerySet
-from django_scopes import scopes_disabled
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from accounts.actors import Actor
+from django.db import DatabaseError
+from django.db.models import Q, QuerySet
+from django_scopes import scope, scopes_disabled
+
+from accounts.actors import SYSTEM, Actor
 from accounts.alerts import raise_alert
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode, Tenant
 from core import clock
-from core.db.transactions import write_transaction
+from core.db.transactions import LockTimeout, lock_wait, write_transaction
 from core.errors import Refusal
 from core.text import one_line, redacted
 from markets.pricing.book import Side
+from trading import venue_cancels
 from trading.accounting import booking
 from trading.engine.gate import HaltInForce
 from trading.models import Account, DeploymentHalt, Halt, HaltKind, Order
 
+logger = logging.getLogger(__name__)
+
+NOT_STORED = "halt_not_stored"
+# A deployment's halt waits this long for a tenant's lock, and then comes back to it after the others.
+BUSY_TENANT_SECONDS = 0.2
+
 type AnyHalt = Halt | DeploymentHalt
+
+
+class NotStored(Refusal):
+    """A halt's cancels were sent, but the database did not take the halt."""
+
+    def __init__(self, sending: venue_cancels.Sending) -> None:
+        reason = (
+            "The halt could not be stored, so it is not in force: agents can trade as soon as the database can be "
+            f"written. Live orders cancelled at the venues: {sending.acknowledged} of {len(sending.cancels)}. "
+            "Stop the agents, and halt again."
+        )
+        super().__init__(NOT_STORED, reason, retryable=True)
+
+
+class PartlyStored(Refusal):
+    """A deployment's halt is stored, but not every tenant's record of it."""
+
+    def __init__(self, teams: int) -> None:
+        reason = f"The halt is in force, but could not be recorded for {teams} of the teams. Halt again."
+        super().__init__(NOT_STORED, reason, retryable=True)
 
 
 def active_halts() -> list[AnyHalt]:
@@ -72,28 +105,43 @@ def halt(
     venue: str = "",
     reason: str = "",
 ) -> Halt:
-    """Halt a tenant or one of its agents. Asking for a halt that is already active changes nothing."""
-    with tenant_lock(tenant):
-        which = {"tenant": tenant, "agent": agent, "kind": kind, "mode": mode, "venue": venue, "lifted_at": None}
-        made, new = Halt.objects.get_or_create(**which, defaults=_authorship(actor, reason))
-        if new:
-            _enforce(tenant, made, actor)
+    """Halt a tenant or one of its agents. For a halt that is already active, only the cancels are sent again."""
+    which = {"tenant": tenant, "agent": agent, "kind": kind, "mode": mode, "venue": venue}
+    with scope(tenant=tenant), _cancelling_first(Halt(**which)) as sending, tenant_lock(tenant):
+        made = _store(tenant, which, actor, reason)
+    sending.wait()
     return made
+
+
+def halt_venue_account(tenant: Tenant, venue: str, reason: str) -> None:
+    """Halt a tenant's live trading at a venue. Call under its lock: the cancels go out as that commits."""
+    which = {"tenant": tenant, "agent": None, "kind": HaltKind.FULL, "mode": Mode.LIVE, "venue": venue}
+    _store(tenant, which, SYSTEM, reason)
 
 
 def halt_deployment(
     kind: HaltKind, *, actor: Actor, mode: str = "", venue: str = "", reason: str = ""
 ) -> DeploymentHalt:
+    """Halt every tenant. No tenant's cancels wait for another's lock."""
     which = {"kind": kind, "mode": mode, "venue": venue, "lifted_at": None}
-    with write_transaction():
+    with scopes_disabled(), _cancelling_first(DeploymentHalt(**which)), write_transaction():
         made = DeploymentHalt.objects.filter(**which).first()
         made = made or DeploymentHalt.objects.create(**which, **_authorship(actor, reason))
+    # For the orders that were placed while it was being stored.
+    sending = cancel_at_venues(made)
     # Also for one that stands, in case the first attempt was cut off before it reached every tenant.
-    for tenant in Tenant.objects.order_by("pk"):
-        with tenant_lock(tenant):
-            if not trail.has(made.uid):
-                _enforce(tenant, made, actor)
+    with lock_wait(BUSY_TENANT_SECONDS):
+        busy = [tenant for tenant in Tenant.objects.order_by("pk") if not _reached(tenant, made, actor)]
+    if missed := [tenant for tenant in busy if not _reached(tenant, made, actor)]:
+        raise PartlyStored(len(missed))
+    sending.wait()
     return made
+
+
+def cancel_at_venues(halt: DeploymentHalt) -> venue_cancels.Sending:
+    """Start cancelling every tenant's live orders that this halt covers. It need not be stored."""
+    with scopes_disabled():
+        return venue_cancels.send(stopped_orders(halt))
 
 
 def lift(active: AnyHalt, *, actor: Actor, reason: str = "") -> None:
@@ -107,6 +155,36 @@ def lift(active: AnyHalt, *, actor: Actor, reason: str = "") -> None:
         for tenant in Tenant.objects.order_by("pk") if lifted else ():
             _record(tenant, active, actor, "halt.lifted", reason)
     active.refresh_from_db(fields=["lifted_at"])
+
+
+@contextmanager
+def _cancelling_first(wanted: AnyHalt) -> Iterator[venue_cancels.Sending]:
+    """Send a halt's cancels before the block that stores it. If that fails, say what was done and what was not."""
+    sending = venue_cancels.send(stopped_orders(wanted))
+    try:
+        yield sending
+    except (DatabaseError, LockTimeout) as error:
+        logger.error("A halt could not be stored: %s", str(error).partition("\n")[0])
+        sending.wait()
+        raise NotStored(sending) from error
+
+
+def _store(tenant: Tenant, which: dict[str, Any], actor: Actor, reason: str) -> Halt:
+    made, new = Halt.objects.get_or_create(**which, lifted_at=None, defaults=_authorship(actor, reason))
+    if new:
+        _enforce(tenant, made, actor)
+    return made
+
+
+def _reached(tenant: Tenant, made: DeploymentHalt, actor: Actor) -> bool:
+    """Enforce a deployment's halt in one tenant. False if that could not be stored."""
+    try:
+        with tenant_lock(tenant):
+            if not trail.has(made.uid):
+                _enforce(tenant, made, actor)
+    except (DatabaseError, LockTimeout):
+        return False
+    return True
 
 
 def _authorship(actor: Actor, reason: str) -> dict[str, str]:

@@ -1,10 +1,21 @@
 """`predmarket halt`: halt the whole deployment, for when no browser is at hand."""
 
+import sqlite3
+import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
-from django.db import connection
+from django.db import DatabaseError, connection
 
+from core.db.transactions import LockTimeout
 from core.errors import Refusal
+
+if TYPE_CHECKING:
+    from trading.models import DeploymentHalt
+
+# For the venues to acknowledge every cancel.
+WAIT_SECONDS = 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,19 +34,67 @@ def run(options: Namespace) -> None:
     from trading.models import DeploymentHalt, HaltKind
     from trading.risk import halts
 
+    if connection.vendor == "sqlite" and connection.connection is None:
+        _open_on_a_full_disk()
     # Halting a new, empty database would look like success while the real one traded on.
     if Tenant._meta.db_table not in connection.introspection.table_names():
         raise Refusal("not_found", f"there is no deployment in {where_data_is()}; the demo's data is in demo/ below it")
-    migrate()
-    print(f"In {where_data_is()}:")
     active = DeploymentHalt.objects.filter(lifted_at=None).order_by("pk")
-    if options.lift:
-        for halt in active.all():
+    if options.lift or options.status:
+        migrate()
+        for halt in active.all() if options.lift else ():
             halts.lift(halt, actor=COMMAND_LINE, reason=options.reason)
-    elif not options.status:
+    else:
         kind = HaltKind.REDUCE_ONLY if options.reduce_only else HaltKind.FULL
-        halts.halt_deployment(kind, actor=COMMAND_LINE, mode=options.mode or "", reason=options.reason)
+        _halt(DeploymentHalt(kind=kind, mode=options.mode or "", reason=options.reason))
+    print(f"In {where_data_is()}:")
     for halt in active:
         print("{}. Cancels confirmed: {} of {}.".format(halt, *halts.deployment_progress(halt)))
     if not active:
         print("The deployment is not halted.")
+
+
+def _open_on_a_full_disk() -> None:
+    """Have SQLite do without its file of shared memory, if there is no room to make one."""
+    # Not Django's connection, which stays open and keeps its lock when it fails at this point.
+    with closing(sqlite3.connect(connection.settings_dict["NAME"])) as probe:
+        try:
+            probe.execute("PRAGMA schema_version")
+        except sqlite3.Error as error:
+            # Had another process been using the database, that file would be there. One that is alone needs none.
+            if error.sqlite_errorname.startswith(("SQLITE_IOERR", "SQLITE_FULL")):
+                options = connection.settings_dict["OPTIONS"]
+                options["init_command"] = f"PRAGMA locking_mode=EXCLUSIVE;{options['init_command']}"
+
+
+def _halt(wanted: "DeploymentHalt") -> None:
+    """Cancel, store the halt, and confirm the cancels, in that order and without a worker."""
+    from django_scopes import scopes_disabled
+
+    from accounts.actors import COMMAND_LINE
+    from predmarket.ops.database import migrate
+    from trading import cancels, venue_cancels
+    from trading.models import HaltKind
+    from trading.risk import halts
+
+    sending = venue_cancels.Sending([])
+    # An older version's tables may not be readable until they are migrated.
+    with suppress(DatabaseError):
+        sending = halts.cancel_at_venues(wanted)
+    try:
+        migrate()
+        made = halts.halt_deployment(HaltKind(wanted.kind), actor=COMMAND_LINE, mode=wanted.mode, reason=wanted.reason)
+    except (Refusal, DatabaseError, OSError) as error:
+        sending.wait_until_finished(WAIT_SECONDS)
+        if isinstance(error, halts.PartlyStored):
+            raise
+        cause = str(error.__cause__ or error).partition("\n")[0]
+        raise Refusal(halts.NOT_STORED, f"{cause}. {halts.NotStored(sending)}") from None
+    sending = halts.cancel_at_venues(made)
+    sending.wait_until_finished(WAIT_SECONDS)
+    if left := len(sending.cancels) - sending.acknowledged:
+        print(f"predmarket: warning: live orders whose cancel no venue has acknowledged: {left}", file=sys.stderr)
+    with scopes_disabled():
+        unconfirmed = list(halts.stopped_orders(made).filter(closed_at=None, submission__isnull=False))
+    with suppress(LockTimeout, DatabaseError):
+        cancels.confirm(unconfirmed)

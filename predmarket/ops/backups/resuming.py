@@ -13,6 +13,7 @@ from accounts.locks import tenant_lock
 from accounts.models import AuditEntry, Mode, Tenant
 from billing.outbox.delivery import waiting
 from core.db.transactions import write_transaction
+from trading import venue_cancels
 from trading.custody.models import VenueAccount
 from trading.models import HaltKind
 from trading.risk.halts import halt_deployment
@@ -38,7 +39,9 @@ def resume(made_at: datetime, earlier_heads: Path | None) -> list[str]:
         can_trade_live = VenueAccount.objects.exists()
     if can_trade_live:
         reason = f"The server was restored to {moment}, and knows of no order that was sent after that."
-        halt_deployment(HaltKind.FULL, actor=COMMAND_LINE, mode=Mode.LIVE, reason=reason)
+        # A rehearsal's copy has the real credentials, and must not cancel the real orders.
+        with venue_cancels.withheld():
+            halt_deployment(HaltKind.FULL, actor=COMMAND_LINE, mode=Mode.LIVE, reason=reason)
         notes.append("Live trading is halted. Compare each account with its venue, then: predmarket halt --lift")
     return notes
 

@@ -41,6 +41,8 @@ class Account:
         self.region_blocked = region_blocked
         self.unreadable: set[str] = set()  # of "order", "fill", "position" and "balance"
         self.accepted: list[Order] = []
+        # When its allowance of cancels was, or would have been, empty. By the monotonic clock.
+        self.cancels_empty_at = float("-inf")
         self.entries: list[Fill | Transfer] = []
         self._matcher = matcher
         by_shard = cash if isinstance(cash, Mapping) else {0: cash}

@@ -18,6 +18,7 @@ from predmarket.sandbox.kalshi import order_rows as rows
 from predmarket.sandbox.kalshi.account import KalshiAccount
 from predmarket.sandbox.kalshi.auth import authenticate, check_subaccount
 from predmarket.sandbox.kalshi.public import API, SHARDS, find_market, first_events
+from predmarket.sandbox.protocol.cancel_limits import spend_on_cancels
 from predmarket.sandbox.protocol.order_faults import cancellation, placement
 from predmarket.sandbox.protocol.wire import Call, Refusal, Routes, Row, json_response
 
@@ -48,6 +49,19 @@ class Terms(BaseModel):
     subaccount: int | None = None
 
 
+class Cancellation(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    order_id: str
+    market_ticker: str = ""
+    exchange_index: int = BY_TICKER
+    subaccount: int | None = None
+
+
+class Cancellations(BaseModel):
+    orders: list[Cancellation] = Field(min_length=1)
+
+
 def create_order(call: Call) -> Response:
     with placement(call, RATE_LIMIT_HEADERS) as faults:
         account, terms = authenticate(call, TRADE), _parse(call.body)
@@ -73,15 +87,37 @@ def cancel_order(call: Call, order_id: str) -> Row:
     account = authenticate(call, TRADE)
     cancellation(call)
     shard = call.integer("exchange_index", BY_TICKER, least=BY_TICKER, most=SHARDS - 1)
-    if shard == BY_TICKER:
-        market = find_market(call, call.query.get("market_ticker", ""))
+    spend_on_cancels(account, 1)
+    named = Cancellation(order_id=order_id, market_ticker=call.query.get("market_ticker", ""), exchange_index=shard)
+    if row := _cancel(call, account, named):
+        return row
+    raise _refusal(404, "not_found")
+
+
+def cancel_orders(call: Call) -> Row:
+    account = authenticate(call, TRADE)
+    cancellation(call)
+    try:
+        batch = Cancellations.model_validate_json(call.body).orders
+    except ValidationError as error:
+        raise _refusal(400, "invalid_parameters", error.errors()[0]["msg"]) from None
+    for named in batch:
+        check_subaccount(account, named.subaccount)
+    spend_on_cancels(account, len(batch))
+    missing = {"reduced_by": "0.00", "error": {"code": "not_found", "message": "not found"}}
+    return {"orders": [_cancel(call, account, named) or {"order_id": named.order_id, **missing} for named in batch]}
+
+
+def _cancel(call: Call, account: KalshiAccount, named: Cancellation) -> Row | None:
+    if (shard := named.exchange_index) == BY_TICKER:
+        market = find_market(call, named.market_ticker)
         shard = market.shard if market else 0
     for order in account.working_orders():
-        if order.id == order_id and order.market.shard == shard:
+        if order.id == named.order_id and order.market.shard == shard:
             row = rows.cancellation_row(order)
             order.end("cancelled")
             return row
-    raise _refusal(404, "not_found")
+    return None
 
 
 def cancel_all(call: Call) -> Response:
@@ -188,6 +224,7 @@ def _refusal(status: int, code: str, details: str = "") -> Refusal:
 ROUTES: Routes = {
     ("POST", ORDERS): create_order,
     ("DELETE", ORDERS): cancel_all,
+    ("DELETE", ORDERS + "/batched"): cancel_orders,
     ("DELETE", ORDERS + "/{order_id}"): cancel_order,
     ("POST", API + "/portfolio/orders"): gone,
     ("POST", API + "/portfolio/orders/{rest:path}"): gone,

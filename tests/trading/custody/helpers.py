@@ -8,7 +8,7 @@ from markets.models import Market
 from markets.pricing.book import Side
 from markets.pricing.time_in_force import TimeInForce
 from markets.venues import adapter_for
-from markets.venues.broker import Ticket
+from markets.venues.broker import SentOrder, Ticket
 from markets.venues.http import ORDER
 from trading.custody.credentials import enter_credential
 from trading.custody.vault import broker_for
@@ -47,6 +47,9 @@ class Desk:
     def place(self, *terms, **more):
         self.venue_id = self.broker.send(self.seal(*terms, **more))
         return self.look()
+
+    def cancel(self, *venue_ids):
+        return self.broker.cancel([SentOrder(self.listed.id, each, each, datetime.now(UTC)) for each in venue_ids])
 
     def look(self):
         return self.broker.look_up(self.last, self.sealed.reference, self.venue_id)

@@ -55,7 +55,7 @@ def test_a_cancel_needs_no_database_and_passes_an_open_breaker_and_a_venue_that_
     for breaker in http._breakers.values():
         breaker.note_timeout(time.monotonic())
     with connection.execute_wrapper(full):
-        desk.broker.cancel(desk.market, desk.venue_id)
+        desk.cancel(desk.venue_id)
         assert not desk.look().working
 
 

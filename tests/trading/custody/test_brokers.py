@@ -62,8 +62,8 @@ def test_a_resting_order_fills_as_maker_and_is_cancelled(open_desk, venue):
     desk.listed.trade("0.41", 12)
     desk.listed.trade("0.40", 3)
     assert (desk.look().working, desk.look().filled_size) == (True, 15)
-    desk.broker.cancel(desk.market, order.id)
-    desk.broker.cancel(desk.market, order.id)
+    desk.cancel(order.id)
+    desk.cancel(order.id)
     order = desk.look()
     assert not order.working
     assert sorted((fill.price, fill.size, fill.maker) for fill in order.fills) == [
@@ -186,7 +186,7 @@ def test_a_revoked_key_stops_the_account_and_is_no_outage(desk, venues):
 @pytest.mark.parametrize("fault", ["down", "error", "garbage", "rate_limited"])
 def test_reads_and_cancels_try_again_and_never_pass_a_failure_for_an_answer(desk, fault):
     order = desk.place("0.30", 10)
-    for attempt in (desk.look, desk.broker.cash, lambda: held(desk), lambda: desk.broker.cancel(desk.market, order.id)):
+    for attempt in (desk.look, desk.broker.cash, lambda: held(desk), lambda: desk.cancel(order.id)):
         desk.faults.set(desk.venue, fault)
         with pytest.raises(VenueError):
             attempt()
@@ -195,11 +195,19 @@ def test_reads_and_cancels_try_again_and_never_pass_a_failure_for_an_answer(desk
     assert not desk.look().working
 
 
+def test_a_full_batch_of_cancels_fits_the_venues_limit_and_one_that_is_too_large_does_not(desk):
+    ids = [desk.place("0.30", 10).id, *(f"0x{number:064x}" for number in range(120))]
+    with pytest.raises(VenueError, match="429"):
+        desk.cancel(*ids)
+    assert desk.cancel(*ids[: desk.broker.cancels_at_once]) == set(ids[: desk.broker.cancels_at_once])
+    assert not desk.look().working
+
+
 def test_a_cancel_that_fails_says_so(desk):
     order = desk.place("0.30", 10)
     desk.faults.set(desk.venue, "cancel_fails")
     with pytest.raises(VenueError):
-        desk.broker.cancel(desk.market, order.id)
+        desk.cancel(order.id)
     assert desk.look().working
 
 

@@ -197,7 +197,7 @@ def test_a_trade_fails_and_then_confirms_under_one_id(open_desk, clock):
 
 def test_a_delayed_order_works_and_cannot_be_cancelled(open_desk, clock):
     desk = open_desk("polymarket", market={"seconds_delay": 3})
-    desk.broker.cancel(desk.market, desk.place("0.42", 10, "ioc").id)
+    desk.cancel(desk.place("0.42", 10, "ioc").id)
     assert desk.look().working
     clock.shift(4)
     assert (desk.look().working, desk.look().filled_size) == (False, 10)

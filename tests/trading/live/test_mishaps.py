@@ -30,7 +30,7 @@ def test_a_trade_that_stays_failed_releases_its_funds(fund, monkeypatch):
     order, states = bot.live(fund.market, size=10), []
     for step in (3700, 3, 3700, 3, 3700, 3):
         fund.clock.shift(step)
-        tracking.check_due(fund.venue, cancels=False)
+        tracking.check_due(fund.venue)
         states.append(pick(bot.order(order), "status", "reserved_usd"))
     assert set(states) == {("cancelled", "0")}, states
 

@@ -24,15 +24,14 @@ def test_its_sender_cancels_it_if_a_halt_came_meanwhile(fund, tenant, monkeypatc
     assert [order.working for order in fund.truth.orders] == [False]
 
 
-def test_one_pass_of_the_worker_cancels_it_before_its_id_is_known(fund, tenant, monkeypatch):
+def test_a_halt_cancels_it_before_its_id_is_known(fund, tenant, monkeypatch):
     seen = []
 
-    def halt_and_one_pass():
+    def halt():
         halts.halt(tenant, "full", actor=COMMAND_LINE)
-        tracking.check_due(fund.venue, cancels=True)
         seen.extend(order.working for order in fund.truth.orders)
 
-    before(monkeypatch, tracking, "read", halt_and_one_pass)
+    before(monkeypatch, tracking, "read", halt)
     fund.graduate().live(fund.market, size=10, price="0.30")
     assert seen == [False]
 

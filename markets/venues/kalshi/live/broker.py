@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,14 +18,14 @@ from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Terms
 from markets.pricing.time_in_force import TimeInForce
 from markets.venues.allowances import Allowance
-from markets.venues.broker import Declined, Inspection, OutcomeUnknown, Sealed, Ticket, VenueFill, VenueOrder
+from markets.venues.broker import Declined, Inspection, OutcomeUnknown, Sealed, SentOrder, Ticket, VenueFill, VenueOrder
 from markets.venues.http import Urgency, VenueError, segment
 from markets.venues.kalshi.live import costs, inspection
 from markets.venues.kalshi.live.credential import KalshiCredential
 from markets.venues.kalshi.live.rows import BalanceRow, FillRow, OrderRow, PositionRow
 from markets.venues.kalshi.settings import Settings
 from markets.venues.kalshi.signing import kalshi_headers
-from markets.venues.signed import Reply, SignedHttp
+from markets.venues.signed import Rejected, Reply, SignedHttp
 from markets.venues.wire import identity
 
 ORDERS = "/portfolio/events/orders"
@@ -41,6 +41,9 @@ BARRED = re.compile(r"permission_denied|TRADING_BLOCKED")
 
 
 class KalshiBroker:
+    # Half of the lowest tier's allowance, since a batch that does not fit in what is left is refused whole.
+    cancels_at_once = 25
+
     def __init__(self, credential: KalshiCredential, urgency: Urgency) -> None:
         self.credential = credential
         url, key = Settings.current().kalshi_api_url, credential.load()
@@ -93,9 +96,14 @@ class KalshiBroker:
         filled = max(order.fill_count_fp, sum((fill.size for fill in fills), ZERO))
         return VenueOrder(id=order.order_id, working=working, filled_size=filled, fills=fills)
 
-    def cancel(self, market: Market, venue_id: str) -> None:
+    def cancel(self, orders: Sequence[SentOrder]) -> set[str]:
+        by_id = {order_id: order for order in orders for order_id in self._ids_of(order)}
         # Without the ticker it would go to the first shard, and miss an order that lives on another.
-        self._http.ask("DELETE", f"{ORDERS}/{segment(venue_id)}", market_ticker=market.market_id)
+        named = [{"order_id": order_id, "market_ticker": order.market_id} for order_id, order in by_id.items()]
+        ended = self._cancel_together(named) if len(named) > 1 else None
+        if ended is None:
+            ended = [row["order_id"] for row in named if self._cancel_alone(**row)]
+        return {order.reference for order_id, order in by_id.items() if order_id in ended}
 
     def cash(self, market: Market | None = None) -> Decimal:
         if market is None:
@@ -115,6 +123,33 @@ class KalshiBroker:
 
     def inspect(self, *, entering: bool = False) -> Inspection:
         return inspection.inspect(self._http, self.credential.key_id, self._balance, entering=entering)
+
+    def _ids_of(self, order: SentOrder) -> list[str]:
+        """Kalshi cancels only by its own id, so an order without one is first looked for."""
+        if order.venue_id:
+            return [order.venue_id]
+        rows = self._rows("order", "/portfolio/orders", "orders", **_since(order.market_id, order.sent_at))
+        return [str(identity(row, "order_id")) for row in rows if identity(row, "client_order_id") == order.reference]
+
+    def _cancel_together(self, named: list[dict[str, str]]) -> list[str] | None:
+        """Cancel a batch, and return the ids that no longer work. None if Kalshi does not take the batch."""
+        try:
+            rows = identity(self._http.ask("DELETE", f"{ORDERS}/batched", {"orders": named}), "orders")
+        except Rejected as refusal:
+            if refusal.status == 401:
+                raise
+            return None
+        return [str(identity(row, "order_id")) for row in rows if _has_ended(row)] if isinstance(rows, list) else None
+
+    def _cancel_alone(self, order_id: str, market_ticker: str) -> bool:
+        """Cancel one order. False if Kalshi refuses, which must not keep the next from being cancelled."""
+        try:
+            self._http.ask("DELETE", f"{ORDERS}/{segment(order_id)}", market_ticker=market_ticker)
+        except Rejected as refusal:
+            if refusal.status == 401:
+                raise
+            return False
+        return True
 
     def _listed(self, ticket: Ticket, reference: str) -> Any:
         """There is no filter for the client's id."""
@@ -157,8 +192,18 @@ def _names_another(row: Any, field: str, wanted: set[str]) -> bool:
     return isinstance(name, str) and name not in ("", *wanted)
 
 
+def _has_ended(cancellation: Any) -> bool:
+    """Whether a batch's entry was cancelled, or is not found: that is also the answer for one that had ended."""
+    error = identity(cancellation, "error")
+    return not error or identity(error, "code") == "not_found"
+
+
 def _around(ticket: Ticket) -> dict[str, Any]:
-    return {"ticker": ticket.market.market_id, "min_ts": int((ticket.created_at - CLOCK_SKEW).timestamp())}
+    return _since(ticket.market.market_id, ticket.created_at)
+
+
+def _since(ticker: str, moment: datetime) -> dict[str, Any]:
+    return {"ticker": ticker, "min_ts": int((moment - CLOCK_SKEW).timestamp())}
 
 
 def accepted_id(reply: Reply, complaint: str) -> str:

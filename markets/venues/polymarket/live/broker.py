@@ -1,5 +1,6 @@
 """Polymarket's broker: one wallet's orders, fills, cash and shares."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from markets.pricing.fees import Fee
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Terms
 from markets.venues import allowances
-from markets.venues.broker import Builder, Inspection, Sealed, Ticket, VenueFill, VenueOrder
+from markets.venues.broker import Builder, Inspection, Sealed, SentOrder, Ticket, VenueFill, VenueOrder
 from markets.venues.http import FormatChanged, Urgency, VenueError, segment
 from markets.venues.polymarket.fees import PolymarketFee
 from markets.venues.polymarket.live import checks, costs, orders
@@ -38,12 +39,14 @@ from markets.venues.polymarket.live.signing import EXCHANGES, Key, request_heade
 from markets.venues.polymarket.rows import ClobMarket
 from markets.venues.polymarket.settings import Settings
 from markets.venues.signed import Rejected, SignedHttp, unsigned
+from markets.venues.wire import identity
 
 SHARE_TYPES = {"v1": "CONDITIONAL", "v2": "CONDITIONAL-V2"}
 # How far the venue's clock, or its record of an order, may be behind.
 LAG = timedelta(minutes=10)
 # A share costs under a dollar, so a fill whose cash is this many times its order's shares is in other units.
 IMPOSSIBLE_MULTIPLE = 2
+ALREADY_ENDED = re.compile(r"found|already", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,9 @@ class Earning:
 
 
 class PolymarketBroker:
+    # Half of the lowest tier's allowance, since a batch that does not fit in what is left is refused whole.
+    cancels_at_once = 60
+
     def __init__(self, credential: PolymarketCredential, urgency: Urgency) -> None:
         self._key = Key(credential)
         self._http = partial(SignedHttp, Venue.POLYMARKET, urgency, allowances.Allowance(self._key.address, costs.cost))
@@ -112,8 +118,16 @@ class PolymarketBroker:
             return None
         return VenueOrder(id=order_id, working=working, filled_size=filled, fills=fills)
 
-    def cancel(self, market: Market, venue_id: str) -> None:
-        self._clob.field(self._clob.ask("DELETE", "/order", {"orderID": venue_id}), None, dict)
+    def cancel(self, orders: Sequence[SentOrder]) -> set[str]:
+        """Polymarket knows an order by its reference, so one that reads do not show yet can still be cancelled."""
+        by_id = {order.venue_id or order.reference: order for order in orders}
+        reply = self._clob.field(self._clob.ask("DELETE", "/orders", list(by_id)), None, dict)
+        cancelled, refused = reply.get("canceled") or (), reply.get("not_canceled")
+        return {
+            order.reference
+            for order_id, order in by_id.items()
+            if order_id in cancelled or (order.venue_id and ALREADY_ENDED.search(str(identity(refused, order_id))))
+        }
 
     def cash(self, market: Market | None = None) -> Decimal:
         """The whole balance is the one that gets reconciled, so the venue is first asked to bring it up to date."""

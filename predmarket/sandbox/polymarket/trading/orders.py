@@ -18,6 +18,7 @@ from predmarket.sandbox.polymarket.trading.auth import authenticate
 from predmarket.sandbox.polymarket.trading.order_rows import placement_row
 from predmarket.sandbox.polymarket.wallet.account import PolymarketAccount
 from predmarket.sandbox.polymarket.wallet.signatures import DEPOSIT_WALLET, PLAIN_KEY, SignedOrder, exchange_of
+from predmarket.sandbox.protocol.cancel_limits import spend_on_cancels
 from predmarket.sandbox.protocol.order_faults import cancellation, placement
 from predmarket.sandbox.protocol.wire import Call, Refusal, Routes, Row
 
@@ -115,11 +116,15 @@ def post_order(call: Call) -> Row:
 
 
 def cancel_order(call: Call) -> Row:
-    return _cancel(call, authenticate(call), [_parse(call, ONE_ORDER).id])
+    account, order_id = authenticate(call), _parse(call, ONE_ORDER).id
+    spend_on_cancels(account, 1)
+    return _cancel(call, account, [order_id])
 
 
 def cancel_orders(call: Call) -> Row:
-    return _cancel(call, authenticate(call), _parse(call, ORDER_IDS))
+    account, ids = authenticate(call), _parse(call, ORDER_IDS)
+    spend_on_cancels(account, len(ids))
+    return _cancel(call, account, ids)
 
 
 def cancel_market_orders(call: Call) -> Row:

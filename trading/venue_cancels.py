@@ -1,0 +1,177 @@
+"""Sending cancels to the venues: at once, in batches, and in a thread for each venue account.
+
+It takes no lock and writes nothing, so neither a busy tenant nor a full disk holds a cancel back. What became of each
+order is read and booked afterwards, by `live.tracking`.
+"""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import batched
+
+from django.db import connection
+from django.db.models import QuerySet
+from django_scopes import scopes_disabled
+
+from core.concurrency.caches import Cache
+from core.errors import Refusal
+from core.isolation import isolated
+from markets.venues.broker import Broker, SentOrder
+from markets.venues.http import VenueError
+from trading.custody.models import VenueAccount
+from trading.custody.vault import broker_for
+from trading.models import Order
+
+logger = logging.getLogger(__name__)
+
+RETRY_EVERY_SECONDS, RETRY_FOR_SECONDS = 1.0, 60.0
+# How long a caller waits for the venues' first answers. The cancels go on without it.
+WAIT_SECONDS = 5.0
+
+
+@dataclass(eq=False)
+class Cancel:
+    # The order's reference, and when its account's credential was entered: a new one need not wait for the old to fail.
+    key: tuple[str, datetime]
+    order: SentOrder
+    tried: threading.Event = field(default_factory=threading.Event)
+    # It is acknowledged, or is tried no more.
+    finished: threading.Event = field(default_factory=threading.Event)
+    # The venue has said that the order no longer works.
+    acknowledged: bool = False
+
+    def finish(self) -> None:
+        self.tried.set()
+        self.finished.set()
+
+
+@dataclass(frozen=True)
+class Sending:
+    """Cancels that are on their way."""
+
+    cancels: list[Cancel]
+
+    @property
+    def acknowledged(self) -> int:
+        return sum(cancel.acknowledged for cancel in self.cancels)
+
+    def wait(self) -> None:
+        """Wait, but not for long, until each has been tried once. Hold no lock meanwhile."""
+        _wait_for([cancel.tried for cancel in self.cancels], WAIT_SECONDS)
+
+    def wait_until_finished(self, seconds: float) -> None:
+        _wait_for([cancel.finished for cancel in self.cancels], seconds)
+
+
+# If one that was acknowledged has not ended when its entry goes, it is cancelled again.
+_unacknowledged: dict[tuple[str, datetime], Cancel] = {}
+_acknowledged = Cache[tuple[str, datetime], Cancel](100_000, seconds=5)
+_lock = threading.Lock()
+_withheld = ContextVar("cancels_withheld", default=False)
+
+
+def send(orders: QuerySet[Order], *, newest_first: bool = False) -> Sending:
+    """Start cancelling those that may be at a venue, and return at once. One that is on its way is not sent again."""
+    if _withheld.get():
+        return Sending([])
+    at_venue = orders.filter(
+        submission__check_at__isnull=False, submission__sent_at__isnull=False, submission__ended=False
+    )
+    columns = ("market__market_id", "submission__reference", "submission__venue_id", "submission__sent_at")
+    rows = list(at_venue.order_by("-pk" if newest_first else "pk").values_list("submission__venue_account", *columns))
+    with scopes_disabled():
+        accounts = VenueAccount.objects.select_related("tenant").in_bulk({row[0] for row in rows})
+    cancels, unsent = [], defaultdict[int, list[Cancel]](list)
+    with _lock:
+        for account, *fields in rows:
+            order = SentOrder(*fields)
+            key = order.reference, accounts[account].entered_at
+            if not (cancel := _unacknowledged.get(key) or _acknowledged.get(key)):
+                cancel = _unacknowledged[key] = Cancel(key, order)
+                unsent[account].append(cancel)
+            cancel.order = order
+            cancels.append(cancel)
+    for account, its_own in unsent.items():
+        # Not a daemon, so that a command does not exit before its cancels have gone out.
+        threading.Thread(target=_run, args=(accounts[account], its_own), name="cancels", daemon=False).start()
+    return Sending(cancels)
+
+
+@contextmanager
+def first(orders: QuerySet[Order]) -> Iterator[Sending]:
+    """Send the cancels before the block that stores them, and wait for the venues after it, even if it fails."""
+    sending = send(orders)
+    try:
+        yield sending
+    finally:
+        sending.wait()
+
+
+@contextmanager
+def withheld() -> Iterator[None]:
+    """Send no cancel from this block. Those that it stores are left to the worker."""
+    token = _withheld.set(True)
+    try:
+        yield
+    finally:
+        _withheld.reset(token)
+
+
+def _run(account: VenueAccount, cancels: list[Cancel]) -> None:
+    try:
+        with isolated(f"Cancelling for {account.uid}"):
+            _keep_trying(account, cancels)
+    finally:
+        with _lock:
+            for cancel in cancels:
+                if not cancel.acknowledged:
+                    del _unacknowledged[cancel.key]
+                cancel.finish()
+        connection.close()
+
+
+def _keep_trying(account: VenueAccount, cancels: list[Cancel]) -> None:
+    try:
+        broker = broker_for(account)
+    except Refusal as refusal:
+        logger.error("No order of %s can be cancelled: %s", account.uid, refusal)
+        return
+    until = time.monotonic() + RETRY_FOR_SECONDS
+    while True:
+        # An order whose id is unknown may have to be looked for, which must not delay the others.
+        unknown = [cancel for cancel in cancels if not cancel.order.venue_id]
+        for group in ([cancel for cancel in cancels if cancel not in unknown], unknown):
+            for batch in batched(group, broker.cancels_at_once, strict=False):
+                _try(account, broker, batch)
+        cancels = [cancel for cancel in cancels if not cancel.acknowledged]
+        if not cancels or time.monotonic() >= until or not threading.main_thread().is_alive():
+            return
+        for cancel in cancels:
+            cancel.tried.set()
+        time.sleep(RETRY_EVERY_SECONDS)
+
+
+def _try(account: VenueAccount, broker: Broker, batch: tuple[Cancel, ...]) -> None:
+    try:
+        ended = broker.cancel([cancel.order for cancel in batch])
+    except VenueError as error:
+        logger.warning("%d cancels of %s failed: %s", len(batch), account.uid, error)
+        return
+    with _lock:
+        for cancel in batch:
+            if cancel.order.reference in ended:
+                cancel.acknowledged = True
+                _acknowledged.put(cancel.key, _unacknowledged.pop(cancel.key))
+                cancel.finish()
+
+
+def _wait_for(events: list[threading.Event], seconds: float) -> None:
+    until = time.monotonic() + seconds
+    for event in events:
+        event.wait(max(until - time.monotonic(), 0))
