@@ -26,14 +26,21 @@ def tenant_lock(tenant: Tenant) -> Iterator[None]:
     if _held.get() == tenant.pk:
         yield
         return
-    with _local_lock(tenant.pk), write_transaction(), scope(tenant=tenant):
+    with _local_lock(tenant.pk), write_transaction(), already_locked(tenant):
         if connection.features.has_select_for_update:
             _lock(tenant.pk)
-        token = _held.set(tenant.pk)
-        try:
+        yield
+
+
+@contextmanager
+def already_locked(tenant: Tenant) -> Iterator[None]:
+    """Enter the scope of a tenant whose lock this thread's transaction holds."""
+    token = _held.set(tenant.pk)
+    try:
+        with scope(tenant=tenant):
             yield
-        finally:
-            _held.reset(token)
+    finally:
+        _held.reset(token)
 
 
 def _local_lock(pk: int) -> AbstractContextManager[None]:

@@ -1,7 +1,9 @@
 """Each chain's newest entry, signed and kept outside the database, so that a cut-off tail shows."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +14,9 @@ from filelock import BaseFileLock, FileLock
 
 from accounts.audit.chain import sign
 from accounts.models import AuditEntry, Tenant
+from core.isolation import isolated
+
+_committed = ContextVar[dict[Tenant, list[AuditEntry]] | None]("committed_audit_entries", default=None)
 
 
 class Head(NamedTuple):
@@ -51,9 +56,29 @@ def read(tenant: Tenant, within: Path | None = None) -> Head | None:
     return _verified(tenant, contents(path)) if path.exists() else None
 
 
+@contextmanager
+def advancing_once() -> Iterator[None]:
+    """Move each head once, as this block ends, for all the entries of the one transaction in it."""
+    token = _committed.set(committed := {})
+    try:
+        yield
+    finally:
+        _committed.reset(token)
+        for tenant, entries in committed.items():
+            with isolated(f"{tenant.slug}'s audit head"):
+                _move(tenant, entries[0], entries[-1])
+
+
 def advance(tenant: Tenant, entry: AuditEntry) -> None:
     """Move the head to this entry, unless that would cover up a head that the chain no longer contains."""
-    path, new = _path(tenant), Head(entry.seq, entry.hash)
+    if (committed := _committed.get()) is None:
+        _move(tenant, entry, entry)
+    else:
+        committed.setdefault(tenant, []).append(entry)
+
+
+def _move(tenant: Tenant, first: AuditEntry, last: AuditEntry) -> None:
+    path, new = _path(tenant), Head(last.seq, last.hash)
     text = json.dumps({"tenant": tenant.slug, **new._asdict(), "signature": _signature(tenant, new)}).encode()
     with _lock(path), suppress(ForgedHead):
         if not path.exists():
@@ -64,7 +89,7 @@ def advance(tenant: Tenant, entry: AuditEntry) -> None:
         with path.open("r+b", buffering=0) as file:
             stored = file.read()
             head = _verified(tenant, stored)
-            if entry.seq > head.seq and _leads_to(tenant, head, entry):
+            if last.seq > head.seq and _leads_to(tenant, head, first):
                 file.seek(0)
                 file.write(text.ljust(len(stored)))
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -65,28 +65,17 @@ def dispatch(
     arrived: datetime | None = None,
     stand_in: Tool | None = None,
     tender: Tender | None = None,
-    counted: bool = False,
 ) -> Reply | Refusal:
-    """Make a call in this thread. With `counted`, its rate limits have allowed it already.
+    """Make a call in this thread.
 
     A `stand_in` serves the named tool's data in another shape, under the same policy, limits and price.
     """
-    context = Context(caller, view_for(caller.tenant), arrived or clock.now())
-    cancels = name in TOOLS and TOOLS[name].is_cancel(typed)
-    patience = nullcontext() if cancels else lock_wait(CALL_LOCK_WAIT_SECONDS)
-    with scope(tenant=caller.tenant) if caller.tenant else nullcontext(), patience:
-        try:
-            if not counted:
-                limit_rate(caller, cancels=cancels)
-            outcome = _attempt(context, name, typed, stand_in, tender or Tender())
-        except Refusal as refusal:
-            # Turned away for the moment. It may be the retry of an order that filled, so it is not marked as rejected.
-            outcome = refusal
-        except Exception:
-            outcome = fault(name)
-        if isinstance(caller, Trader):
-            log.from_threads.add(log.row(caller, name, transport, context.arrived, outcome))
-    return _timed(name, context.arrived, outcome)
+    arrived = arrived or clock.now()
+    outcome = _in_this_thread(caller, name, typed, arrived, stand_in, tender, counted=False)
+    if isinstance(caller, Trader):
+        with _patience(name, typed):
+            log.from_threads.add(log.row(caller, name, transport, arrived, outcome))
+    return _timed(name, arrived, outcome)
 
 
 async def dispatch_async(
@@ -98,17 +87,50 @@ async def dispatch_async(
     found = await _without_a_thread(partial(_from_memory, caller, name, typed, arrived)) if counted else None
     if isinstance(found, Reply):
         outcome = await _metered(caller, name, found)
-        if isinstance(caller, Trader):
-            await log.from_loop.add_behind(log.row(caller, name, transport, arrived, outcome))
-        return _timed(name, arrived, outcome)
-    work = partial(dispatch, caller, name, typed, transport=transport, arrived=arrived, tender=tender, counted=counted)
-    pool, owner = pool_for(name, typed, paying=bool(tender and tender.payment)), owner_of(caller)
-    try:
-        # Nobody is kept waiting for a call that must first queue behind its own tenant's.
-        with _announced(found.lacking if found and pool.has_room_for(owner) else None):
-            return await pool.run(owner, work)
-    except Refusal as refusal:
-        return refusal
+    else:
+        work = partial(_in_this_thread, caller, name, typed, arrived, None, tender, counted=counted)
+        pool, owner = pool_for(name, typed, paying=bool(tender and tender.payment)), owner_of(caller)
+        try:
+            # Nobody is kept waiting for a call that must first queue behind its own tenant's.
+            with _announced(found.lacking if found and pool.has_room_for(owner) else None):
+                outcome = await pool.run(owner, work)
+        except Refusal as refusal:
+            return refusal
+    if isinstance(caller, Trader):
+        await log.from_loop.add_behind(log.row(caller, name, transport, arrived, outcome))
+    return _timed(name, arrived, outcome)
+
+
+def _in_this_thread(
+    caller: Caller,
+    name: str,
+    typed: Any,
+    arrived: datetime,
+    stand_in: Tool | None,
+    tender: Tender | None,
+    *,
+    counted: bool,
+) -> Reply | Refusal:
+    """With `counted`, its rate limits have allowed it already."""
+    context = Context(caller, view_for(caller.tenant), arrived)
+    with scope(tenant=caller.tenant) if caller.tenant else nullcontext(), _patience(name, typed):
+        try:
+            if not counted:
+                limit_rate(caller, cancels=_is_cancel(name, typed))
+            return _attempt(context, name, typed, stand_in, tender or Tender())
+        except Refusal as refusal:
+            # Turned away for the moment. It may be the retry of an order that filled, so it is not marked as rejected.
+            return refusal
+        except Exception:
+            return fault(name)
+
+
+def _is_cancel(name: str, typed: Any) -> bool:
+    return name in TOOLS and TOOLS[name].is_cancel(typed)
+
+
+def _patience(name: str, typed: Any) -> AbstractContextManager[None]:
+    return nullcontext() if _is_cancel(name, typed) else lock_wait(CALL_LOCK_WAIT_SECONDS)
 
 
 async def _without_a_thread(answer: Callable[[], Reply | None]) -> Reply | WouldBlock | None:

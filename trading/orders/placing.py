@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 
 from django.conf import settings
 
 from accounts.actors import Actor
 from accounts.auth import callers
 from accounts.auth.callers import Trader
-from accounts.locks import tenant_lock
+from accounts.group_commit import run_locked
 from core import clock
 from core.amounts import ZERO
 from core.db.snapshot import snapshot as database_snapshot
@@ -83,30 +84,42 @@ def place(
     except Refusal as refusal:
         snapshot = refusal
 
-    rejection = None
-    with tenant_lock(trader.tenant):
-        now = clock.now()
-        account = precheck.under_lock(trader, account, request, arrived, now)
-        if account.may_repeat and (earlier := duplicates.earlier_order(account, request, arrived)):
-            return as_placed(earlier)
-        try:
-            if isinstance(snapshot, Refusal):
-                raise snapshot
-            if account.key_ended or account.agent.retired_at:
-                callers.confirm(trader)
-            if account.may_repeat:
-                duplicates.check_not_resent(account, request, arrived)
-            order = booking.new_order(account, request, now, snapshot.simulated)
-            fills, decision = commit(account, order, execution, snapshot, trader.actor, now, remaining)
-        except Refusal as refusal:
-            rejection = booking.reject(trader, account, request, as_seen(refusal, view))
-    # Raised out here, so that the refusal's record commits.
-    if rejection:
-        raise rejection
-
-    order, fills = execution.submit(order, fills)
+    match run_locked(trader.tenant, partial(_admit, trader, account, execution, snapshot, arrived, remaining, view)):
+        case Placement() as earlier_placement:
+            return earlier_placement
+        case Refusal() as rejection:
+            raise rejection
+        case (order, fills, decision):
+            order, fills = execution.submit(order, fills)
     _raise_if_refused(order, repeated=False)
     return _placement(order, fills, decision)
+
+
+def _admit(
+    trader: Trader,
+    account: ActiveAccount,
+    execution: Execution,
+    snapshot: Snapshot | Refusal,
+    arrived: datetime,
+    remaining: RemainingLegs,
+    view: View,
+) -> tuple[Order, list[Fill], Decision] | Placement | Refusal:
+    """The new order, or the earlier one that it repeats. A refusal is returned, so that its record commits."""
+    request, now = execution.request, clock.now()
+    account = precheck.under_lock(trader, account, request, arrived, now)
+    if account.may_repeat and (earlier := duplicates.earlier_order(account, request, arrived)):
+        return as_placed(earlier)
+    try:
+        if isinstance(snapshot, Refusal):
+            raise snapshot
+        if account.key_ended or account.agent.retired_at:
+            callers.confirm(trader)
+        if account.may_repeat:
+            duplicates.check_not_resent(account, request, arrived)
+        order = booking.new_order(account, request, now, snapshot.simulated)
+        return order, *commit(account, order, execution, snapshot, trader.actor, now, remaining)
+    except Refusal as refusal:
+        return booking.reject(trader, account, request, as_seen(refusal, view))
 
 
 def commit(
