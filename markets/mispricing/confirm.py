@@ -1,6 +1,7 @@
 """Confirming an opportunity with its venues, and keeping what a judgement found."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from core import clock
@@ -10,24 +11,30 @@ from markets.catalogue.passes import refresh_events
 from markets.mispricing import screenings
 from markets.mispricing.reports import Miss, NearMiss, Verdict
 from markets.mispricing.store import store
-from markets.mispricing.subjects import Case, Subject, load_cases, members_of
+from markets.mispricing.subjects import Case, Subject, load_cases, markets_in, members_of
 from markets.models import Listing
 from markets.pricing.terms import Status
 from markets.venues.http import Urgency, VenueError
 
 RETRY_AFTER = timedelta(seconds=10)
+NEVER = datetime.max.replace(tzinfo=UTC)
 
 
-def confirm(subject: Subject, urgency: Urgency) -> None:
+def confirm(subjects: Sequence[Subject], urgency: Urgency) -> None:
     """Nothing is stored as an opportunity until the venues have confirmed its events, and then its books."""
-    try:
-        refresh_events(members_of([subject]).get(subject, []), urgency)
-        not_before = required = clock.now()
-    except VenueError:
-        # Read nothing more and trust nothing stored, which leaves a near miss that says so.
-        not_before, required = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
-    cases = load_cases([subject], not_before, urgency)
-    keep({subject: cases[subject].judge(required, ZERO) if cases else None}, cases)
+    members, answered = members_of(subjects), []
+    in_hand = markets_in(list({market.event_id for group in members.values() for market in group}))
+    for subject in subjects:
+        with suppress(VenueError):
+            refresh_events(members.get(subject, []), urgency, in_hand)
+            answered.append(subject)
+    not_before = clock.now()
+    # For the others, read nothing more and trust nothing stored, which leaves a near miss that says so.
+    cases = load_cases([subject for subject in subjects if subject not in answered], None, urgency)
+    verdicts = {subject: case.judge(NEVER, ZERO) for subject, case in cases.items()}
+    confirmed = load_cases(answered, not_before, urgency)
+    verdicts |= {subject: case.judge(not_before, ZERO) for subject, case in confirmed.items()}
+    keep(dict.fromkeys(subjects) | verdicts, cases | confirmed)
 
 
 def keep(verdicts: Mapping[Subject, Verdict], cases: Mapping[Subject, Case]) -> None:

@@ -1,6 +1,6 @@
 """Serving the opportunities that the scan stored, each confirmed with its venues, and the near misses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -21,7 +21,7 @@ from markets.mispricing.confirm import confirm
 from markets.mispricing.demand import note_demand
 from markets.mispricing.reports import UNGUARANTEED, Miss, NearMiss, Opportunity, Verdict
 from markets.mispricing.store import about, subject_of, verdicts_stored
-from markets.mispricing.subjects import DUTCH_BOOK, load_cases
+from markets.mispricing.subjects import DUTCH_BOOK, Subject, load_cases
 from markets.models import Episode, Market, Mispricing, ScanCursor, venue_labels
 from markets.pricing.book import NO, YES
 from markets.venues.http import REQUEST
@@ -30,6 +30,8 @@ FRESH_FOR = timedelta(seconds=5)
 STALE_AFTER = timedelta(minutes=2)
 NEAR_MISSES = 15
 UNGUARANTEED_SHOWN = 3
+# They share their reads of books. More would keep the first waiting on a venue's rate limit.
+CONFIRMED_AT_ONCE = 5
 
 _confirmations = SingleFlight[None]()
 
@@ -48,26 +50,39 @@ class _Stored:
     def __init__(self, venues: Sequence[Venue], kind: str | None, category: str | None) -> None:
         note_demand()
         self._not_before, self._rows = clock.now() - FRESH_FOR + MOMENT, stored_mispricings(venues, kind, category)
+        self._opportunities = list(self._rows.filter(miss="").order_by("-profit_usd"))
         self._confirmed: dict[int, Opportunity | None] = {}
-        self._resized: dict[tuple[int, Decimal], Verdict] = {}
-        self.opportunities = list(self._rows.filter(miss="").order_by("-profit_usd"))
+        self._found: dict[tuple[Decimal, int], Findings] = {}
 
     @cached_property
     def near_misses(self) -> list[NearMiss]:
         nonblocking.about_to_block()
         return near_misses(self._rows)
 
-    def report(self, row: Mispricing, min_edge: Decimal) -> Verdict:
-        """As `current_report`, once for all callers."""
-        if row.pk not in self._confirmed:
-            nonblocking.about_to_block()
-            self._confirmed[row.pk] = _confirmed(row, self._not_before)
-        if (report := self._confirmed[row.pk]) is None or report.realizable_edge >= min_edge:
-            return report
-        if (row.pk, min_edge) not in self._resized:
-            nonblocking.about_to_block()
-            self._resized[row.pk, min_edge] = _resized(row, report, min_edge, self._not_before)
-        return self._resized[row.pk, min_edge]
+    def findings(self, min_edge: Decimal, limit: int) -> Findings:
+        """The opportunities, and as near misses those that lack the edge."""
+        if (min_edge, limit) not in self._found:
+            self._found[min_edge, limit] = self._find(min_edge, limit)
+        return self._found[min_edge, limit]
+
+    def _find(self, min_edge: Decimal, limit: int) -> Findings:
+        waiting, deadline = self._opportunities, clock.now() + FRESH_FOR
+        opportunities: list[Opportunity] = []
+        too_small: list[NearMiss] = []
+        while waiting and (room := min(limit - len(opportunities), CONFIRMED_AT_ONCE)) and clock.now() < deadline:
+            rows, waiting = waiting[:room], waiting[room:]
+            if unconfirmed := [row for row in rows if row.pk not in self._confirmed]:
+                nonblocking.about_to_block()
+                self._confirmed |= _confirmed(unconfirmed, self._not_before)
+            for row in rows:
+                match _with_edge(row, self._confirmed[row.pk], min_edge, self._not_before):
+                    case Opportunity() as opportunity:
+                        opportunities.append(opportunity.model_copy())
+                    case NearMiss() as miss:
+                        too_small.append(miss)
+        note_overlaps(opportunities)
+        opportunities.sort(key=lambda opportunity: opportunity.profit_usd, reverse=True)
+        return Findings(opportunities, too_small[:NEAR_MISSES], len(waiting))
 
 
 _stored = Recent[_Stored]()
@@ -115,28 +130,14 @@ def find_mispricing(
 ) -> Findings:
     """The best opportunities first. None rests on a book that is over five seconds old a moment after this began."""
     choice = (kind, category, *venues)
+    read = partial(_stored.get, choice, partial(_Stored, venues, kind, category))
     try:
-        return _findings(partial(_stored.get, choice, partial(_Stored, venues, kind, category)), min_edge, limit)
+        found = read().findings(min_edge, limit)
+        # Read again, because confirming an opportunity can turn it into a near miss.
+        return Findings(found.opportunities, found.near_misses + read().near_misses, found.omitted)
     except nonblocking.WouldBlock:
         # Whichever part is lacking, one call will read it and confirm the rest.
         raise nonblocking.WouldBlock((_stored, choice)) from None
-
-
-def _findings(read: Callable[[], _Stored], min_edge: Decimal, limit: int) -> Findings:
-    stored, deadline = read(), clock.now() + FRESH_FOR
-    waiting = stored.opportunities[::-1]
-    opportunities: list[Opportunity] = []
-    too_small: list[NearMiss] = []
-    while waiting and len(opportunities) < limit and clock.now() < deadline:
-        match stored.report(waiting.pop(), min_edge):
-            case Opportunity() as opportunity:
-                opportunities.append(opportunity.model_copy())
-            case NearMiss() as miss:
-                too_small.append(miss)
-    note_overlaps(opportunities)
-    opportunities.sort(key=lambda opportunity: opportunity.profit_usd, reverse=True)
-    # Confirming an opportunity can turn it into a near miss.
-    return Findings(opportunities, too_small[:NEAR_MISSES] + read().near_misses, len(waiting))
 
 
 def note_overlaps(opportunities: Sequence[Opportunity]) -> None:
@@ -159,24 +160,33 @@ def near_misses(rows: QuerySet[Mispricing]) -> list[NearMiss]:
 
 def current_report(row: Mispricing, min_edge: Decimal, not_before: datetime) -> Verdict:
     """A stored opportunity on books no older than `not_before`, at a size that has the edge. None if it has ended."""
-    report = _confirmed(row, not_before)
-    return _resized(row, report, min_edge, not_before) if report and report.realizable_edge < min_edge else report
+    return _with_edge(row, _confirmed([row], not_before)[row.pk], min_edge, not_before)
 
 
-def _confirmed(row: Mispricing, not_before: datetime) -> Opportunity | None:
-    subject = subject_of(row)
-    changed_at = (_event_changed_at if subject.kind == DUTCH_BOOK else _group_changed_at)(subject.pk)
-    not_before = max(not_before, first(changed_at) or clock.now())
-    if row.as_of >= not_before:
-        return Opportunity.model_validate(row.report)
-    # Another caller may have confirmed it since this row was read.
-    current = Mispricing.objects.filter(pk=row.pk, as_of__gte=not_before)
-    _confirmations.read(subject, not_before, lambda: None if current.exists() else confirm(subject, REQUEST))
-    confirmed = current.filter(miss="").first()
-    return Opportunity.model_validate(confirmed.report) if confirmed else None
+def _confirmed(rows: Sequence[Mispricing], not_before: datetime) -> dict[int, Opportunity | None]:
+    """Each row's report, confirmed with its venues if it is older than `not_before` or than a change to a market."""
+    needed = {row.pk: max(not_before, _changed_at(subject_of(row))) for row in rows}
+
+    def confirm_those_left() -> None:
+        # Another caller may have confirmed some since they were read.
+        if left := [subject_of(row) for row in _rows(list(due)) if row.as_of < needed[row.pk]]:
+            confirm(left, REQUEST)
+
+    if due := frozenset(row.pk for row in rows if row.as_of < needed[row.pk]):
+        _confirmations.read(due, max(needed[pk] for pk in due), confirm_those_left)
+        rows = _rows(list(needed))
+    current = (row for row in rows if not row.miss and row.as_of >= needed[row.pk])
+    return dict.fromkeys(needed) | {row.pk: Opportunity.model_validate(row.report) for row in current}
 
 
-def _resized(row: Mispricing, report: Opportunity, min_edge: Decimal, not_before: datetime) -> Verdict:
+def _changed_at(subject: Subject) -> datetime:
+    return first((_event_changed_at if subject.kind == DUTCH_BOOK else _group_changed_at)(subject.pk)) or clock.now()
+
+
+def _with_edge(row: Mispricing, report: Opportunity | None, min_edge: Decimal, not_before: datetime) -> Verdict:
+    if report is None or report.realizable_edge >= min_edge:
+        return report
+    nonblocking.about_to_block()
     subject = subject_of(row)
     # The stored basket is the most profitable of all. A smaller one may have the edge that was asked for.
     case = load_cases([subject], not_before, REQUEST).get(subject)
@@ -188,6 +198,11 @@ def _resized(row: Mispricing, report: Opportunity, min_edge: Decimal, not_before
             report.peak_profit_usd,
         )
     return resized
+
+
+@prepared
+def _rows(pks: list[int]) -> QuerySet[Mispricing]:
+    return Mispricing.objects.filter(pk__in=pks)
 
 
 @prepared

@@ -61,7 +61,7 @@ def judge(
     ready = [subject for subject in promising if confirmed.get(subject, recent) <= recent]
     waiting = set(promising)
     for subject in until(deadline, ready):
-        confirm(subject, BACKGROUND)
+        confirm([subject], BACKGROUND)
         waiting.remove(subject)
     return waiting
 

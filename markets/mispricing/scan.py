@@ -134,7 +134,7 @@ class _Pass:
             rows.upsert(ScanCursor, ["name"], [{"name": self._name(self.kinds, self.labels), "began": self.began}])
         self._judge_due()
         for subject in until(self._deadline(), self._aged()):
-            confirm(subject, BACKGROUND)
+            confirm([subject], BACKGROUND)
 
     def _findings(self) -> QuerySet[Mispricing]:
         return Mispricing.objects.filter(kind__in=self.kinds, venues__in=self.labels)

@@ -7,6 +7,7 @@ from django.dispatch import Signal
 
 from core import clock
 from core.amounts import ZERO
+from core.db.prepared import first, prepared
 from core.db.transactions import write_transaction
 from markets.mispricing.reports import NearMiss, Opportunity, Verdict
 from markets.mispricing.subjects import Subject
@@ -68,8 +69,17 @@ def _row(subject: Subject, verdict: Opportunity | NearMiss) -> Mispricing:
 def _note_sighting(subject: Subject, found: Opportunity) -> None:
     """Also tells the opportunity its own id and past."""
     peak = {"peak_at": found.as_of, "peak_profit_usd": found.profit_usd, "peak_edge": found.realizable_edge}
-    first = {"title": found.title, "venues": venue_label(found.venues), "first_seen_at": found.as_of, **peak}
-    episode, _ = Episode.objects.get_or_create(kind=subject.kind, subject_pk=subject.pk, ended_at=None, defaults=first)
-    Episode.objects.filter(pk=episode.pk, peak_profit_usd__lt=found.profit_usd).update(**peak)
+    opening = {"title": found.title, "venues": venue_label(found.venues), "first_seen_at": found.as_of, **peak}
+    episode = (
+        first(_open_episode(*subject))
+        or (Episode.objects.get_or_create(kind=subject.kind, subject_pk=subject.pk, ended_at=None, defaults=opening)[0])
+    )
+    if episode.peak_profit_usd < found.profit_usd:
+        Episode.objects.filter(pk=episode.pk, peak_profit_usd__lt=found.profit_usd).update(**peak)
     found.id, found.first_seen_at = episode.uid, episode.first_seen_at
     found.peak_profit_usd = max(episode.peak_profit_usd, found.profit_usd)
+
+
+@prepared
+def _open_episode(kind: str, pk: int) -> QuerySet[Episode]:
+    return Episode.objects.filter(kind=kind, subject_pk=pk, ended_at=None)

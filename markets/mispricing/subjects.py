@@ -71,7 +71,7 @@ def _by_kind(subjects: Iterable[Subject]) -> tuple[dict[int, Subject], dict[int,
 def members_of(subjects: Iterable[Subject]) -> dict[Subject, list[Market]]:
     events, groups = _by_kind(subjects)
     members = defaultdict(list)
-    for market in _in_events(list(events)):
+    for market in markets_in(list(events)):
         members[events[market.event_id]].append(market)
     for row in _in_groups(list(groups)):
         members[groups[row.group_id]].append(row.market)
@@ -80,7 +80,7 @@ def members_of(subjects: Iterable[Subject]) -> dict[Subject, list[Market]]:
 
 # Each is one query, so that an event's flags and its members are of the same moment.
 @prepared
-def _in_events(pks: list[int]) -> QuerySet[Market]:
+def markets_in(pks: list[int]) -> QuerySet[Market]:
     return Market.objects.filter(event__in=pks).select_related("event").defer(*UNNEEDED).order_by("pk")
 
 
@@ -106,7 +106,8 @@ def _unread(event_pks: list[int], group_pks: list[int], not_before: datetime) ->
 
 def load_cases(subjects: list[Subject], not_before: datetime | None, urgency: Urgency) -> dict[Subject, Case]:
     """With books read again where they are older than `not_before`, if that is given."""
-    members = members_of(subjects)
+    if not (members := members_of(subjects)):
+        return {}
     markets = list({market.pk: market for group in members.values() for market in group}.values())
     # An event is judged by its own flags alone.
     web = RelationGraph.about([market for key, group in members.items() if key.kind != DUTCH_BOOK for market in group])

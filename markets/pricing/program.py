@@ -2,13 +2,17 @@
 
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from itertools import accumulate
+
+from cachetools import LRUCache
 
 OPTIONS = {"output_flag": False, "threads": 1, "time_limit": 2.0, "mip_rel_gap": 1e-6}
 
 _solver_lock = threading.Lock()
+_solved = LRUCache[bytes, Sequence[float]](256)
 
 
 @dataclass
@@ -28,8 +32,16 @@ class Program:
     def at_most(self, bound: float, weights: Mapping[int, float]) -> None:
         self.rows.append((bound, weights))
 
-    def maximize(self) -> list[float]:
+    def maximize(self) -> Sequence[float]:
         """Each variable's value, or nothing if no solution was found."""
+        # An opportunity is confirmed again and again, mostly on the same books.
+        key = blake2b(repr(self).encode()).digest()
+        with _solver_lock:
+            if not _solved.get(key):
+                _solved[key] = self._solve()
+            return _solved[key]
+
+    def _solve(self) -> Sequence[float]:
         import highspy  # With NumPy it takes a while to load, and most processes never need it.
 
         model, kinds = highspy.HighsLp(), highspy.HighsVarType
@@ -48,8 +60,7 @@ class Program:
         solver = highspy.Highs()  # type: ignore[no-untyped-call]
         for option, value in OPTIONS.items():
             solver.setOptionValue(option, value)
-        with _solver_lock:
-            solver.passModel(model)
-            solver.run()
+        solver.passModel(model)
+        solver.run()
         solution = solver.getSolution()
-        return list(solution.col_value) if solution.value_valid else []
+        return tuple(solution.col_value) if solution.value_valid else ()

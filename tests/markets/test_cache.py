@@ -39,8 +39,10 @@ def frozen():
 @pytest.fixture
 def threads(monkeypatch):
     """The names of the calls that took a thread."""
-    taken, in_thread = [], dispatch.dispatch
-    monkeypatch.setattr(dispatch, "dispatch", lambda *args, **more: taken.append(args[1]) or in_thread(*args, **more))
+    taken, in_thread = [], dispatch._in_this_thread
+    monkeypatch.setattr(
+        dispatch, "_in_this_thread", lambda *args, **more: taken.append(args[1]) or in_thread(*args, **more)
+    )
     return taken
 
 
