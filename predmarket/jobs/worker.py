@@ -64,8 +64,16 @@ def children(*jobs: Sequence[str]) -> Iterator[None]:
             supervisor.join()
 
 
-def wait_until_stopped() -> None:
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """End this block on SIGTERM. Before it, that signal ends a child outright, and so cannot break into an import."""
     with suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        yield
+
+
+def wait_until_stopped() -> None:
+    with _until_stopped():
         # A signal that arrives in another thread is handled only when this one wakes.
         while True:
             time.sleep(1)
@@ -95,7 +103,7 @@ def _work_embedded(queue: str) -> None:
     tasks: dict[schedule.Job, Any] = {job: app.tasks[job.task] for job in schedule.jobs(queue)}
     # Or each full collection would walk through every loaded module.
     gc.freeze()
-    with suppress(KeyboardInterrupt):
+    with _until_stopped():
         EmbeddedWorker(tasks).run()
     _exit_after_grace()
 
@@ -121,13 +129,12 @@ def _run_child(job: str, *flags: str) -> None:
         work(job)
         return
     django.setup()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if job != STREAMS:
         _work_embedded(job)
         return
     from markets.streams.owner import streaming
 
-    with suppress(KeyboardInterrupt), streaming():
+    with streaming():
         wait_until_stopped()
 
 

@@ -1,0 +1,29 @@
+"""The processes that `serve` starts beside itself."""
+
+import subprocess
+import sys
+
+import pytest
+
+STOPPED_WHILE_IMPORTING = """
+import signal, sys
+from predmarket.jobs import worker
+
+def stop(event, arguments):
+    if event == "import" and arguments[0] == {module!r}:
+        signal.raise_signal(signal.SIGTERM)
+
+sys.addaudithook(stop)
+worker._run_child(*{job!r})
+"""
+
+
+@pytest.mark.parametrize(
+    ("job", "module"), [(("urgent", "--embedded"), "predmarket.jobs.embedded"), (("streams",), "markets.streams.owner")]
+)
+def test_one_that_is_stopped_as_it_starts_ends_quietly(deployment, job, module):
+    command = [sys.executable, "-c", STOPPED_WHILE_IMPORTING.format(job=job, module=module)]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=deployment.env, cwd=deployment.folder, **pipes) as child:
+        child.wait(120)
+        assert child.stderr.read() == ""
