@@ -109,7 +109,9 @@ def play_story(venues, tenant, config, clock):
 
     assert all(bot.search_markets(query=query)["count"] for query in ("happen", plain.id))
     assert bot.evaluate_market(market_id=Market.objects.get(market_id=plain.id).yes_token)["market"]
-    assert [bot.find_mispricing(min_edge=0)["count"] for _ in range(2)] == [3, 3]
+    assert bot.find_mispricing(min_edge=0)["count"] == 3
+    clock.shift(6)
+    assert bot.find_mispricing(min_edge=0)["count"] == 3
     assert bot.estimate_execution(legs=[{"market_id": each.id, "side": "no"} for each in race], size_usd=9)["estimate"]
     for market in (plain, race[0], same_bet[0], *rungs):
         assert [each.buy(market, size=10)["status"] for each in (teammate, bot, bot)] == ["filled"] * 3

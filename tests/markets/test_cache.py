@@ -79,8 +79,9 @@ def listed(venues, bot):
 def test_a_hit_takes_no_thread_whatever_its_arguments_and_is_logged(bot, listed, threads):
     assert [len(ask(bot, "get_orderbook", market_id=listed.id, depth=n)["asks"]) for n in (1, 2)] == [1, 2]
     assert ask(bot, "get_orderbook", market_id=listed.id, outcome="no")["bids"][0] == {"price": "0.6", "size": "5"}
-    assert ask(bot, "evaluate_market", market_id=listed.id) == bot.evaluate_market(market_id=listed.id)
-    assert (threads, Call.objects.count()) == ([], 6)
+    evaluated = ask(bot, "evaluate_market", market_id=listed.id)
+    assert (threads, Call.objects.count()) == ([], 5)
+    assert evaluated == bot.evaluate_market(market_id=listed.id)
 
 
 def test_calls_that_lack_the_same_thing_take_one_thread(bot, listed, frozen, threads, monkeypatch):
