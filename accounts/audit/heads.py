@@ -59,7 +59,8 @@ def read(tenant: Tenant, within: Path | None = None) -> Head | None:
 @contextmanager
 def advancing_once() -> Iterator[None]:
     """Move each head once, as this block ends, for all the entries of the one transaction in it."""
-    token = _committed.set(committed := {})
+    committed: dict[Tenant, list[AuditEntry]] = {}
+    token = _committed.set(committed)
     try:
         yield
     finally:
