@@ -21,6 +21,7 @@ for _name in Config.model_fields:
 os.environ.update(
     {name.upper(): f"{name} for tests, long enough to pass Django's own checks" for name in SECRET_NAMES},
     PREDMARKET_HOME=_home,
+    XDG_CONFIG_HOME=f"{_home}/config",
     DATABASE_URL=os.environ.get("TEST_DATABASE_URL", ""),
     **dict.fromkeys(
         ("POLYMARKET_GAMMA_URL", "POLYMARKET_CLOB_URL", "POLYMARKET_DATA_URL", "KALSHI_API_URL"), "http://127.0.0.1:9"

@@ -42,6 +42,7 @@ class Installation(ExitStack):
             **sandbox.settings(),
             **SETTINGS,
             "PREDMARKET_HOME": str(self.home),
+            "XDG_CONFIG_HOME": str(folder.parent / "config"),
             "PORT": str(port),
             "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests" / "loopback")]),
             "CLOCK_SHIFT_SECONDS": str(time.time() - escape_hatch.time.time()),
@@ -61,9 +62,9 @@ class Installation(ExitStack):
                 dump = backup.read("predmarket.pgdump")
             subprocess.run(["pg_restore", "--no-owner", "--single-transaction", "-d", url], input=dump, check=True)
 
-    def run(self, *arguments):
+    def run(self, *arguments, warns=False):
         done = subprocess.run(self._command(*arguments), env=self.env, cwd=self.folder, capture_output=True, text=True)
-        assert (done.returncode, done.stderr) == (0, ""), done.stderr
+        assert (done.returncode, bool(done.stderr)) == (0, warns), done.stderr
         return done.stdout
 
     def serve(self):

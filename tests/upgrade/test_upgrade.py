@@ -7,7 +7,6 @@ import re
 from contextlib import ExitStack
 from datetime import datetime, timedelta
 from decimal import Decimal as D
-from zipfile import ZipFile
 
 import pytest
 
@@ -167,9 +166,8 @@ def test_a_deployment_on_sqlite_moves_to_postgresql(upgrade):
     old, new = upgrade.install("upgraded", postgres=""), upgrade.install("moved")
     old.put_in_place(upgrade.fixture)
     old.run("migrate")
-    old.run("backup", "backup.zip")
-    with ZipFile(old.folder / "backup.zip") as backup:
-        new.env |= {name.upper(): value for name, value in json.loads(backup.read("secrets.json")).items()}
+    old.run("backup", "backup.zip", warns=True)
+    new.env |= {name.upper(): value for name, value in json.loads((old.home / "secrets.json").read_text()).items()}
     check_restore(upgrade, new, old.folder / "backup.zip")
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from allauth.mfa.models import Authenticator
 from cryptography.fernet import InvalidToken
+from django_scopes import scopes_disabled
 
 from accounts.actors import Actor
 from accounts.audit import trail
@@ -12,6 +13,8 @@ from accounts.models import Tenant
 from core.db.transactions import write_transaction
 from trading.custody.cipher import cipher
 from trading.custody.models import VenueAccount, XToken
+
+FACTOR_SECRETS = ("secret", "seed")
 
 
 @dataclass
@@ -22,13 +25,16 @@ class Rekeyed:
     unreadable: list[str] = field(default_factory=list)
 
 
-def reencrypt(*, actor: Actor) -> Rekeyed:
+def reencrypt(*old_keys: str, actor: Actor) -> Rekeyed:
+    def rotated(ciphertext: str) -> str:
+        return cipher(*old_keys).rotate(ciphertext).decode()
+
     done = Rekeyed()
     for tenant in Tenant.objects.order_by("slug"):
         with tenant_lock(tenant):
             for account in VenueAccount.objects.exclude(ciphertext=""):
                 try:
-                    account.ciphertext = _rotated(account.ciphertext)
+                    account.ciphertext = rotated(account.ciphertext)
                 except InvalidToken:
                     done.unreadable.append(f"{tenant.slug}'s {account} credential")
                     continue
@@ -39,14 +45,14 @@ def reencrypt(*, actor: Actor) -> Rekeyed:
                 done.credentials += 1
             for token in XToken.objects.all():
                 try:
-                    token.ciphertext = _rotated(token.ciphertext)
+                    token.ciphertext = rotated(token.ciphertext)
                     token.save(update_fields=["ciphertext"])
                 except InvalidToken:
                     done.unreadable.append(f"{tenant.slug}'s X token")
     with write_transaction():
         for factor in Authenticator.objects.select_for_update(of=["self"]).select_related("user"):
             try:
-                factor.data |= {name: _rotated(factor.data[name]) for name in ("secret", "seed") if name in factor.data}
+                factor.data |= {name: rotated(factor.data[name]) for name in FACTOR_SECRETS if name in factor.data}
             except InvalidToken:
                 done.unreadable.append(f"{factor.user.email}'s second factor")
                 continue
@@ -55,5 +61,15 @@ def reencrypt(*, actor: Actor) -> Rekeyed:
     return done
 
 
-def _rotated(ciphertext: str) -> str:
-    return cipher().rotate(ciphertext).decode()
+def unreadable_count(*old_keys: str) -> int:
+    """How many stored secrets neither the settings' keys nor these open."""
+    with scopes_disabled():
+        stored = [row.ciphertext for model in (VenueAccount, XToken) for row in model.objects.exclude(ciphertext="")]
+    stored += [row.data[name] for row in Authenticator.objects.all() for name in FACTOR_SECRETS if name in row.data]
+    keys, count = cipher(*old_keys), 0
+    for ciphertext in stored:
+        try:
+            keys.decrypt(ciphertext)
+        except InvalidToken:
+            count += 1
+    return count

@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from predmarket.ops.backups.making import secrets_in_settings
+    from predmarket.ops.backups.making import what_to_keep
     from predmarket.ops.database import check_usable
 
     check_usable()
@@ -29,8 +29,8 @@ def run(options: Namespace) -> None:
             print(_to_file(options.file))
     except OSError as error:
         raise Refusal("backup_failed", f"cannot back up to {options.file}: {error.strerror}") from None
-    if names := secrets_in_settings():
-        print(f"The backup holds no setting. Keep {', '.join(names)} somewhere safe too.", file=sys.stderr)
+    for note in what_to_keep():
+        print(note, file=sys.stderr)
 
 
 def _to_output() -> None:

@@ -18,6 +18,8 @@ FORMAT = 1
 MANIFEST, SECRETS, HEADS = "manifest.json", "secrets.json", "audit-heads"
 DATABASE_FILES = {"sqlite": "predmarket.sqlite3", "postgresql": "predmarket.pgdump"}
 KEY_CHECK = "backup"
+# Its name in `SECRETS`. Only the first release's backups hold it.
+CREDENTIALS_KEY = "credentials_key"
 
 _MEMBER = re.compile("|".join([*map(re.escape, [SECRETS, *DATABASE_FILES.values()]), rf"{HEADS}/[0-9a-f-]+\.json"]))
 
@@ -31,6 +33,8 @@ class Manifest(BaseModel):
     # `KEY_CHECK`, signed and encrypted, so that a wrong key shows before anything is restored.
     audit_key_check: str
     credentials_key_check: str
+    # Where the machine that made the backup keeps that key. Empty if it was a setting.
+    credentials_key_copy: str = ""
 
 
 def pack(manifest: Manifest, folder: Path, target: IO[bytes]) -> None:
@@ -61,6 +65,11 @@ def unpack(source: IO[bytes], folder: Path) -> Manifest:
 def generated_secrets(folder: Path) -> dict[str, str]:
     with _readable():
         return dict(json.loads((folder / SECRETS).read_text())) if (folder / SECRETS).exists() else {}
+
+
+def write_secrets(folder: Path, secrets: dict[str, str]) -> None:
+    (folder / SECRETS).touch(mode=0o600)
+    (folder / SECRETS).write_text(json.dumps(secrets))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Taking a backup while the server runs. It uses no model, so it works on a database that is not upgraded yet."""
 
-import shutil
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,8 +13,17 @@ from accounts.audit import heads
 from accounts.audit.chain import sign
 from core import config
 from core.errors import Refusal
-from predmarket.ops.backups import postgres, sqlite
-from predmarket.ops.backups.archive import DATABASE_FILES, HEADS, KEY_CHECK, SECRETS, Manifest
+from predmarket.ops.backups import key_copies, postgres, sqlite
+from predmarket.ops.backups.archive import (
+    CREDENTIALS_KEY,
+    DATABASE_FILES,
+    HEADS,
+    KEY_CHECK,
+    SECRETS,
+    Manifest,
+    generated_secrets,
+    write_secrets,
+)
 from predmarket.ops.database import where_data_is
 from trading.custody.cipher import cipher
 
@@ -30,9 +39,16 @@ def collect(folder: Path) -> Manifest:
         migrations=sorted(map(".".join, applied)),
         audit_key_check=sign(KEY_CHECK),
         credentials_key_check=cipher().encrypt(KEY_CHECK.encode()).decode(),
+        credentials_key_copy=str(_key_copy() or ""),
     )
     if len(secrets_in_settings()) < len(config.SECRET_NAMES):
-        shutil.copy(settings.CONFIG.predmarket_home / SECRETS, folder)
+        generated = generated_secrets(settings.CONFIG.predmarket_home)
+        # Even where a setting has taken its place, some secrets may not have been moved from it yet.
+        if key := generated.pop(CREDENTIALS_KEY, None):
+            # `what_to_keep` tells of a failure, which must not cost the backup.
+            with suppress(OSError):
+                key_copies.keep(key)
+        write_secrets(folder, generated)
     # Heads first: one that was ahead of the database's copy would show as a cut-off tail.
     (folder / HEADS).mkdir()
     for head in heads.folder().glob("*.json"):
@@ -42,6 +58,25 @@ def collect(folder: Path) -> Manifest:
     else:
         sqlite.snapshot(settings.CONFIG.sqlite_path, folder / DATABASE_FILES["sqlite"])
     return manifest
+
+
+def what_to_keep() -> list[str]:
+    """What a restore needs that the backup does not hold, as told to the operator."""
+    notes = []
+    if copy := _key_copy():
+        where = copy if copy.exists() else f"{settings.CONFIG.predmarket_home / SECRETS} ({copy} cannot be written)"
+        notes.append(
+            f"The backup does not hold the key to venue keys and second factors, which is in {where}. "
+            "Another machine needs that file: keep a copy, apart from the backups."
+        )
+    if names := secrets_in_settings():
+        notes.append(f"The backup holds no setting. Keep {', '.join(names)} somewhere safe too.")
+    return notes
+
+
+def _key_copy() -> Path | None:
+    is_setting = CREDENTIALS_KEY.upper() in secrets_in_settings()
+    return None if is_setting else key_copies.path_of(settings.CONFIG.credentials_key)
 
 
 def secrets_in_settings() -> list[str]:

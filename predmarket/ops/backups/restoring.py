@@ -1,6 +1,7 @@
 """Putting a backup in place. Every check comes before the first change, and nothing is deleted."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -10,19 +11,24 @@ from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from accounts.actors import COMMAND_LINE
 from accounts.audit.chain import sign
 from core.errors import Refusal
-from predmarket.ops.backups import postgres, sqlite
+from predmarket.ops.backups import key_copies, postgres, sqlite
 from predmarket.ops.backups.archive import DATABASE_FILES, HEADS, KEY_CHECK, SECRETS, Manifest
 from predmarket.ops.backups.resuming import resume
 from predmarket.ops.database import UNFINISHED, migration_lock, upgrade
 from trading.custody.cipher import cipher
+from trading.custody.rekeying import reencrypt, unreadable_count
 
 
-def restore(manifest: Manifest, folder: Path, *, replace: bool) -> None:
-    """Restore the backup whose files are in `folder`, which is inside the data folder."""
+def restore(manifest: Manifest, folder: Path, *, replace: bool, old_keys: Sequence[str] = ()) -> None:
+    """Restore the backup whose files are in `folder`, which is inside the data folder.
+
+    What only one of `old_keys` opens is moved to the present CREDENTIALS_KEY.
+    """
     _check_version(manifest)
-    _check_keys(manifest)
+    _check_keys(manifest, old_keys)
     unfinished = settings.CONFIG.predmarket_home / UNFINISHED
     with migration_lock():
         _check_room(replace)
@@ -40,6 +46,8 @@ def restore(manifest: Manifest, folder: Path, *, replace: bool) -> None:
             if (folder / name).exists():
                 (folder / name).rename(settings.CONFIG.predmarket_home / name)
         upgrade(shared=True)
+        if unreadable_count() > unreadable_count(*old_keys):
+            reencrypt(*old_keys, actor=COMMAND_LINE)
         notes = resume(manifest.made_at, earlier and earlier / HEADS)
         unfinished.unlink()
     print(f"Restored the backup of {manifest.made_at:%Y-%m-%d %H:%M:%S} UTC.", *notes, sep="\n", flush=True)
@@ -56,16 +64,17 @@ def _check_version(manifest: Manifest) -> None:
         raise Refusal("migrations_pending", "this backup is from an older version; upgrade on SQLite and back up again")
 
 
-def _check_keys(manifest: Manifest) -> None:
+def _check_keys(manifest: Manifest, old_keys: Sequence[str]) -> None:
     if sign(KEY_CHECK) != manifest.audit_key_check:
         raise Refusal("key_needed", "AUDIT_KEY is not the one that this backup's audit trail was signed with")
     try:
-        cipher().decrypt(manifest.credentials_key_check)
+        cipher(*old_keys).decrypt(manifest.credentials_key_check)
     except InvalidToken:
         # Losing this key must not cost everything else.
         warning = (
-            "the backup was made under another CREDENTIALS_KEY. "
-            "Venue credentials and second factors will not work until it is in CREDENTIALS_KEY_FALLBACKS"
+            f"the backup was made under another CREDENTIALS_KEY, which is {key_copies.whereabouts(manifest)}. "
+            "Venue keys and second factors are kept, but will not work until you run: "
+            "CREDENTIALS_KEY_FALLBACKS=THAT_KEY predmarket credentials reencrypt"
         )
         print(f"predmarket: warning: {warning}", file=sys.stderr)
 
