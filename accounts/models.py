@@ -107,6 +107,9 @@ class Membership(TenantOwned):
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     role = models.CharField(max_length=16, choices=Role)
     created_at = models.DateTimeField(default=timezone.now)
+    vouched_until = models.DateTimeField(
+        null=True, help_text="A second factor that was added by then counts in this team."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "user"], name="one_membership")]

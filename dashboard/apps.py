@@ -7,8 +7,4 @@ class DashboardConfig(AppConfig):
     name = "dashboard"
 
     def ready(self) -> None:
-        from allauth.account.signals import email_changed
-
-        from dashboard.auth.sign_in import record_new_address
-
-        email_changed.connect(record_new_address)
+        import dashboard.auth.account_changes  # noqa: F401

@@ -16,6 +16,7 @@ from accounts.models import Agent, ApiKey, Credential, Membership, Mode, Persona
 from accounts.oauth.connections import OAUTH_PREFIX, key_for_token
 from accounts.oauth.issuer import is_jwt, key_for_jwt
 from accounts.policies import policies_over
+from core import nonblocking
 from core.concurrency.caches import Recent
 from core.db.prepared import first, prepared
 from core.errors import Refusal
@@ -98,6 +99,10 @@ def authenticate(secret: str, mcp_url: str = "") -> Trader:
         _require_active(key)
         return Trader.of(key.agent, Actor.of(key.agent), key)
 
+    if secret.startswith(OAUTH_PREFIX):
+        # Never from the cache, so that an ended connection ends at once in every process.
+        nonblocking.about_to_block()
+        return look_up()
     return _traders.get((secret, mcp_url), look_up)
 
 

@@ -24,6 +24,7 @@ OAUTH_PREFIX = "pm_oauth_"
 SCOPE = "mcp"
 KEEP_UNUSED_CLIENTS_FOR = timedelta(days=7)
 CODE_IS_SWAPPED_WITHIN = timedelta(minutes=5)
+LAPSED = "Whoever connected this app has left, lost the role or changed their password."
 
 type Token = AccessToken | RefreshToken | Grant
 
@@ -40,20 +41,50 @@ def endpoint_of(url: str) -> tuple[str, str] | None:
 
 def connect(member: Membership, agent: Agent, client: Application) -> None:
     """Let a client act as an agent. The person's earlier consent ends, or its tokens would pass to this agent."""
-    require(member, Power.RUN_AGENTS)
     actor = Actor.of(member.user)
     with tenant_lock(member.tenant):
-        lock_clients([client.pk])
-        for earlier in _open().filter(member=member, client=client):
+        if not (current := Membership.objects.filter(pk=member.pk).first()):
+            raise Refusal("forbidden", "You are no longer on this team.")
+        require(current, Power.RUN_AGENTS)
+        for earlier in connections_of(member).filter(client=client):
             revoke_key(earlier.key, actor=actor, reason="The app was connected again.")
-        for token in _tokens(client, member):
-            token.delete()
+        _delete_tokens(client, member)
         key, _ = issue_key(agent, actor=actor)
         Connection.objects.create(
             tenant=member.tenant, key=key, client=client, member=member, password_digest=member.user.password_digest
         )
         data = {"hint": key.hint, "app": client.name, "client_id": client.client_id}
         trail.record(member.tenant, actor, "key.connected", agent=agent, subject=key.uid, data=data)
+
+
+def connections_of(member: Membership) -> QuerySet[Connection]:
+    return _open().filter(member=member).select_related("client").order_by("client")
+
+
+def end(connection: Connection, *, actor: Actor, reason: str) -> None:
+    """End a connection for good: its key, its tokens and any code that has not been redeemed."""
+    with tenant_lock(connection.tenant):
+        # Once it has ended, the same person's and client's tokens may be a later connection's.
+        if current := _open().filter(pk=connection.pk).first():
+            revoke_key(current.key, actor=actor, reason=reason)
+            if current.member:
+                _delete_tokens(current.client, current.member)
+
+
+def end_lapsed(member: Membership, *, actor: Actor) -> None:
+    """End the connections that a change to a person has stopped, so that undoing the change revives none."""
+    with tenant_lock(member.tenant):
+        for connection in connections_of(member):
+            if connection.has_lapsed:
+                end(connection, actor=actor, reason=LAPSED)
+
+
+def end_if_tokenless(connection: Connection) -> None:
+    with tenant_lock(connection.tenant):
+        # Or a code could be swapped between two of the reads, and both be missed.
+        lock_clients([connection.client_id])
+        if connection.member and not _tokens(connection.client, connection.member):
+            end(connection, actor=SYSTEM, reason="The app's tokens were revoked or have expired.")
 
 
 def lock_clients(pks: list[int]) -> None:
@@ -86,15 +117,20 @@ def forget_ended() -> None:
     forget(Application.objects.filter(connections=None, created__lt=timezone.now() - KEEP_UNUSED_CLIENTS_FOR))
     with scopes_disabled():
         for connection in _open().filter(key__created_at__lt=timezone.now() - CODE_IS_SWAPPED_WITHIN):
-            if connection.has_lapsed or not connection.member:
-                reason = "Whoever connected this app has left, lost the role or changed their password."
-                revoke_key(connection.key, actor=SYSTEM, reason=reason)
-            elif not _tokens(connection.client, connection.member):
-                revoke_key(connection.key, actor=SYSTEM, reason="The app's tokens were revoked or have expired.")
+            if connection.has_lapsed:
+                end(connection, actor=SYSTEM, reason=LAPSED)
+            else:
+                end_if_tokenless(connection)
 
 
 def _open() -> QuerySet[Connection]:
     return Connection.objects.filter(key__revoked_at=None).select_related("key__agent__tenant", "member__user")
+
+
+def _delete_tokens(client: Application, member: Membership) -> None:
+    lock_clients([client.pk])
+    for token in _tokens(client, member):
+        token.delete()
 
 
 def _tokens(client: Application, member: Membership) -> list[Any]:

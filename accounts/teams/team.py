@@ -1,5 +1,6 @@
 """Who belongs to a tenant, and how they come and go."""
 
+from collections.abc import Container
 from datetime import timedelta
 
 from django.core.exceptions import ValidationError
@@ -10,9 +11,11 @@ from django_scopes import scopes_disabled
 
 from accounts.actors import COMMAND_LINE, Actor
 from accounts.audit import trail
-from accounts.auth.keys import digest, new_secret
+from accounts.auth.keys import digest, new_secret, revoke_key
+from accounts.auth.shown_keys import keys_shown_to
 from accounts.locks import tenant_lock
-from accounts.models import Invitation, Membership, Role, Tenant, User
+from accounts.models import ApiKey, Invitation, Membership, Role, Tenant, User
+from accounts.oauth.connections import connections_of, end, end_lapsed
 from core.errors import Refusal, invalid
 
 INVITATIONS_LAST = timedelta(days=7)
@@ -36,15 +39,24 @@ def change_role(member: Membership, role: str, *, actor: Actor) -> None:
             Membership.objects.filter(pk=member.pk).update(role=role)
             trail.record(member.tenant, actor, "member.role_changed", subject=member.user.email, data=data)
             _withdraw_invitations_by(member, actor)
+            end_lapsed(member, actor=actor)
 
 
-def remove_member(member: Membership, *, actor: Actor) -> None:
-    """Remove a member, with their tokens."""
+def remove_member(member: Membership, *, actor: Actor, keep: Container[str] = ()) -> list[ApiKey]:
+    """Remove a member, with their tokens and connections. Revoke and return the keys they were shown, but `keep`."""
     with tenant_lock(member.tenant):
         _keep_an_owner(member)
-        trail.record(member.tenant, actor, "member.removed", subject=member.user.email, data={"role": member.role})
+        shown = keys_shown_to(member)
+        data = {"role": member.role, "kept_keys": [key.uid for key in shown if key.uid in keep]}
+        trail.record(member.tenant, actor, "member.removed", subject=member.user.email, data=data)
+        revoked = [key for key in shown if key.uid not in keep]
+        for key in revoked:
+            revoke_key(key, actor=actor, reason=f"It was shown to {member}, who was removed.")
+        for connection in connections_of(member):
+            end(connection, actor=actor, reason=f"It was connected by {member}, who was removed.")
         _withdraw_invitations_by(member, actor)
         member.delete()
+    return revoked
 
 
 def invite(tenant: Tenant, email: str, role: str, *, by: User | None = None) -> tuple[Invitation, str]:

@@ -4,16 +4,18 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextInputWidget
 
 from accounts.auth.keys import revoke_key
 from accounts.models import Agent, ApiKey, Policy
-from accounts.policies import LIMITS, change_limits, check_change, limits_of
+from accounts.policies import LIMITS, check_change, limits_of
 from core.errors import Refusal
 from dashboard.admin.base import ReadOnly
 from dashboard.admin.site import actor_of, form_page, site
+from dashboard.auth.limits import save_limits
 from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.agents import changed_limits, limit_fields, shown_limits
 from trading.enrolment import retire_agent
@@ -91,8 +93,11 @@ class PolicyAdmin(ReadOnly):
         return forms.modelform_factory(Policy, PolicyForm, fields=())
 
     def save_model(self, request: HttpRequest, obj: Policy, form: forms.BaseForm, change: bool) -> None:
-        require_fresh_sign_in(request)
-        change_limits(obj, changed_limits(form), actor=actor_of(request), reason=form.cleaned_data["reason"])
+        try:
+            save_limits(request, obj, changed_limits(form), form.cleaned_data["reason"])
+        except Refusal as refusal:
+            # Someone changed the same limit since the form was checked.
+            raise PermissionDenied(refusal.reason) from None
 
     def audit_subject(self, found: Policy) -> str:
         return found.agent.uid if found.agent else ""

@@ -1,5 +1,6 @@
 """Base classes of the admin's pages: read-only records, and records on which an officer decides."""
 
+from functools import partial
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -10,8 +11,11 @@ from unfold.admin import ModelAdmin
 
 from accounts.models import Membership
 from dashboard.admin.site import form_page, site
-from dashboard.auth.sign_in import require_fresh_sign_in
+from dashboard.auth.second_factor import lacks_second_factor, require_second_factor
 from dashboard.forms.base import Form
+
+# Nothing must slow these down.
+STOPPING = ("decline", "revoke")
 
 
 class ReadOnly(ModelAdmin):  # type: ignore[misc]
@@ -55,7 +59,7 @@ class ReadOnly(ModelAdmin):  # type: ignore[misc]
 
 
 class Decided(ReadOnly):
-    """An admin page on which an officer decides about a row, on fresh proof of who they are."""
+    """An admin page on which an officer decides about a row. Any decision but to stop takes a second factor."""
 
     template: str
 
@@ -81,7 +85,8 @@ class Decided(ReadOnly):
             decision = request.POST.get("decision", "")
             form = self.form_for(row, request.POST if posting else None, decision)
             if form.is_valid():
-                require_fresh_sign_in(request)
+                if decision not in STOPPING:
+                    require_second_factor(request, row.tenant)
                 with form.showing_refusals():
                     self.message_user(request, self.decide(row, officer, decision, form))
                     return redirect(request.path)
@@ -89,5 +94,5 @@ class Decided(ReadOnly):
                 errors, form = form.errors, self.form_for(row, request.POST, "")
                 form.errors.clear()
                 form.errors.update(errors)
-            page = form_page(request, self.template, str(row), opts=self.opts, form=form, **self.about(row, officer))
-            return page.render()
+            about = self.about(row, officer) | {"lacks_second_factor": partial(lacks_second_factor, request)}
+            return form_page(request, self.template, str(row), opts=self.opts, form=form, **about).render()

@@ -10,8 +10,10 @@ from django.shortcuts import redirect
 
 from dashboard.admin.base import ReadOnly
 from dashboard.admin.site import actor_of, form_page, site
+from dashboard.auth.second_factor import require_second_factor
 from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.halts import DeploymentHaltForm
+from trading.live.loosening import holds_back_money
 from trading.models import DeploymentHalt
 from trading.risk import halts
 
@@ -42,7 +44,10 @@ class DeploymentHaltAdmin(ReadOnly):
 
     @admin.action(description="Lift the selected halts")
     def lift(self, request: HttpRequest, selected: QuerySet[DeploymentHalt]) -> None:
-        require_fresh_sign_in(request)
+        if any(map(holds_back_money, selected)):
+            require_second_factor(request, None)
+        else:
+            require_fresh_sign_in(request)
         for halt in selected:
             halts.lift(halt, actor=actor_of(request))
         self.message_user(request, "Lifted. Halts that teams made themselves are still active.")

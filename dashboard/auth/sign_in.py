@@ -21,9 +21,7 @@ from django.core.mail import EmailMessage
 from django.core.mail.backends.base import BaseEmailBackend
 from django.http import HttpRequest, HttpResponse
 
-from accounts.actors import Actor
 from accounts.models import User
-from accounts.teams.people import record_for_person
 from trading.custody.cipher import cipher
 
 logger = logging.getLogger(__name__)
@@ -98,9 +96,3 @@ def sign_in(request: HttpRequest, user: User, then: str, *, method: str = "passw
     record_authentication(request, user, method=method)
     response: HttpResponse = perform_login(request, user, redirect_url=then)
     return response
-
-
-def record_new_address(user: User, from_email_address: EmailAddress | None, **_: Any) -> None:
-    """Record a changed email address, since the audit trail names people by it."""
-    before = from_email_address.email if from_email_address else ""
-    record_for_person(user, Actor.of(user), "member.email_changed", {"from": before, "to": user.email})

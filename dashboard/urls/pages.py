@@ -45,6 +45,7 @@ tenant_pages = [
     path("team/invite/", members.invite, name="invite"),
     path("team/invitations/<slug:invitation_uid>/withdraw/", members.withdraw, name="invitation-withdraw"),
     path("team/members/<int:member_id>/", members.change, name="member"),
+    path("team/members/<int:member_id>/vouch/", members.vouch, name="member-vouch"),
     path("settings/", settings.show, name="settings"),
     path("settings/name/", settings.rename, name="rename"),
     path("settings/tokens/new/", settings.create_token, name="token-new"),

@@ -6,9 +6,12 @@ from django.shortcuts import get_object_or_404
 
 from accounts import alerts
 from accounts.models import Alert, Mode, Policy
-from accounts.policies import LIMITS, change_limits
+from accounts.policies import LIMITS
 from accounts.teams.roles import Power
 from core import clock
+from dashboard.auth.limits import save_limits
+from dashboard.auth.second_factor import require_second_factor
+from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.agents import LimitsForm, changed_limits
 from dashboard.forms.base import ReasonForm
 from dashboard.forms.halts import HaltForm
@@ -17,6 +20,7 @@ from mcp_gateway.tools.account import limit_reports
 from trading.accounting.history import accounts, all_orders
 from trading.accounting.loading import load_portfolios
 from trading.engine.usage import LimitUsage
+from trading.live.loosening import holds_back_money
 from trading.models import Grant, Halt
 from trading.models.states import OrderStatus
 from trading.risk import halts
@@ -61,10 +65,14 @@ def halt(visit: Visit) -> HttpResponse:
     return visit.render("halt", form=form)
 
 
-@page(Power.OVERSEE, methods="GET POST", fresh=True)
+@page(Power.OVERSEE, methods="GET POST")
 def lift(visit: Visit, halt_uid: str) -> HttpResponse:
     active, form = get_object_or_404(Halt, uid=halt_uid), ReasonForm(visit.posted)
     if form.is_valid():
+        if holds_back_money(active):
+            require_second_factor(visit.request, visit.tenant)
+        else:
+            require_fresh_sign_in(visit.request)
         halts.lift(active, actor=visit.actor, reason=form.cleaned_data["reason"])
         messages.success(visit.request, "The halt is lifted. Orders that it cancelled stay cancelled.")
         return visit.redirect("risk")
@@ -79,13 +87,13 @@ def dismiss(visit: Visit) -> HttpResponse:
     return visit.redirect("risk")
 
 
-@page(Power.OVERSEE, methods="GET POST", fresh=True)
+@page(Power.OVERSEE, methods="GET POST")
 def limits(visit: Visit, mode: str = Mode.PAPER, uid: str | None = None) -> HttpResponse:
     policy = get_object_or_404(Policy, agent__uid=uid, mode=mode)
     form = LimitsForm(visit.posted, policy)
     if form.is_valid():
         with form.showing_refusals():
-            change_limits(policy, changed_limits(form), actor=visit.actor, reason=form.cleaned_data["reason"])
+            save_limits(visit.request, policy, changed_limits(form), form.cleaned_data["reason"])
             messages.success(visit.request, "Limits saved. They apply from the next order.")
             return (
                 visit.redirect("agent" if mode == Mode.PAPER else "agent-live", uid) if uid else visit.redirect("risk")

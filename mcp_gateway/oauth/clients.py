@@ -10,15 +10,16 @@ from django.core.exceptions import BadRequest, SuspiciousOperation, ValidationEr
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.http.multipartparser import MultiPartParserError
 from django.views.decorators.csrf import csrf_exempt
-from oauth2_provider.models import Application, Grant, RefreshToken
+from oauth2_provider.models import AccessToken, Application, Grant, RefreshToken
 from oauth2_provider.views import RevokeTokenView, TokenView
 from pydantic import AfterValidator, BaseModel, Field
 from pydantic import ValidationError as BadMetadata
 
 from accounts import rate_limits
+from accounts.actors import SYSTEM
 from accounts.auth.callers import network_of
 from accounts.auth.keys import digest
-from accounts.oauth.connections import SCOPE, lock_clients
+from accounts.oauth.connections import SCOPE, connection_for, end, end_if_tokenless, lock_clients
 from core.db.transactions import write_transaction
 from core.text import one_line
 
@@ -99,13 +100,30 @@ def token(request: HttpRequest) -> HttpResponse:
         return _error("invalid_request", problem)
     if request.POST.get("grant_type") not in GRANT_TYPES:
         return _error("unsupported_grant_type", f"Send a form whose grant_type is {' or '.join(GRANT_TYPES)}.")
-    return _by_the_toolkit(request, TokenView.as_view())
+    response = _by_the_toolkit(request, TokenView.as_view())
+    if response.status_code != 200:
+        # A refresh token that is used twice takes its connection's other tokens with it.
+        used = RefreshToken.objects.filter(token_checksum=digest(request.POST.get("refresh_token", ""))).first()
+        if used and (connection := connection_for(used)):
+            end_if_tokenless(connection)
+    return response
 
 
 def revoke(request: HttpRequest) -> HttpResponse:
     if problem := _form_problem(request):
         return _error("invalid_request", problem)
-    return _by_the_toolkit(request, RevokeTokenView.as_view())
+    checksum = digest(request.POST.get("token", ""))
+    working = (
+        AccessToken.objects.filter(token_checksum=checksum),
+        RefreshToken.objects.filter(token_checksum=checksum, revoked=None),
+    )
+    connections = [connection_for(token) for tokens in working for token in tokens]
+    response = _by_the_toolkit(request, RevokeTokenView.as_view())
+    # Revoking either token ends the whole connection, as RFC 7009 allows.
+    if not any(tokens.all().exists() for tokens in working):
+        for connection in filter(None, connections):
+            end(connection, actor=SYSTEM, reason="The app revoked its token.")
+    return response
 
 
 def _form_problem(request: HttpRequest) -> str | None:

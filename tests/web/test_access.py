@@ -43,7 +43,9 @@ PAGES = {
         for key in ("overview", "agent", "agent-progress", "orders", "markets", "market", "opportunities")
     },
     **{key: {"GET": MEMBERS} for key in ("audit", "audit-status", "audit-export", "team", "settings")},
-    **{key: {"POST": OWNER} for key in ("invite", "invitation-withdraw", "member", "rename")},
+    **{key: {"POST": OWNER} for key in ("invite", "invitation-withdraw", "rename")},
+    "member": form(OWNER),
+    "member-vouch": form(OFFICERS),
     "venues": {"GET": MEMBERS},
     "x-token": form(OFFICERS),
     "venue-enter": form(OFFICERS),
@@ -223,6 +225,7 @@ def world(venues, tenant, other_tenant, config):
         withdrawal = withdrawals.declare("polymarket", Decimal(5), people["owner"].member)
     bot.live(market, size=10)
     halt = halts.halt(tenant, "reduce_only", actor=COMMAND_LINE, agent=bot.agent, mode="live")
+    paper_halt = halts.halt(tenant, "reduce_only", actor=COMMAND_LINE, agent=bot.agent, mode="paper")
     halts.halt_deployment("reduce_only", actor=COMMAND_LINE, mode="live")
     health.note_skipped("polymarket", "market", {"1": "price: it is not a number"})
     invitation, _ = invite(tenant, "invitee@example.com", "viewer")
@@ -255,7 +258,8 @@ def world(venues, tenant, other_tenant, config):
             **{"slug": "acme", "venue": "polymarket", "market_id": market.id, "order_id": order_id, "extension": "csv"},
             **{"invitation_uid": invitation.uid, "member_id": people["viewer"].member.pk, "user_id": 1},
             **{"token_uid": people["owner"].token.uid, "app_label": "accounts", "name": "paper-trading"},
-            **{"halt_uid": halt.uid, "halt_id": halt.uid, "alert_id": alert_id, "mode": "paper", "grant_id": grant.uid},
+            **{"halt_uid": halt.uid, "halt_id": paper_halt.uid, "alert_id": alert_id},
+            **{"mode": "paper", "grant_id": grant.uid},
             **{"usage_uid": tenant.uid, "withdrawal_id": withdrawal.uid},
         },
     )

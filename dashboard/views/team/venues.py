@@ -9,7 +9,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from accounts.teams.roles import Power
 from core.errors import Refusal
 from core.vocabulary import Venue
-from dashboard.auth.sign_in import require_fresh_sign_in
+from dashboard.auth.second_factor import require_second_factor
 from dashboard.forms.base import ReasonForm
 from dashboard.forms.venues import CredentialForm, WithdrawalForm
 from dashboard.views.base import Visit, page
@@ -44,7 +44,7 @@ def enter(visit: Visit, venue: str) -> HttpResponse:
     if venue not in visit.view.venues or not (live := entry_of(venue).live):
         raise Http404
     try:
-        require_fresh_sign_in(visit.request)
+        require_second_factor(visit.request, visit.tenant)
     except ReauthenticationRequired:
         if visit.posted is None:
             raise

@@ -16,6 +16,7 @@ from mcp_gateway.calls.arguments import AnyCase, Arguments
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.openapi import documented
 from mcp_gateway.rest.routes.agents import Reasoned, agent_by_id
+from trading.live.loosening import tighten_limits
 
 
 class Limits(BaseModel):
@@ -41,9 +42,8 @@ class PolicyEndpoint(Endpoint):
         self._policy(agent_id, Mode.PAPER)
         arguments = LimitsArguments.read(self.query() | body if isinstance(body := self.body(), dict) else body)
         policy = self._policy(agent_id, arguments.mode)
-        return self._report(
-            change_limits(policy, arguments.limits, actor=Actor.of(member.user), reason=arguments.reason)
-        )
+        change = tighten_limits if policy.mode == Mode.LIVE else change_limits
+        return self._report(change(policy, arguments.limits, actor=Actor.of(member.user), reason=arguments.reason))
 
     def _policy(self, agent_id: str | None, mode: Mode) -> Policy:
         if policy := Policy.objects.filter(agent=agent_by_id(agent_id) if agent_id else None, mode=mode).first():
@@ -73,4 +73,5 @@ class TenantLimits(PolicyEndpoint):
 
     @documented("tenant_limits_change", "limits", Limits, body=LimitsArguments)
     def patch(self, request: Request) -> Response:
+        """Live limits can only be tightened here. A person loosens them in the dashboard."""
         return self.change(None)

@@ -11,6 +11,7 @@ from accounts import alerts
 from accounts.actors import Actor
 from accounts.models import Alert, Mode
 from accounts.teams.roles import Power
+from core.errors import Refusal
 from mcp_gateway.calls.arguments import AnyCase, Text, Venue
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.openapi import documented
@@ -63,9 +64,12 @@ class Halts(Endpoint):
 class Lift(Endpoint):
     @documented("halts_lift", "halts", HaltProgress, body=Reasoned)
     def post(self, request: Request, halt_id: str) -> Response:
+        """Only a halt of paper trading alone. A person lifts any other in the dashboard."""
         member, halt = self.person(Power.OVERSEE), Halt.objects.filter(uid=halt_id).first()
         if halt is None:
             raise not_found("such halt of this tenant's")
+        if halt.mode != Mode.PAPER:
+            raise Refusal("forbidden", "This halt covers live trading, so no token lifts it. Lift it under Risk.")
         halts.lift(halt, actor=Actor.of(member.user), reason=Reasoned.read(self.body()).reason)
         return respond(_progress(halt))
 
