@@ -10,6 +10,7 @@ from django.conf import settings
 from core.db.transactions import release_connection
 from core.errors import Refusal
 from predmarket.asgi import create_app
+from predmarket.http_protocol import TimedProtocol
 from predmarket.jobs.worker import embedded_worker
 
 # Enough for a live order whose venue does not answer: 10 s to send it, and 10 s to look for it.
@@ -29,8 +30,14 @@ def listen() -> socket.socket:
         raise Refusal("cannot_listen", f"cannot listen on {host}:{port}: {problem}. Try --port or --host.") from None
 
 
+def configure() -> uvicorn.Config:
+    return uvicorn.Config(
+        create_app(), http=TimedProtocol, log_config=None, access_log=False, timeout_graceful_shutdown=DRAIN_SECONDS
+    )
+
+
 def serve(listener: socket.socket, *, worker: bool) -> None:
-    config = uvicorn.Config(create_app(), log_config=None, access_log=False, timeout_graceful_shutdown=DRAIN_SECONDS)
+    config = configure()
     release_connection()
     # Or each full collection would stop all calls to walk through every loaded module.
     gc.freeze()

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 import uvicorn
 from django.db import connection
 
-from predmarket.asgi import create_app
+from predmarket.server import configure
 from tests.system.deployment import eventually
 
 
 @contextmanager
 def serving():
-    server = uvicorn.Server(uvicorn.Config(create_app(), log_config=None, access_log=False))
+    server = uvicorn.Server(configure())
     with socket.create_server(("127.0.0.1", 0), backlog=256) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
