@@ -16,13 +16,22 @@ from core.db.transactions import LockTimeout, release_connection, writing
 # How long the work of a process that has died stays undone.
 LEASE_SECONDS = 8
 RENEW_EVERY_SECONDS = 2.0
+# A renewal less far ahead than this may have been made while the taker waited for the database.
+STEP_MICROSECONDS = 30_000_000
 
+# A lease that was renewed in the future is from before the clock was set back, and has lapsed.
 _TAKE = """
-    INSERT INTO accounts_lease AS old (name, holder, expires_at) VALUES (%(name)s, %(holder)s, %(until)s)
-    ON CONFLICT (name) DO UPDATE SET holder = %(holder)s, expires_at = %(until)s WHERE old.expires_at <= %(now)s
+    INSERT INTO accounts_lease AS old (name, holder, expires_at, renewed_at)
+    VALUES (%(name)s, %(holder)s, %(until)s, %(now)s)
+    ON CONFLICT (name) DO UPDATE SET holder = %(holder)s, expires_at = %(until)s, renewed_at = %(now)s
+    WHERE old.expires_at <= %(now)s OR old.renewed_at > %(future)s
     RETURNING 1
 """
-_EXTEND = "UPDATE accounts_lease SET expires_at = %(until)s WHERE name = %(name)s AND holder = %(holder)s RETURNING 1"
+_EXTEND = """
+    UPDATE accounts_lease SET expires_at = %(until)s, renewed_at = %(now)s
+    WHERE name = %(name)s AND holder = %(holder)s RETURNING 1
+"""
+_RELEASE = "UPDATE accounts_lease SET expires_at = 0 WHERE name = %(name)s AND holder = %(holder)s RETURNING 1"
 _IS_HELD = "SELECT 1 FROM accounts_lease WHERE name = %(name)s AND holder = %(holder)s"
 
 _running_here: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -35,7 +44,8 @@ class LeaseLost(Exception):
 class HeldLease:
     def __init__(self, name: str, seconds: float) -> None:
         self._row, self._seconds = {"name": name, "holder": uuid.uuid4().hex}, seconds
-        self._sure_until = 0
+        # When it is certain that nobody else has taken it.
+        self._sure = range(0)
 
     def take(self) -> bool:
         return self._write(_TAKE, self._seconds)
@@ -45,19 +55,19 @@ class HeldLease:
         return self._write(_EXTEND, self._seconds)
 
     def release(self) -> None:
-        self._write(_EXTEND, 0)
+        self._write(_RELEASE, 0)
 
     def guard(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
         """Run an SQL statement only while no other holder has the lease. Once it has lapsed, that takes a read."""
-        if _now() >= self._sure_until and sql != _IS_HELD and not read_rows(_IS_HELD, self._row):
+        if _now() not in self._sure and sql != _IS_HELD and not read_rows(_IS_HELD, self._row):
             raise LeaseLost(f"{self._row['name']} was taken over by another process")
         return execute(sql, *rest)
 
     def _write(self, sql: str, seconds: float) -> bool:
         with writing():
             until = (now := _now()) + int(seconds * 1_000_000)
-            held = bool(read_rows(sql, self._row | {"now": now, "until": until}))
-        self._sure_until = until if held else 0
+            held = bool(read_rows(sql, self._row | {"now": now, "until": until, "future": now + STEP_MICROSECONDS}))
+        self._sure = range(now, until if held else now)
         return held
 
 
@@ -82,7 +92,6 @@ def exclusively(name: str) -> Iterator[bool]:
     """Yield whether this is the only thread, of any process, doing the named work. It may take any time.
 
     If the lease is lost, as after a long stall, each further SQL statement of this thread raises `LeaseLost`.
-    That stops its reads from the venues too, since each first draws on a rate limit.
     """
     with ExitStack() as stack:
         # First here, which holds even while the database is too slow to renew a lease.

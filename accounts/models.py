@@ -275,6 +275,7 @@ class RateLimit(models.Model):
 
     name = models.CharField(max_length=120, primary_key=True)
     free_at = models.BigIntegerField(db_index=True)
+    reserved_at = models.BigIntegerField(db_default=0)
 
 
 class Lease(models.Model):
@@ -283,3 +284,4 @@ class Lease(models.Model):
     name = models.CharField(max_length=120, primary_key=True)
     holder = models.CharField(max_length=32)
     expires_at = models.BigIntegerField(help_text="In microseconds since 1970.")
+    renewed_at = models.BigIntegerField(db_default=0)

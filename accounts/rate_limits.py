@@ -12,12 +12,15 @@ from core.db.sql import read_rows
 from core.db.transactions import writing
 
 MICROSECONDS = 1_000_000
+# A row less far ahead than this may have been written while this statement waited for its lock.
+STEP_SECONDS = 2
 
+# A row that was last written in the future is from before the clock was set back, and starts afresh.
 _RESERVE = """
-    INSERT INTO accounts_ratelimit AS old (name, free_at) VALUES (%(name)s, %(first)s)
-    ON CONFLICT (name) DO UPDATE
-    SET free_at = CASE WHEN old.free_at > %(now)s THEN old.free_at + %(length)s ELSE %(first)s END
-    WHERE old.free_at <= %(latest)s
+    INSERT INTO accounts_ratelimit AS old (name, free_at, reserved_at) VALUES (%(name)s, %(first)s, %(now)s)
+    ON CONFLICT (name) DO UPDATE SET reserved_at = %(now)s, free_at = CASE
+        WHEN old.free_at > %(now)s AND old.reserved_at <= %(future)s THEN old.free_at + %(length)s ELSE %(first)s END
+    WHERE old.free_at <= %(latest)s OR old.reserved_at > %(future)s
     RETURNING free_at
 """
 
@@ -36,7 +39,7 @@ def reserve(name: str, seconds: float, *, within: float = 0) -> float | None:
         now = _now()
         latest = now + int(within * MICROSECONDS)
         slot = {"name": name, "now": now, "length": length, "first": now + length, "latest": latest}
-        rows = read_rows(_RESERVE, slot)
+        rows = read_rows(_RESERVE, slot | {"future": now + STEP_SECONDS * MICROSECONDS})
     return (rows[0][0] - length - now) / MICROSECONDS if rows else None
 
 

@@ -3,8 +3,12 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Protocol
+
+# Hosts' clocks may differ by this much. A clock that moves by more has been stepped.
+SKEW = timedelta(seconds=1)
+_SKEW_SECONDS = SKEW.total_seconds()
 
 
 class Clock(Protocol):
@@ -18,8 +22,26 @@ class SystemClock:
         return datetime.now(UTC)
 
     def sleep_until(self, moment: datetime) -> None:
-        while (remaining := (moment - self.now()).total_seconds()) > 0:
-            time.sleep(remaining)
+        # Once, or a step back meanwhile would be waited out.
+        time.sleep(max((moment - self.now()).total_seconds(), 0))
+
+
+class StepWatch:
+    """Notices that the system's clock has been set back, by comparing it with the monotonic one."""
+
+    def __init__(self) -> None:
+        self._offset = time.time() - time.monotonic()
+
+    def set_back_by(self) -> timedelta | None:
+        """How far, since the last step that was forgotten."""
+        offset = time.time() - time.monotonic()
+        if self._offset - offset > _SKEW_SECONDS:
+            return timedelta(seconds=self._offset - offset)
+        self._offset = offset
+        return None
+
+    def forget(self, step: timedelta) -> None:
+        self._offset -= step.total_seconds()
 
 
 _clock: Clock = SystemClock()
@@ -27,6 +49,11 @@ _clock: Clock = SystemClock()
 
 def now() -> datetime:
     return _clock.now()
+
+
+def latest() -> datetime:
+    """The latest date that anything read can have. One that is later is from before a step back, and of unknown age."""
+    return _clock.now() + SKEW
 
 
 def sleep_until(moment: datetime) -> None:

@@ -18,7 +18,8 @@ from markets.catalogue.store import set_status
 from markets.models import Market
 from markets.pricing.terms import Terms
 from markets.venues import adapter_for
-from markets.venues.http import ORDER, VenueError
+from markets.venues.http import ORDER, Urgency, VenueError
+from markets.venues.read_queue import read_queue
 
 
 class _ReadTerms(NamedTuple):
@@ -39,27 +40,28 @@ def _drop_terms(pks: Iterable[int], **_: object) -> None:
 cache.markets_changed.connect(_drop_terms)
 
 
-def current_terms(market: Market, not_before: datetime) -> Terms:
+def current_terms(market: Market, not_before: datetime, urgency: Urgency = ORDER) -> Terms:
     """The terms as the venue gave them at or after `not_before`. The catalogue can be minutes behind."""
     last = _last_terms.get(market.pk)
     if last and not_before < last.asked_at <= clock.now() and last.updated_at == market.updated_at:
         return last.terms
+    key = read_queue(market.venue).sharing_key(urgency), market.pk, market.updated_at
     try:
-        return _terms_reads.read((market.pk, market.updated_at), not_before, partial(_read_terms, market))
+        return _terms_reads.read(key, not_before, partial(_read_terms, market, urgency))
     except VenueError as error:
         raise Refusal("venue_unavailable", f"Nothing was placed: {error}.", retryable=error.retryable) from error
 
 
-def _read_terms(market: Market) -> Terms:
+def _read_terms(market: Market, urgency: Urgency) -> Terms:
     asked_at = clock.now()
-    terms = adapter_for(market.venue, ORDER).current_terms(market, market.terms(asked_at))
+    terms = adapter_for(market.venue, urgency).current_terms(market, market.terms(asked_at))
     if terms.status != market.status:
         set_status([market.pk], terms.status)
     _last_terms.put(market.pk, _ReadTerms(terms, asked_at, market.updated_at))
     return terms
 
 
-def current_book(market: Market, not_before: datetime) -> SeenBook:
+def current_book(market: Market, not_before: datetime, urgency: Urgency = ORDER) -> SeenBook:
     """The book as the venue showed it at or after `not_before`. The market is watched from then on.
 
     Unless a stream or another read has confirmed it since then, it is read with those of the venue's other orders.
@@ -68,7 +70,7 @@ def current_book(market: Market, not_before: datetime) -> SeenBook:
     if not (book and not_before < book.as_of <= clock.now()):
         book = None
         with suppress(VenueError):
-            book = fetch_together([market], ORDER).get(market.pk)
+            book = fetch_together([market], urgency).get(market.pk)
     if book is None or book.as_of < not_before:
         check_readable(market)
         raise stale_book()

@@ -1,5 +1,6 @@
 """When the catalogue is read and related: each part when it is due, for the worker, or all at once, for `sync`."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -84,13 +85,13 @@ def _has_elapsed(interval: timedelta, since: datetime | None) -> bool:
 
 def relating_is_due() -> bool:
     """After a catalogue pass, a person's decision, or a first call for a dormant market."""
-    related_up_to, rested_at = cache.get("related", (None, None))
-    return _news() != related_up_to or (clock.now() >= rested_at and has_unpaired_watched())
+    related_up_to, finished, rest = cache.get("last-related", (None, None, None))
+    return _news() != related_up_to or (_has_elapsed(rest, finished) and has_unpaired_watched())
 
 
 def relate(scan: Callable[[], None]) -> None:
     """Pair and group markets, and `scan` the groups: first the most traded, because the rest may take minutes."""
-    news, started = _news(), clock.now()
+    news, started = _news(), time.monotonic()
     states = map(health.state_of, enabled_venues())
     loading = any(not (state.catalogue_at or state.catalogue_failure) for state in states)
     if pair_markets(busiest=BUSIEST_MARKETS) >= BUSIEST_MARKETS / 2 and not loading:
@@ -100,8 +101,8 @@ def relate(scan: Callable[[], None]) -> None:
         pair_markets()
     regroup()
     # Callers can wake one market after another, and each time the index is loaded anew.
-    finished = clock.now()
-    cache.set("related", (news, finished + REST_PER_WORK * (finished - started)), timeout=None)
+    rest = timedelta(seconds=REST_PER_WORK * (time.monotonic() - started))
+    cache.set("last-related", (news, clock.now(), rest), timeout=None)
     scan()
 
 

@@ -25,3 +25,4 @@ app.config_from_object("django.conf:settings", namespace="CELERY")
 queues = [Queue(name, routing_key=name) for name in schedule.QUEUES]
 app.add_defaults(lambda: {"task_queues": queues, "task_default_queue": schedule.BACKGROUND})
 app.autodiscover_tasks()
+app.autodiscover_tasks(["predmarket.jobs"])

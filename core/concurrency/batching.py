@@ -25,13 +25,16 @@ class Batcher[Item, Result]:
         self._previous: Future[Result] | None = None
         self._thread = ThreadPoolExecutor(1, "batch")
 
-    def add(self, item: Item, *, overlap_after: float | None = None) -> Result:
-        """Wait for the item's batch, which starts once the previous one ends or `overlap_after` seconds pass."""
+    def add(self, item: Item, *, overlap_after: float | None = None, gate: Callable[[], None] = lambda: None) -> Result:
+        """Wait for the item's batch, which starts once the previous one ends or `overlap_after` seconds pass.
+
+        The batch then goes on gathering until its first caller's `gate` returns.
+        """
         if connection.in_atomic_block:
             return self._handle([item])
         outcome, is_first = self._join(item)
         if is_first:
-            self._run(overlap_after)
+            self._run(overlap_after, gate)
         else:
             release_connection()
         return outcome.result()
@@ -71,14 +74,18 @@ class Batcher[Item, Result]:
         self._run(None)
         close_old_connections()
 
-    def _run(self, overlap_after: float | None) -> None:
+    def _run(self, overlap_after: float | None, gate: Callable[[], None] = lambda: None) -> None:
         if self._previous and not self._previous.done():
             release_connection()
             wait([self._previous], overlap_after)
-        with self._guard:
-            items, outcome = self._items, self._outcome
-            self._items, self._outcome, self._previous = [], Future(), outcome
+        # Only this batch's first caller replaces it.
+        outcome = self._outcome
         try:
+            try:
+                gate()
+            finally:
+                with self._guard:
+                    items, self._items, self._outcome, self._previous = self._items, [], Future(), outcome
             outcome.set_result(self._handle(items))
         except BaseException as error:
             outcome.set_exception(error)

@@ -21,7 +21,7 @@ MOMENT = timedelta(seconds=0.25)
 type Stamp = tuple[float, int]
 
 _caches: WeakSet["Cache[Any, Any]"] = WeakSet()
-_changes = count()
+_changes, _steps = count(), clock.StepWatch()
 _ANY_TIME = datetime.min.replace(tzinfo=UTC)
 
 
@@ -87,6 +87,10 @@ class Recent[Result]:
 
     def stamp(self) -> Stamp:
         """A value that differs once the period ends or `expire` takes effect."""
+        if step := _steps.set_back_by():
+            # Or what was kept in a period that now comes again would pass for new.
+            _steps.forget(step)
+            clear_all()
         return clock.now().timestamp() // self._seconds, self._change
 
     def get(self, key: Hashable, read: Callable[[], Result]) -> Result:

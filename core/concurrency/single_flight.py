@@ -30,7 +30,7 @@ class SingleFlight[Result]:
             queue = self._queues.setdefault(key, _Queue())
         # The read that is waited for has time limits of its own.
         with holding(queue.lock, time_limit=False):
-            if queue.last is None or queue.last[0] < not_before:
+            if queue.last is None or not not_before <= queue.last[0] <= clock.latest():
                 queue.last = clock.now(), Future()
                 try:
                     queue.last[1].set_result(fetch())

@@ -40,12 +40,14 @@ def poll_watched(venue: Venue, *, everything: bool = False) -> None:
 
 def unread_watched(venue: str) -> list[Market]:
     now = clock.now()
-    return _unread_watched(venue, now, now - (STREAMED_WITHIN if settings.CONFIG.socket_url(venue) else POLLED_WITHIN))
+    within = STREAMED_WITHIN if settings.CONFIG.socket_url(venue) else POLLED_WITHIN
+    return _unread_watched(venue, now, now - within, clock.latest())
 
 
 @prepared
-def _unread_watched(venue: str, now: datetime, not_before: datetime) -> QuerySet[Market]:
-    unread = watched_markets(venue, now).filter(Q(book=None) | Q(book__as_of__lt=not_before))
+def _unread_watched(venue: str, now: datetime, not_before: datetime, latest: datetime) -> QuerySet[Market]:
+    old = Q(book=None) | Q(book__as_of__lt=not_before) | Q(book__as_of__gt=latest)
+    unread = watched_markets(venue, now).filter(old)
     return unread.order_by(F("book__as_of").asc(nulls_first=True)).only(*BOOK_KEYS)
 
 
@@ -55,5 +57,6 @@ def poll_busy(venue: Venue) -> None:
         unindexed_equal("market__venue", venue), unindexed_equal("market__status", Status.OPEN)
     )
     busiest = listed.order_by("-volume_24h_usd", "-volume_usd").values("pk")[:BUSY_COUNT]
-    unread = Market.objects.filter(pk__in=busiest).exclude(book__as_of__gte=clock.now() - BUSY_EVERY / 2)
+    fresh = clock.now() - BUSY_EVERY / 2, clock.latest()
+    unread = Market.objects.filter(pk__in=busiest).exclude(book__as_of__range=fresh)
     read_books(list(unread.only(*BOOK_KEYS)), BACKGROUND)

@@ -40,13 +40,14 @@ class SeenQuote:
 
 
 def seen_books(markets: Sequence[Market], view: View, *, refresh: bool = True) -> dict[int, SeenBook]:
-    """The books that this view may show. A market that has none is left out."""
+    """The books that this view may show. A market that has none, or one of unknown age, is left out."""
     now, pks = clock.now(), [market.pk for market in markets]
     if refresh:
         watch(pks)
     # With a moment to spare, so that it is still fresh when the reply leaves.
     current = cached_books_since(markets, now - FRESH_FOR + MOMENT, REQUEST) if refresh else load_books(pks)
-    cutoff = view.cutoff(now)
+    cutoff, latest = view.cutoff(now), clock.latest()
+    current = {pk: book for pk, book in current.items() if book.as_of <= latest}
     if cutoff is None:
         return {
             pk: SeenBook(row.levels, row.as_of, row.as_of < now - (FRESH_FOR if refresh else POLLED_WITHIN))
@@ -63,7 +64,7 @@ def require_books(markets: Sequence[Market], view: View) -> dict[int, SeenBook]:
     for market in markets:
         if market.pk not in seen:
             nonblocking.about_to_block()
-            if view.delay and (book := Book.objects.filter(pk=market.pk).first()):
+            if view.delay and (book := Book.objects.filter(pk=market.pk, as_of__lte=clock.latest()).first()):
                 first = PastBook.objects.filter(market=market).order_by("replaced_at").first() or book
                 raise pending(view, first.since)
             check_readable(market)
@@ -108,9 +109,9 @@ def seen_quotes(markets: Sequence[Market], view: View) -> dict[int, SeenQuote]:
     cutoff = view.cutoff(clock.now())
     stored = seen_books(markets, view, refresh=False)
     listed_at = dict(_confirmed_at([market.pk for market in markets]))
-    quotes = {}
+    quotes, latest = {}, clock.latest()
     for market in markets:
-        candidates = list(_listed_quotes(market, listed_at.get(market.pk), cutoff))
+        candidates = [row for row in _listed_quotes(market, listed_at.get(market.pk), cutoff) if row.as_of <= latest]
         if (book := stored.get(market.pk)) and (book.levels.bids or book.levels.asks or not candidates):
             candidates.append(SeenQuote(book.levels.best_bid, book.levels.best_ask, book.as_of))
         if candidates:

@@ -1,7 +1,7 @@
 """Reading books from the venues, storing them, and marking markets as watched."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -32,7 +32,8 @@ from markets.cache import KnownBook, stored_books
 from markets.models import Book, Market, PastBook, Watch
 from markets.pricing.book import Level, OrderBook
 from markets.venues import adapter_for
-from markets.venues.http import ORDER, FormatChanged, Urgency, VenueError, read_interval
+from markets.venues.http import ORDER, FormatChanged, Urgency, VenueError
+from markets.venues.read_queue import read_queue
 
 WATCH_FOR = timedelta(minutes=5)
 # While a venue has yet to answer one batch of callers, the next gathers for at least this long.
@@ -86,8 +87,7 @@ def books_since(markets: Sequence[Market], not_before: datetime, urgency: Urgenc
     Where the venue fails, the last book stands, or none. Its `as_of` tells.
     """
     stored = {} if urgency is ORDER else stored_books([market.pk for market in markets])
-    due = [market for market in markets if market.pk not in stored or stored[market.pk].as_of < not_before]
-    if not due:
+    if not (due := _unread(markets, stored, not_before)):
         return stored
     read_books(due, urgency, not_before)
     return stored | stored_books([market.pk for market in due])
@@ -96,8 +96,7 @@ def books_since(markets: Sequence[Market], not_before: datetime, urgency: Urgenc
 def cached_books_since(markets: Sequence[Market], not_before: datetime, urgency: Urgency) -> dict[int, KnownBook]:
     """As `books_since`, through the market cache."""
     known = cache.books([market.pk for market in markets])
-    due = [market for market in markets if market.pk not in known or known[market.pk].as_of < not_before]
-    for wanted in _by_venue(due):
+    for wanted in _by_venue(_unread(markets, known, not_before)):
         with suppress(VenueError):
             known |= _reads.read(_key(wanted, urgency), not_before, partial(fetch_together, wanted, urgency))
     return known
@@ -114,19 +113,24 @@ def read_books(markets: Sequence[Market], urgency: Urgency, not_before: datetime
     return answered
 
 
+def _unread(markets: Sequence[Market], books: Mapping[int, Book | KnownBook], not_before: datetime) -> list[Market]:
+    latest = clock.latest()
+    return [each for each in markets if each.pk not in books or not not_before <= books[each.pk].as_of <= latest]
+
+
 def _by_venue(markets: Sequence[Market]) -> list[list[Market]]:
     return [[market for market in markets if market.venue == venue] for venue in {market.venue for market in markets}]
 
 
 def _key(markets: list[Market], urgency: Urgency) -> tuple[object, ...]:
-    return urgency, *(market.pk for market in markets)
+    return read_queue(markets[0].venue).sharing_key(urgency), *(market.pk for market in markets)
 
 
 def fetch_together(markets: list[Market], urgency: Urgency) -> dict[int, KnownBook]:
     """As `fetch_books`, in one request with the books that other callers are waiting for."""
     venue = markets[0].venue
-    # Sent any faster than the rate limit allows, batches would only queue there.
-    fetched = _batches(venue, urgency).add(markets, overlap_after=max(GATHER_SECONDS, read_interval(venue)))
+    with read_queue(venue).turn_for_batch(urgency) as wait_turn:
+        fetched = _batches(venue, urgency).add(markets, overlap_after=GATHER_SECONDS, gate=wait_turn)
     return {market.pk: fetched[market.pk] for market in markets if market.pk in fetched}
 
 
@@ -182,9 +186,11 @@ def store_sightings(sightings: dict[int, Sighting]) -> dict[int, datetime]:
         if missing := sorted(sightings.keys() - stored.keys()):
             Book.objects.bulk_create((_first(pk, sightings[pk], now) for pk in missing), ignore_conflicts=True)
             stored |= _lock(missing)
-        same = {pk: row.since for pk, row in stored.items() if row.sides == sides[pk]}
+        # From before the clock was set back: any read replaces them.
+        undated = {pk for pk, row in stored.items() if row.as_of > now + clock.SKEW}
+        same = {pk: row.since for pk, row in stored.items() if row.sides == sides[pk] and pk not in undated}
         # A slow reply must not replace the answer to a later request.
-        newer = {pk: sightings[pk] for pk, row in stored.items() if row.as_of < sightings[pk].as_of}
+        newer = {pk: sightings[pk] for pk, row in stored.items() if row.as_of < sightings[pk].as_of or pk in undated}
         write_rows(_CONFIRM, [(pk, moment(same[pk]), moment(newer[pk].as_of)) for pk in newer if pk in same])
         if changed := {pk: newer[pk].levels for pk in newer if pk not in same}:
             write_rows(_KEEP_PAST, [(pk, moment(now)) for pk in changed])

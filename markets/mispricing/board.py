@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from core import clock
 from core.amounts import ONE, ZERO, ratio, round_up
 from markets.mispricing.reports import (
     EXPLANATIONS,
@@ -61,7 +62,8 @@ class Board:
         return [offer for offer in offers if offer.asks]
 
     def fresh(self, offers: Iterable[Offer], not_before: datetime) -> list[Offer]:
-        return [offer for offer in offers if self.books[offer.contract.market].as_of >= not_before]
+        latest = clock.latest()
+        return [offer for offer in offers if not_before <= self.books[offer.contract.market].as_of <= latest]
 
     def near_miss(self, gap: Gap, not_before: datetime, min_edge: Decimal) -> NearMiss:
         if gap.flaw:

@@ -167,15 +167,18 @@ def _confirmed(rows: Sequence[Mispricing], not_before: datetime) -> dict[int, Op
     """Each row's report, confirmed with its venues if it is older than `not_before` or than a change to a market."""
     needed = {row.pk: max(not_before, _changed_at(subject_of(row))) for row in rows}
 
+    def is_current(row: Mispricing) -> bool:
+        return needed[row.pk] <= row.as_of <= clock.latest()
+
     def confirm_those_left() -> None:
         # Another caller may have confirmed some since they were read.
-        if left := [subject_of(row) for row in _rows(list(due)) if row.as_of < needed[row.pk]]:
+        if left := [subject_of(row) for row in _rows(list(due)) if not is_current(row)]:
             confirm(left, REQUEST)
 
-    if due := frozenset(row.pk for row in rows if row.as_of < needed[row.pk]):
+    if due := frozenset(row.pk for row in rows if not is_current(row)):
         _confirmations.read(due, max(needed[pk] for pk in due), confirm_those_left)
         rows = _rows(list(needed))
-    current = (row for row in rows if not row.miss and row.as_of >= needed[row.pk])
+    current = (row for row in rows if not row.miss and is_current(row))
     return dict.fromkeys(needed) | {row.pk: Opportunity.model_validate(row.report) for row in current}
 
 

@@ -35,7 +35,7 @@ class Connection:
     ) -> None:
         self._url, self._headers, self._new_keeper, self._on_data = url, headers, new_keeper, on_data
         self.keeper = new_keeper()
-        self._current_at = 0.0
+        self._current_at = self._heard_at = 0.0
 
     @property
     def as_of(self) -> datetime:
@@ -77,7 +77,10 @@ class Connection:
     async def _listen(self, socket: ClientConnection) -> NoReturn:
         while True:
             if self.keeper.receive(await socket.recv()):
-                self._current_at = max(self._current_at, time.time() - TRANSIT_SECONDS - socket.latency)
+                now, self._heard_at = time.time(), time.monotonic()
+                # It goes back only when the clock does.
+                earlier = self._current_at if self._current_at <= now else 0
+                self._current_at = max(earlier, now - TRANSIT_SECONDS - socket.latency)
                 self._on_data()
 
     async def _command(self, socket: ClientConnection) -> NoReturn:
@@ -87,8 +90,8 @@ class Connection:
             await asyncio.sleep(COMMANDS_EVERY_SECONDS)
 
     async def _keep_alive(self, socket: ClientConnection) -> NoReturn:
-        opened_at = time.time()
-        while time.time() - max(opened_at, self._current_at) < REOPEN_AFTER_SILENT_SECONDS:
+        opened_at = time.monotonic()
+        while time.monotonic() - max(opened_at, self._heard_at) < REOPEN_AFTER_SILENT_SECONDS:
             awaited = self.keeper.followed - self.keeper.books.keys()
             await asyncio.sleep(HEARTBEAT_SECONDS)
             # A snapshot can go missing like any other message.

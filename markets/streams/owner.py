@@ -72,10 +72,10 @@ def _own(venue: Venue, stopping: threading.Event) -> None:
 
 async def _stream_while_held(venue: Venue, held: HeldLease, stopping: threading.Event) -> None:
     async with asyncio.TaskGroup() as tasks:
-        stream, renewed_at = tasks.create_task(VenueStream(venue).run()), time.time()
+        stream, renewed_at = tasks.create_task(VenueStream(venue).run()), time.monotonic()
         while not stopping.is_set():
             await asyncio.sleep(0.5)
-            if (asked_at := time.time()) - renewed_at >= RENEW_EVERY_SECONDS:
+            if (asked_at := time.monotonic()) - renewed_at >= RENEW_EVERY_SECONDS:
                 if not await in_thread(held.renew):
                     break
                 renewed_at = asked_at

@@ -32,6 +32,18 @@ class Cost(NamedTuple):
 _empty_at = Cache[tuple[Hashable, str], float](10_000, seconds=600)
 
 
+def reserve_tokens(account: Hashable, cost: Cost, within: float) -> float | None:
+    """Take the tokens if they will be there within so many seconds. Returns the wait for them."""
+    bucket, key = cost.bucket, (account, cost.bucket.name)
+    with _empty_at.lock:
+        full_since = (now := time.monotonic()) - bucket.capacity / bucket.per_second
+        ready_at = max(_empty_at.get(key) or full_since, full_since) + cost.tokens / bucket.per_second
+        if ready_at - now > within:
+            return None
+        _empty_at.put(key, ready_at)
+    return max(ready_at - now, 0)
+
+
 @dataclass(frozen=True)
 class Allowance:
     account: Hashable
@@ -39,15 +51,7 @@ class Allowance:
     cost: Callable[[str, str, Any], Cost]
 
     def reserve(self, cost: Cost, within: float) -> float | None:
-        """Take the tokens if they will be there within so many seconds. Returns the wait for them."""
-        bucket, key = cost.bucket, (self.account, cost.bucket.name)
-        with _empty_at.lock:
-            full_since = (now := time.monotonic()) - bucket.capacity / bucket.per_second
-            ready_at = max(_empty_at.get(key) or full_since, full_since) + cost.tokens / bucket.per_second
-            if ready_at - now > within:
-                return None
-            _empty_at.put(key, ready_at)
-        return max(ready_at - now, 0)
+        return reserve_tokens(self.account, cost, within)
 
     def note_empty(self, bucket: Bucket) -> None:
         with _empty_at.lock:

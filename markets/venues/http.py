@@ -6,22 +6,21 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, partial
+from math import inf
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 import httpx
-from django.conf import settings
 from msgspec import ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
-from accounts import rate_limits
-from core.db.transactions import release_connection
 from core.vocabulary import Venue
 from markets import health
 from markets.venues.breaker import Breaker
+from markets.venues.read_queue import Urgency as Urgency
+from markets.venues.read_queue import read_queue
 from markets.venues.skips import Skips
 
 ATTEMPTS = 3
@@ -44,6 +43,9 @@ class VenueError(Exception):
 class VenueBusy(VenueError):
     """Our own share of the venue's rate limit is used up."""
 
+    def __init__(self, whose: str) -> None:
+        super().__init__(f"{whose}'s rate limit is used up for the moment")
+
 
 class FormatChanged(VenueError):
     """The venue answered, but not in a shape that is known."""
@@ -57,27 +59,16 @@ class _Transient(VenueError):
         self.retry_after = retry_after
 
 
-@dataclass(frozen=True)
-class Urgency:
-    # How far ahead it may reserve a slot under the rate limit. Reserving further ahead is how orders go first.
-    queue_seconds: float
-    timeout_seconds: float
-    keeps_trying: bool = False
-
-
-ORDER = Urgency(queue_seconds=8, timeout_seconds=3)
-REQUEST = Urgency(queue_seconds=2, timeout_seconds=3)
-BACKGROUND = Urgency(queue_seconds=0.05, timeout_seconds=15, keeps_trying=True)
+LIVE_ORDER = Urgency(yields_slots=0, behind_slots=inf, queue_seconds=8, timeout_seconds=3, bursts=True)
+ORDER = Urgency(yields_slots=1, behind_slots=inf, queue_seconds=8, timeout_seconds=3)
+# Dry runs and browsing.
+REQUEST = Urgency(yields_slots=4, behind_slots=1, queue_seconds=5, timeout_seconds=3)
+BACKGROUND = Urgency(yields_slots=8, behind_slots=0, queue_seconds=8, timeout_seconds=15, keeps_trying=True)
 
 
 @cache
 def _client() -> httpx.Client:
     return httpx.Client(headers={"User-Agent": "predmarket"})
-
-
-def read_interval(venue: str) -> float:
-    """The seconds between reads that the venue's rate limit allows."""
-    return 1 / float(getattr(settings.CONFIG, f"{venue}_reads_per_second"))
 
 
 def segment(text: str) -> str:
@@ -182,21 +173,8 @@ class VenueHttp:
         health.note_answer(self.venue, simulated="X-Predmarket-Simulated" in response.headers)
 
     def _wait_for_rate_limit(self) -> None:
-        interval = read_interval(self.venue)
-        began, name, ahead = time.monotonic(), f"read:{self.venue}", self.urgency.queue_seconds
-        # Polling reserves further ahead the longer it waits, so that callers cannot starve it. Orders outrank it.
-        while (
-            wait := rate_limits.reserve(
-                name, interval, within=ahead + min(time.monotonic() - began, ORDER.queue_seconds / 2)
-            )
-        ) is None:
-            if not self.urgency.keeps_trying:
-                raise VenueBusy(f"{self.venue}'s rate limit is used up for the moment")
-            release_connection()
-            time.sleep(max(interval / 2, 0.02))
-        release_connection()
-        if wait:
-            time.sleep(wait)
+        if not read_queue(self.venue).wait_turn(self.urgency):
+            raise VenueBusy(self.venue)
 
     def _backoff(self, state: RetryCallState) -> float:
         error = state.outcome.exception() if state.outcome else None

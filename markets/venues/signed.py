@@ -152,7 +152,7 @@ class SignedHttp(VenueHttp):
         for attempt in range(THROTTLED_CANCEL_ATTEMPTS if cancels else http.ATTEMPTS):
             if attempt or cost.bucket.paced:
                 if (wait := self._allowance.reserve(cost, inf if cancels else self.urgency.queue_seconds)) is None:
-                    raise VenueBusy(f"this account's rate limit at {self.venue} is used up for the moment")
+                    raise VenueBusy(f"the {self.venue} account")
                 release_connection()
                 time.sleep(max(wait, pause))
             reply = self._by_venues_clock(send)

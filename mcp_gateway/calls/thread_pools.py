@@ -77,10 +77,20 @@ READS, ORDERS, CANCELS, SALES = (
     ThreadPool("cancel", 16),
     ThreadPool("sale", 64),
 )
+LIVE_ORDERS, DRY_RUNS = ThreadPool("live", 48), ThreadPool("dry-run", 16)
 KEY_CHECKS, ISSUER_CHECKS = ThreadPool("auth", 4), ThreadPool("issuer", 4)
 
 
 def pool_for(name: str, typed: Any, *, paying: bool) -> ThreadPool:
     if (tool := TOOLS.get(name)) and tool.is_cancel(typed):
         return CANCELS
-    return ORDERS if tool and tool.places_orders else SALES if paying else READS
+    if not (tool and tool.places_orders):
+        return SALES if paying else READS
+    asked = typed if isinstance(typed, dict) else {}
+    if _says(asked.get("dry_run"), "true"):
+        return DRY_RUNS
+    return LIVE_ORDERS if tool.live and _says(asked.get("mode"), "live") else ORDERS
+
+
+def _says(argument: object, word: str) -> bool:
+    return isinstance(argument, str | bool) and str(argument).lower() == word

@@ -82,7 +82,10 @@ class Tool:
             reply.delayed = bool(context.view.delay)
         if "simulated" not in reply.model_fields_set:
             reply.simulated = health.any_simulated(context.view.venues)
-        reply.data_age_seconds = round(max((clock.now() - reply.as_of).total_seconds(), 0), 3)
+        if (age := (clock.now() - reply.as_of).total_seconds()) < 0 and reply.as_of > clock.latest():
+            # Read before the clock was set back, so its age is unknown.
+            reply.stale = True
+        reply.data_age_seconds = round(max(age, 0), 3)
         return reply
 
     @property

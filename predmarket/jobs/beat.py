@@ -1,6 +1,7 @@
 """Celery's scheduler, for `predmarket beat`."""
 
 import logging
+import time
 from typing import Any
 
 from celery.beat import Scheduler
@@ -18,10 +19,21 @@ class Beat(Scheduler):
     _failing = False
 
     def setup_schedule(self) -> None:
+        self._due_at: dict[schedule.Job, float] = {}
         for queue in schedule.QUEUES:
             for job in schedule.jobs(queue):
                 options = {"queue": queue, "expires": 2 * job.seconds, "retry": False}
                 self.add(name=job.name, task=job.task, args=job.args, schedule=job.seconds, options=options)
+                self._due_at[job] = 0
+
+    def tick(self, *_: Any, **__: Any) -> float:
+        """Queue what is due by the monotonic clock. Celery's own would wait out a step back of the system's."""
+        now = time.monotonic()
+        for job, due_at in self._due_at.items():
+            if due_at <= now:
+                self._due_at[job] = now - now % job.seconds + job.seconds
+                self.apply_entry(self.schedule[job.name], self.producer)
+        return max(min(self._due_at.values()) - time.monotonic(), 0)
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
         try:

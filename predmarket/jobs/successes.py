@@ -29,8 +29,8 @@ class Successes:
             self._shared_at = time.time()
             with write_transaction():
                 # If another process overwrites these, the next write restores them.
-                shared = last_successes()
-                newer = {name: at for name, at in self._times.copy().items() if at > shared.get(name, 0)}
+                shared, now = last_successes(), time.time()
+                newer = {name: at for name, at in self._times.copy().items() if not at <= shared.get(name, 0) <= now}
                 cache.set(KEY, shared | newer, timeout=None)
         finally:
             self._sharing.release()

@@ -5,12 +5,11 @@ from decimal import Decimal as D
 import pytest
 from django.utils import timezone
 
-from accounts import leases, rate_limits
+from accounts import leases
 from markets.books import store as books
 from markets.catalogue.passes import sync_catalogue
 from markets.models import Book, Market
 from markets.pricing.book import Level, OrderBook
-from markets.venues import http
 from markets.venues.kalshi.rows import KalshiBook
 from markets.venues.polymarket.rows import ClobBook
 from tests.helpers import sync
@@ -77,15 +76,6 @@ def test_a_slow_reply_does_not_replace_a_later_one(venues):
     books.store_books({pk: OrderBook((Level(D("0.2"), D(1)),))}, now)
     books.store_books({pk: OrderBook((Level(D("0.1"), D(1)),))}, now - timedelta(seconds=1))
     assert Book.objects.get().best_bid == D("0.2")
-
-
-def test_orders_get_slots_that_other_reads_cannot(db):
-    def reserve(urgency):
-        return rate_limits.reserve("read:kalshi", 5, within=urgency.queue_seconds)
-
-    assert reserve(http.BACKGROUND) == 0
-    assert (reserve(http.BACKGROUND), reserve(http.REQUEST)) == (None, None)
-    assert 0 < reserve(http.ORDER) <= 5
 
 
 def test_a_lease_has_one_holder_until_it_is_released_or_lapses(db, clock):

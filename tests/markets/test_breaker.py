@@ -1,13 +1,14 @@
 import time
+from dataclasses import replace
 
 import pytest
 
 from markets.venues import breaker
-from markets.venues.http import BACKGROUND, REQUEST, Urgency, VenueError, VenueHttp
+from markets.venues.http import BACKGROUND, REQUEST, VenueError, VenueHttp
 from tests.system.deployment import eventually
 from tests.trading.live.helpers import Fund
 
-IMPATIENT = Urgency(queue_seconds=2, timeout_seconds=0.05)
+IMPATIENT = replace(REQUEST, timeout_seconds=0.05)
 
 
 @pytest.fixture

@@ -31,6 +31,7 @@ def succeeded(name):
 
 def test_every_task_is_in_exactly_one_queue():
     modules = [import_module(name) for row in apps.get_app_configs() if find_spec(name := f"{row.name}.tasks")]
+    modules.append(import_module("predmarket.jobs.tasks"))
     tasks = {value.name for module in modules for value in vars(module).values() if hasattr(value, "apply_async")}
     urgent, background = ({job.task for job in schedule.jobs(queue)} for queue in schedule.QUEUES)
     assert urgent ^ background == tasks

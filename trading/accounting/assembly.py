@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from accounts.models import Mode
+from core import clock
 from core.amounts import ZERO
 from markets.access import View
 from markets.books.prices import POLLED_WITHIN, SeenBook, seen_books
@@ -77,7 +78,8 @@ class Catalogue:
         if self.view.delay:
             return seen_books(markets, self.view, refresh=False)
         stored = (book for market in markets if (book := getattr(market, "book", None)))
-        return {book.pk: SeenBook(book.levels, book.as_of, book.as_of < self.now - POLLED_WITHIN) for book in stored}
+        oldest, latest = self.now - POLLED_WITHIN, clock.latest()
+        return {book.pk: SeenBook(book.levels, book.as_of, not oldest <= book.as_of <= latest) for book in stored}
 
     def _state(self, market: Market, book: SeenBook | None) -> MarketState:
         resolved = hasattr(market, "resolved")

@@ -12,7 +12,7 @@ from markets.access import View
 from markets.books.store import books_since
 from markets.models import Market
 from markets.relations.graph import linked_events
-from markets.venues.http import REQUEST
+from markets.venues.http import REQUEST, Urgency
 from trading.accounting import queries
 from trading.accounting.assembly import AccountRows, Catalogue, assemble, is_scored, rung_of
 from trading.accounting.portfolio import Portfolio
@@ -20,9 +20,9 @@ from trading.accounting.queries import ActiveAccount, Moments
 from trading.models import Account
 
 
-def refresh_held_books(accounts: Iterable[Account], not_before: datetime) -> None:
+def refresh_held_books(accounts: Iterable[Account], not_before: datetime, urgency: Urgency = REQUEST) -> None:
     """Ask the venues for the books of what they hold. Hold no lock meanwhile."""
-    books_since(queries.unread_since([account.pk for account in accounts], not_before), not_before, REQUEST)
+    books_since(queries.unread_since([account.pk for account in accounts], not_before), not_before, urgency)
 
 
 def current(account: Account, now: datetime) -> ActiveAccount:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.db.models import Exists, F, Func, IntegerField, Model, OuterRef, Q, QuerySet, Subquery
 
+from core import clock
 from core.db.prepared import prepared
 from markets.models import Market
 from markets.pricing.terms import Status
@@ -185,5 +186,6 @@ def events_of_open_clusters(account_pks: list[int]) -> QuerySet[Entered, int]:
 
 def unread_since(account_pks: list[int], not_before: datetime) -> list[Market]:
     held = unscoped(Position).filter(account__in=account_pks, in_play=True, size__gt=0).values("market")
-    unread = Market.objects.filter(pk__in=held, status=Status.OPEN).exclude(book__as_of__gte=not_before)
+    fresh = not_before, clock.latest()
+    unread = Market.objects.filter(pk__in=held, status=Status.OPEN).exclude(book__as_of__range=fresh)
     return list(unread.defer("rules", "search_text").order_by("pk"))

@@ -8,6 +8,7 @@ from zlib import crc32
 from accounts.actors import SYSTEM
 from accounts.audit import trail
 from accounts.models import Mode
+from core import clock
 from core.amounts import ZERO
 from core.db import rows
 from markets.pricing.outcomes import Contract
@@ -41,7 +42,8 @@ def save(portfolio: Portfolio, state: AccountState, order: Order | None = None, 
         account.max_drawdown_usd = max(account.max_drawdown_usd, account.peak_equity_usd - state.equity)
     if not state.elsewhere.value_usd:
         read_at = (market.book_as_of for pk, market in state.markets.items() if _is_held(state, pk))
-        account.marked_at = max(filter(None, (account.marked_at, min(filter(None, read_at), default=state.now))))
+        dates = account.marked_at, min(filter(None, read_at), default=state.now)
+        account.marked_at = max((at for at in dates if at and at <= state.now + clock.SKEW), default=None)
     vars(account).update(state.totals._asdict(), fees_usd=state.fees, realized_usd=state.realized)
     entries = (
         entry._replace(order=order.pk) if order and entry.order == NEW_ORDER else entry for entry in state.entries

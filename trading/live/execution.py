@@ -25,7 +25,7 @@ from markets.models import Market
 from markets.pricing.book import Side
 from markets.pricing.time_in_force import TimeInForce
 from markets.venues.broker import Broker, Builder, Declined, ExpiresTooSoon, OutcomeUnknown, Sealed, Unreadable
-from markets.venues.http import VenueError
+from markets.venues.http import LIVE_ORDER, REQUEST, Urgency, VenueError
 from trading import venue_cancels
 from trading.accounting import booking
 from trading.accounting.queries import followed_submissions
@@ -61,7 +61,7 @@ class LiveExecution:
     max_order_hours: Decimal | None = field(init=False)
 
     def consult(self, account: Account, arrived: datetime) -> Snapshot:
-        snapshot = self._read_venue(account, arrived)
+        snapshot = self._read_venue(account, arrived, LIVE_ORDER)
         # Or an agent without a grant could have any number of markets' balances followed.
         if self.request.side == Side.BUY and not self.venue_account.granted:
             raise no_grant()
@@ -75,7 +75,7 @@ class LiveExecution:
 
     def look(self, account: Account, view: View, now: datetime) -> Snapshot:
         market = self.request.market
-        snapshot, book = self._read_venue(account, now), require_books([market], view)[market.pk]
+        snapshot, book = self._read_venue(account, now, REQUEST), require_books([market], view)[market.pk]
         return replace(snapshot, book=book.levels, as_of=book.as_of)
 
     def restrict(self, account: Account, controls: Controls) -> Controls:
@@ -157,13 +157,13 @@ class LiveExecution:
                 tracking.check(order)
         return Order.objects.select_related("market", "account").get(pk=order.pk)
 
-    def _read_venue(self, account: Account, arrived: datetime) -> Snapshot:
+    def _read_venue(self, account: Account, arrived: datetime, urgency: Urgency) -> Snapshot:
         require_live_trading()
         request, market = self.request, self.request.market
         self.venue_account = _usable_account(account, market.venue)
-        terms = feed.current_terms(market, arrived)
+        terms = feed.current_terms(market, arrived, urgency)
         venue_rules.check_market(request, terms, arrived)
-        book, self.broker = feed.current_book(market, arrived), broker_for(self.venue_account)
+        book, self.broker = feed.current_book(market, arrived, urgency), broker_for(self.venue_account)
         try:
             self.builder = builder = self.broker.builder()
         except VenueError as error:

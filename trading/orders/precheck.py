@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from accounts.auth.callers import Trader
 from accounts.models import ApiKey, Mode, Policy
+from core import clock
 from core.amounts import MICRO, ZERO
 from core.db.fields import AmountField
 from core.db.prepared import first, prepared
@@ -31,6 +32,7 @@ def before_venue(trader: Trader, mode: str, request: OrderRequest, arrived: date
         mode,
         request.market.event_id,
         arrived - MARKS_FRESH_FOR,
+        clock.latest(),
         *_identity(mode, request, arrived),
     )
     return first(_before_venue(*arguments, *Moments.before(arrived)))
@@ -68,6 +70,7 @@ def _before_venue(
     mode: str,
     event: int,
     marked_since: datetime,
+    latest: datetime,
     market: int,
     key: str,
     amount: int,
@@ -83,7 +86,7 @@ def _before_venue(
     shared = rated.filter(agent=None)
     playing = unscoped(Position).filter(account=OuterRef("pk"), in_play=True)
     in_cluster = Entered.objects.filter(event=event, cluster__account=OuterRef("pk"), cluster__ended_at=None)
-    old = Q(marked_at=None) | Q(marked_at__lt=marked_since)
+    old = Q(marked_at=None) | Q(marked_at__lt=marked_since) | Q(marked_at__gt=latest)
     shares_loss = Policy.objects.filter(agent=None, mode=mode, daily_loss_usd__isnull=False)
     teammates = Account.objects.filter(old, mode=mode, value_usd__gt=0).exclude(agent=agent)
     accounts = Account.objects.filter(agent=agent, mode=mode)

@@ -13,7 +13,7 @@ from core.db.transactions import release_connection
 from markets import feed
 from markets.access import View
 from markets.books.prices import check_readable, require_books
-from markets.venues.http import ORDER, VenueError
+from markets.venues.http import ORDER, REQUEST, VenueError
 from trading.accounting import booking, clusters
 from trading.accounting.queries import ActiveAccount
 from trading.engine import venue_rules
@@ -49,7 +49,7 @@ class PaperExecution:
 
     def look(self, account: Account, view: View, now: datetime) -> Snapshot:
         market = self.request.market
-        terms = feed.current_terms(market, now - TERMS_FRESH_FOR)
+        terms = feed.current_terms(market, now - TERMS_FRESH_FOR, REQUEST)
         venue_rules.check_market(self.request, terms, now)
         book = require_books([market], view)[market.pk]
         if book.stale:
@@ -85,7 +85,8 @@ class PaperExecution:
 
 def wait_out(delay_seconds: Decimal, arrived: datetime) -> datetime:
     """Sleep until the venue would match an order that arrived then, and return that moment."""
-    matched_at = arrived + timedelta(seconds=float(delay_seconds))
+    # It arrived in the future if the clock has been set back since.
+    matched_at = min(arrived, clock.now()) + timedelta(seconds=float(delay_seconds))
     if matched_at > clock.now():
         release_connection()
         clock.sleep_until(matched_at)

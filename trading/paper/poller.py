@@ -84,7 +84,7 @@ def _read(market: Market, moment: datetime, urgency: Urgency) -> None:
     emptied = Book.objects.filter(pk=market.pk, best_bid=None, best_ask=None).exists()
     if emptied or market.status != Status.OPEN:
         with suppress(Refusal):
-            terms = feed.current_terms(market, moment)
+            terms = feed.current_terms(market, moment, urgency)
             if terms.status in (Status.CLOSED, Status.RESOLVED) or terms.pause_wipes_orders:
                 wipe(market, "closed" if terms.status != Status.PAUSED else "suspended")
                 moment = clock.now()

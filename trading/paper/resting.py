@@ -124,7 +124,7 @@ def _place(row: Resting) -> Place:
 def _can_cross(market: Market, book: Book, now: datetime) -> bool:
     """Whether the book can fill orders. One whose own sides touch was caught in the middle of a match."""
     settled = book.best_bid is None or book.best_ask is None or book.best_bid < book.best_ask
-    return market.status == Status.OPEN and book.as_of > now - POLLED_WITHIN and settled
+    return market.status == Status.OPEN and now - POLLED_WITHIN < book.as_of <= clock.latest() and settled
 
 
 def _last_moment(row: Resting) -> datetime | None:

@@ -18,6 +18,7 @@ from markets.models import Market
 from markets.pricing.book import OrderBook
 from markets.venues import adapter_for
 from markets.venues.http import Urgency
+from markets.venues.read_queue import read_queue
 from trading.models import PublicTrade, Resting, Tape
 
 # A venue publishes some trades late, so each read reaches back this far before the last.
@@ -28,7 +29,8 @@ _reads = SingleFlight[None]()
 
 
 def read_since(market: Market, not_before: datetime, urgency: Urgency) -> None:
-    _reads.read((urgency, market.pk), not_before, partial(_read, market, urgency))
+    key = read_queue(market.venue).sharing_key(urgency), market.pk
+    _reads.read(key, not_before, partial(_read, market, urgency))
 
 
 def _read(market: Market, urgency: Urgency) -> None:

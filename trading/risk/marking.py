@@ -12,7 +12,7 @@ from accounts.actors import SYSTEM
 from accounts.alerts import raise_alert
 from accounts.audit import trail
 from accounts.locks import tenant_lock
-from accounts.models import Policy, Tenant
+from accounts.models import Mode, Policy, Tenant
 from core import clock
 from core.amounts import plain
 from core.db import rows
@@ -23,6 +23,7 @@ from markets.books.prices import FRESH_FOR
 from markets.books.store import watch
 from markets.models import Market
 from markets.pricing.book import Side
+from markets.venues.http import LIVE_ORDER, ORDER
 from trading.accounting import booking, saving
 from trading.accounting.loading import current, load, load_portfolios, refresh_held_books
 from trading.accounting.portfolio import Portfolio
@@ -56,7 +57,7 @@ def mark_accounts() -> None:
 
 def with_old_marks(account: Account, now: datetime) -> QuerySet[Account]:
     """The accounts whose marks are too old for this one's daily loss limits to rest on."""
-    old = Account.objects.filter(Q(marked_at=None) | Q(marked_at__lt=now - MARKS_FRESH_FOR), mode=account.mode)
+    old = Account.objects.filter(mode=account.mode).exclude(marked_at__range=(now - MARKS_FRESH_FOR, clock.latest()))
     shares_loss = Policy.objects.filter(agent=None, mode=account.mode, daily_loss_usd__isnull=False)
     return old.filter(Q(pk=account.pk) | Q(Exists(shares_loss), value_usd__gt=0))
 
@@ -64,7 +65,7 @@ def with_old_marks(account: Account, now: datetime) -> QuerySet[Account]:
 def catch_up(account: Account, now: datetime) -> None:
     """Do the worker's marking where it has fallen behind. A book that cannot be read keeps its last value."""
     old = with_old_marks(account, now)
-    refresh_held_books(old, read_since := now - FRESH_FOR)
+    refresh_held_books(old, read_since := now - FRESH_FOR, LIVE_ORDER if account.mode == Mode.LIVE else ORDER)
     with tenant_lock(account.tenant):
         _mark_whole(old.all(), account.tenant, read_since)
 
