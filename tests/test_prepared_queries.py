@@ -17,6 +17,7 @@ from accounts.policies import change_limits
 from core.db import prepared
 from core.logs import OWN_PACKAGES
 from core.vocabulary import Venue
+from markets.access import CURRENT
 from markets.catalogue.passes import sync_catalogue
 from markets.mispricing.judging import rescan
 from markets.mispricing.opportunities import _dormant, sized_by_depth
@@ -26,6 +27,8 @@ from predmarket.jobs import schedule
 from tests.helpers import ROOT, Bot, sync
 from tests.trading.live.helpers import Fund
 from trading import due
+from trading.activity import stream
+from trading.activity.audience import Audience
 
 # Only PostgreSQL needs these.
 ROW_LOCKS = {"accounts/locks.py:_lock"}
@@ -142,3 +145,6 @@ def play_story(venues, tenant, config, clock):
     fund.market.result = race[0].result = Decimal(1)
     for seconds in (30, 86_400):
         work(clock, seconds)
+    audience = Audience(tenant, CURRENT, bot.agent)
+    assert stream.read(audience, stream.read(audience, stream.START, limit=1).cursor).rows
+    assert stream.newest_entries([tenant.pk])

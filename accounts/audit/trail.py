@@ -69,7 +69,12 @@ def record(
 def _head() -> tuple[int, str]:
     """The newest entry's number and hash. One that was written in this very block need not be read back."""
     blocks, seq, digest = _written.get()
-    return (seq, digest) if blocks == tuple(connection.atomic_blocks) else first(_newest()) or (0, "")
+    return (seq, digest) if blocks == tuple(connection.atomic_blocks) else newest()
+
+
+def newest() -> tuple[int, str]:
+    """The number and hash of the newest entry of the tenant in scope."""
+    return first(_newest()) or (0, "")
 
 
 def has(subject: str) -> bool:

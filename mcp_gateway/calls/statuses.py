@@ -11,6 +11,7 @@ _CODES = {
     404: ("not_found", "market_not_found", "order_not_found"),
     405: ("method_not_allowed",),
     409: ("already_exists", "idempotency_conflict", "payment_pending"),
+    410: ("stale_cursor",),
     413: ("too_large",),
     425: ("delayed_data_pending",),
     429: ("rate_limited",),
