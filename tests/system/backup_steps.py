@@ -34,7 +34,8 @@ from tests.trading.live.helpers import go_live
 from trading.custody import x
 from trading.custody.credentials import enter_credential
 from trading.live.reconciling import reconcile
-from trading.models import PublicTrade
+from trading.models import DeploymentHalt, PublicTrade
+from trading.risk import halts
 
 AWKWARD = 'Ünï\tcödé \\N "quoted" \\ 🎲'
 SECOND_FACTOR = "JBSWY3DPEHPK3PXP"
@@ -93,7 +94,11 @@ def check_restored(market_id):
     assert ask("search_markets", query="zeppelins")["markets"][0]["market_id"] == market_id
     order = {"market_id": market_id, "outcome": "Yes", "side": "buy", "size": 5, "price": "0.40"}
     assert ask("place_paper_order", **order)["status"] == "filled"
-    assert ask("place_live_order", **order, mode="live", approved=True, idempotency_key="new")["error"] == "halted"
+    order |= {"mode": "live", "approved": True}
+    assert ask("place_live_order", **order, idempotency_key="new")["error"] == "halted"
+    # The operator's word is not enough: the team may have revoked this key since the backup.
+    halts.lift(DeploymentHalt.objects.get(lifted_at=None), actor=SYSTEM)
+    assert ask("place_live_order", **order, idempotency_key="newer")["error"] == "halted"
     # Cancelling at the venue takes the decrypted credential.
     reconcile([Venue.POLYMARKET])
     assert ask("list_orders", order_id=facts["resting"])["orders"][0]["status"] == "cancelled"
