@@ -1,0 +1,16 @@
+import json
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+from core.text import one_line, redacted
+
+PEM = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
+
+
+@pytest.mark.parametrize("pasted", [PEM, one_line(PEM), repr(PEM), PEM[:60]], ids=["whole", "one line", "repr", "cut"])
+def test_a_pasted_private_key_is_redacted_and_leaves_json_whole(pasted):
+    kept = json.loads(redacted(json.dumps({"note": f"Mine is {pasted}", "size": 5})))
+    assert kept == {"note": redacted(f"Mine is {pasted}"), "size": 5}
+    assert PEM.splitlines()[1][:30] not in kept["note"]
