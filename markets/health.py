@@ -113,6 +113,11 @@ def state_of(venue: Venue) -> VenueState:
     return first(_state(venue)) or VenueState(venue=venue)
 
 
+def real_venues() -> QuerySet[VenueState]:
+    """Those whose last answer was not the sandbox's."""
+    return VenueState.objects.filter(answered_at__isnull=False, simulated=False)
+
+
 def any_simulated(venues: list[Venue]) -> bool:
     return _any_simulated.get(
         tuple(venues), lambda: VenueState.objects.filter(venue__in=venues, simulated=True).exists()

@@ -10,7 +10,7 @@ from accounts.models import Alert
 from core import clock
 from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
-from trading.live import expiry, tracking
+from trading.live import expiry, grants, tracking
 from trading.models import Baseline, Grant, Position, Receivable, Resting, Submission, Tape
 
 
@@ -103,4 +103,4 @@ def _position() -> QuerySet[Position, Any]:
 
 @prepared
 def _lapsed_grant(now: datetime) -> QuerySet[Grant, Any]:
-    return _any(Grant.objects.filter(state=Grant.State.ACTIVE, expires_at__lte=now))
+    return _any(grants.lapsed(now))

@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.crypto import get_random_string
 
 from accounts.actors import Actor
+from accounts.alerts import raise_alert
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, ApiKey
@@ -38,6 +39,9 @@ def issue_key(agent: Agent, *, actor: Actor, expires_at: datetime | None = None)
         key = ApiKey.objects.create(tenant=agent.tenant, agent=agent, expires_at=expires_at, **fields)
         data = {"hint": key.hint, "expires_at": expires_at}
         trail.record(agent.tenant, actor, "key.issued", agent=agent, subject=key.uid, data=data)
+        if agent.graduated_at:
+            detail = f"By {actor.name}. It can trade live as this agent does. If nobody meant it, revoke it."
+            raise_alert(agent.tenant, "key", f"{agent} has a new key, {key}", detail, agent=agent)
     return key, secret
 
 

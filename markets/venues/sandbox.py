@@ -5,8 +5,8 @@ from django.conf import settings
 
 from core.concurrency.caches import Cache
 from core.config import VENUE_SETTINGS, Config
+from markets import health
 from markets.access import enabled_venues
-from markets.models import VenueState
 
 SIMULATED_HEADER = "X-Predmarket-Simulated"
 ASK_FOR_SECONDS = 3
@@ -21,7 +21,7 @@ def on_sandbox() -> bool:
     }
     if not urls or any(url == Config.model_fields[name].default for name, url in urls.items()):
         return False
-    if VenueState.objects.filter(answered_at__isnull=False, simulated=False).exists():
+    if health.real_venues().exists():
         return False
     # The stored answers are not enough: they can be older than the settings, and are of one address for each venue.
     return all(map(_says_simulated, urls.values()))

@@ -37,7 +37,7 @@ COMMANDS = {
     "halt": Command("operations", "stop every tenant's trading, and have working orders cancelled"),
     "billing": Command("tenants", "show or change a tenant's plan and credit"),
     "invite": Command("tenants", "print a link with which a person joins a tenant"),
-    "person": Command("tenants", "help someone who is locked out"),
+    "person": Command("tenants", "remove someone's second factor, or vouch for it"),
     "credentials": Command("tenants", "import a Polymarket setup, or re-encrypt under a new key"),
     "audit": Command("operations", "verify or export the audit trail"),
 }

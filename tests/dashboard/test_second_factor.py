@@ -24,6 +24,7 @@ from predmarket.cli.tenants import person as person_command
 from tests.dashboard.test_sign_in import link_in
 from tests.helpers import PASSWORD, Bot, Person
 from tests.trading.live.helpers import Fund, ask, terms
+from trading import due
 from trading.live import grants
 from trading.models import Order
 from trading.risk import halts
@@ -58,7 +59,9 @@ def unlabel(monkeypatch):
 
     def unlabel():
         monkeypatch.setattr("predmarket.sandbox.server.app.SIMULATED_HEADER", "X-Other")
+        # As the restart that a change of the venues' addresses takes.
         caches.clear_all()
+        health._answer_noted.clear()
 
     return unlabel
 
@@ -68,8 +71,8 @@ def desk(clock, venues, inside, tenant, config, unlabel):
     """A team that trades live on venues that look real, and its owner, who has only a password."""
     with inside():
         fund = Fund(venues, tenant, config, clock, "polymarket")
-        fund.bot, fund.owner = fund.graduate(approval_above_usd=0), Officer(tenant, "owner", operator=True)
         unlabel()
+        fund.bot, fund.owner = fund.graduate(approval_above_usd=0), Officer(tenant, "owner", operator=True)
         yield fund
 
 
@@ -191,6 +194,28 @@ def test_in_any_doubt_the_venues_are_real(venues, config, unlabel, doubt):
     else:
         config.kalshi_use = config.polymarket_use = "off"
     assert not on_sandbox()
+
+
+def test_a_grant_that_was_made_on_the_sandbox_ends_when_a_venue_is_real(clock, venues, inside, tenant, config, unlabel):
+    with inside():
+        fund = Fund(venues, tenant, config, clock, "polymarket")
+        assert Bot(tenant).buy(fund.market, size=10)["simulated"]
+        bot = fund.graduate()
+        assert not due.lapsed_grants()
+        unlabel()
+        clock.shift(60)
+        assert bot.live(fund.market, size=10)["error"] == "no_grant"
+        assert due.lapsed_grants()
+        grants.expire_grants()
+        assert Alert.objects.filter(detail__startswith="It was made on the sandbox").exists()
+        grants.approve(ask(bot), fund.officer.member, terms())
+        assert bot.live(fund.market, size=10)["status"] == "filled"
+
+
+def test_officers_hear_of_a_new_key_only_for_an_agent_that_can_trade_live(desk):
+    for bot in (Bot(desk.tenant), desk.bot):
+        assert desk.owner.api.post(f"agents/{bot.agent.uid}/keys").status_code == 201
+    assert [alert.agent for alert in Alert.objects.filter(kind="key")] == [desk.bot.agent]
 
 
 class TestAThiefWithAPassword:

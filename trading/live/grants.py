@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, Q, QuerySet
 from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM, Actor
@@ -55,8 +55,18 @@ def probation_caps() -> dict[str, Any]:
     return {name: limit for name, limit in presets()["probation"].limits.items() if name in CAPS}
 
 
+def _in_force(now: datetime) -> Q:
+    """A grant made on the sandbox took no second factor and no real proof, so it ends when a venue is real."""
+    return Q(expires_at__gt=now) & ~Q(Exists(health.real_venues()), simulated=True)
+
+
 def active() -> QuerySet[Grant]:
-    return Grant.objects.filter(state=State.ACTIVE, expires_at__gt=clock.now())
+    return Grant.objects.filter(_in_force(clock.now()), state=State.ACTIVE)
+
+
+def lapsed(now: datetime) -> QuerySet[Grant]:
+    """Those whose end the worker has yet to record."""
+    return Grant.objects.filter(~_in_force(now), state=State.ACTIVE)
 
 
 def active_grant(agent: Agent) -> Grant | None:
@@ -174,11 +184,13 @@ def end_grants(agent: Agent, actor: Actor, reason: str) -> None:
 
 def expire_grants() -> None:
     with scopes_disabled():
-        lapsed = list(Grant.objects.filter(state=State.ACTIVE, expires_at__lte=clock.now()).select_related("tenant"))
-    for grant in lapsed:
+        due = list(lapsed(clock.now()).select_related("tenant"))
+    for grant in due:
         with isolated(grant.uid), tenant_lock(grant.tenant):
             if current := Grant.objects.filter(pk=grant.pk, state=State.ACTIVE).first():
-                _end(current, State.EXPIRED, SYSTEM, "It reached its expiry.")
+                early = current.current_state == State.ACTIVE and current.simulated
+                reason = "It was made on the sandbox, and a venue is now real." if early else "It reached its expiry."
+                _end(current, State.EXPIRED, SYSTEM, reason)
 
 
 def _require_eligible(agent: Agent) -> None:
@@ -235,6 +247,7 @@ def _activate(grant: Grant, actor: Actor, reason: str) -> Grant:
     if earlier := Grant.objects.filter(agent=agent, state=State.ACTIVE).first():
         _end(earlier, State.SUPERSEDED, actor, f"{grant.uid} took its place.")
     grant.state, grant.granted_at = State.ACTIVE, now
+    grant.simulated = health.any_simulated(enabled_venues()) and not health.real_venues().exists()
     grant.save()
     _record(grant, actor, "grant.approved", reason)
     Agent.objects.filter(pk=agent.pk, graduated_at=None).update(graduated_at=now)

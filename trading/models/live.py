@@ -51,6 +51,7 @@ class Grant(TenantOwned):
     reason = models.TextField(blank=True)
     officer = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     second_officer = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    simulated = models.BooleanField(default=False, help_text="Granted while the venues were the sandbox.")
     granted_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
     end_reason = models.TextField(blank=True)
