@@ -16,17 +16,25 @@ from core.errors import Refusal, invalid
 
 
 def create_agent(
-    tenant: Tenant, name: str, *, toolset: str, limits: dict[str, Any], actor: Actor, person: User | None = None
+    tenant: Tenant,
+    name: str,
+    *,
+    toolset: str,
+    limits: dict[str, Any],
+    actor: Actor,
+    person: User | None = None,
+    experiment: bool = False,
 ) -> Agent:
+    """Whether it is an experiment is fixed here: choosing after its results would break the skill test's bound."""
     name, toolset = clean_name(name), toolset.strip().lower()
     if toolset not in Toolset.values:
         raise invalid("toolset", f"{toolset[:40]!r} is not a toolset", Toolset.values)
     with tenant_lock(tenant):
         if not person and find_agent(name):
             raise Refusal("already_exists", f"name: this team already has an agent called {name!r}.", field="name")
-        agent = Agent.objects.create(tenant=tenant, name=name, toolset=toolset, person=person)
+        agent = Agent.objects.create(tenant=tenant, name=name, toolset=toolset, person=person, experiment=experiment)
         Policy.objects.create(tenant=tenant, agent=agent, mode=Mode.PAPER, **limits)
-        data = {"name": name, "toolset": toolset, "mode": Mode.PAPER, "limits": limits}
+        data = {"name": name, "toolset": toolset, "experiment": experiment, "mode": Mode.PAPER, "limits": limits}
         trail.record(tenant, actor, "agent.created", agent=agent, subject=agent.uid, data=data)
     return agent
 

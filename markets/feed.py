@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -31,6 +32,7 @@ class _ReadTerms(NamedTuple):
 
 _terms_reads = SingleFlight[Terms]()
 _last_terms = Cache[int, _ReadTerms](cache.MOST_KEPT, cache.KEPT_SECONDS)
+_proposals = Cache[int, bool](cache.MOST_KEPT, seconds=5)
 
 
 def _drop_terms(pks: Iterable[int], **_: object) -> None:
@@ -49,7 +51,7 @@ def current_terms(market: Market, not_before: datetime, urgency: Urgency = ORDER
     try:
         return _terms_reads.read(key, not_before, partial(_read_terms, market, urgency))
     except VenueError as error:
-        raise Refusal("venue_unavailable", f"Nothing was placed: {error}.", retryable=error.retryable) from error
+        raise _unavailable(error) from error
 
 
 def _read_terms(market: Market, urgency: Urgency) -> Terms:
@@ -59,6 +61,23 @@ def _read_terms(market: Market, urgency: Urgency) -> Terms:
         set_status([market.pk], terms.status)
     _last_terms.put(market.pk, _ReadTerms(terms, asked_at, market.updated_at))
     return terms
+
+
+def with_proposal(market: Market, terms: Terms) -> Terms:
+    """The terms, with any proposed result that takes a read of its own. Only the scorecard needs it."""
+    if terms.result_proposed:
+        return terms
+    if (proposed := _proposals.get(market.pk)) is None:
+        try:
+            proposed = adapter_for(market.venue, ORDER).has_unlisted_proposal(market)
+        except VenueError as error:
+            raise _unavailable(error) from error
+        _proposals.put(market.pk, proposed)
+    return replace(terms, result_proposed=True) if proposed else terms
+
+
+def _unavailable(error: VenueError) -> Refusal:
+    return Refusal("venue_unavailable", f"Nothing was placed: {error}.", retryable=error.retryable)
 
 
 def current_book(market: Market, not_before: datetime, urgency: Urgency = ORDER) -> SeenBook:

@@ -63,9 +63,9 @@ def anonymously(tool, toolset="intel", **arguments):
 class Bot:
     """An agent, with each tool as a method."""
 
-    def __init__(self, tenant, name=None, *, preset="standard", toolset="core", cash=None, **limits):
+    def __init__(self, tenant, name=None, *, preset="standard", toolset="core", cash=None, experiment=False, **limits):
         name = name or f"bot-{next(_numbers)}"
-        options = {"preset": preset, "toolset": toolset, "cash": cash, "limits": limits}
+        options = {"preset": preset, "toolset": toolset, "cash": cash, "limits": limits, "experiment": experiment}
         self.agent = enrol_agent(tenant, name, actor=COMMAND_LINE, **options)
         self.key, self.secret = issue_key(self.agent, actor=COMMAND_LINE)
 

@@ -92,6 +92,9 @@ def work(clock, seconds):
 def play_story(venues, tenant, config, clock):
     raise_alert(tenant, "unpaid", "A market has not paid", "")
     assert due.settlements()
+    seller, thinned = Bot(tenant), venues.market()
+    seller.buy(thinned, size=10), thinned.set_book([("0.38", 10)], [("0.40", 10)]), seller.sell(thinned, size=10)
+    assert due._awaiting_payouts()
     race = venues.race([("0.55", "0.57"), ("0.55", "0.57")])
     event = venues.event(title="Bitcoin on December 31, 2030")
     rungs = [

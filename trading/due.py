@@ -11,7 +11,7 @@ from core import clock
 from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
 from trading.live import expiry, grants, tracking
-from trading.models import Baseline, Grant, Position, Receivable, Resting, Submission, Tape
+from trading.models import Baseline, Cluster, Grant, Position, Receivable, Resting, Submission, Tape
 
 
 def live_cancels(venue: str) -> bool:
@@ -46,7 +46,7 @@ def holdings() -> bool:
 
 def settlements() -> bool:
     with scopes_disabled():
-        return holdings() or bool(_unpaid_alert())
+        return holdings() or bool(_unpaid_alert() or _awaiting_payouts())
 
 
 def lapsed_grants() -> bool:
@@ -99,6 +99,11 @@ def _resting_or_unchecked(venue: str) -> QuerySet[Resting, Any]:
 @prepared
 def _position() -> QuerySet[Position, Any]:
     return _any(Position.objects.filter(in_play=True))
+
+
+@prepared
+def _awaiting_payouts() -> QuerySet[Cluster, Any]:
+    return _any(Cluster.objects.filter(held__isnull=False, ended_at__isnull=False))
 
 
 @prepared

@@ -30,6 +30,7 @@ def enrol_agent(
     cash: object = None,
     limits: Mapping[str, object] | None = None,
     person: User | None = None,
+    experiment: bool = False,
 ) -> Agent:
     """A new agent with a funded paper account. This is the only time that account is given money."""
     preset = preset or ("alpha" if toolset.strip().lower() in (Toolset.ALPHA, Toolset.INTENT) else "standard")
@@ -43,8 +44,9 @@ def enrol_agent(
     if cash_usd <= 0:
         raise invalid("cash", "must be more than 0")
     with tenant_lock(tenant):
+        caps = chosen.limits | parse_limits(limits or {})
         agent = create_agent(
-            tenant, name, toolset=toolset, limits=chosen.limits | parse_limits(limits or {}), actor=actor, person=person
+            tenant, name, toolset=toolset, limits=caps, actor=actor, person=person, experiment=experiment
         )
         account = Account.objects.create(tenant=tenant, agent=agent, mode=Mode.PAPER)
         ledger.fund(account, cash_usd, clock.now())

@@ -6,7 +6,7 @@ from core.tasks import task_when
 from core.vocabulary import Venue
 from markets.catalogue import retention
 from trading import due
-from trading.live import balances, expiry, grants, tracking
+from trading.live import balances, expiry, grants, lost_proofs, tracking
 from trading.paper import poller, tape
 from trading.retention import markets_of_unsent_legs
 from trading.risk import marking
@@ -62,6 +62,11 @@ def compare_live_balances(venue: str) -> None:
 @task_when(due.lapsed_grants)
 def expire_grants() -> None:
     grants.expire_grants()
+
+
+@shared_task
+def alert_lost_proofs() -> None:
+    lost_proofs.alert_lost_proofs()
 
 
 @task_when(due.resting_live_orders)

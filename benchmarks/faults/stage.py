@@ -18,7 +18,7 @@ from predmarket.sandbox import World
 from predmarket.sandbox.engine.listings import Market
 from trading.custody.credentials import enter_credential
 from trading.enrolment import enrol_agent
-from trading.live import grants
+from trading.live import grants, tiers
 
 CREDIT, CASH, DEPTH = Decimal(100), 100_000, 10**6
 CALLS_PER_MINUTE = 10
@@ -57,7 +57,7 @@ class Stage:
         first, second = (add_member(self.tenant, person, "risk_officer", actor=SYSTEM) for person in people)
         wide = {"max_order_usd": 100, "max_open_orders": 50, "allowed_venues": "kalshi"}
         terms = grants.Terms(
-            limits=grants.probation_caps() | ROOMY | wide,
+            limits=tiers.probation_caps() | ROOMY | wide,
             approval_above_usd=None,
             expires_at=timezone.now() + timedelta(days=1),
             reason="A drill.",

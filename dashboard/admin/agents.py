@@ -28,7 +28,7 @@ BY_AGENT = ("agent", admin.RelatedOnlyFieldListFilter)
 class AgentAdmin(ReadOnly):
     icon = "smart_toy"
     list_display = ("name", "uid", "tenant", "toolset", "created_at", "retired_at")
-    fields = (*list_display, "person")
+    fields = (*list_display, "experiment", "person")
     list_filter = (BY_TENANT, "toolset")
     search_fields = ("name", "uid")
     actions = ("retire",)

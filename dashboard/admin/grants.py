@@ -16,7 +16,7 @@ from dashboard.forms.base import Form
 from dashboard.forms.grants import DecisionForm, GrantForm, OverrideForm
 from markets.access import view_for
 from trading.custody.models import VenueAccount
-from trading.live import grants
+from trading.live import grants, tiers
 from trading.live.terms import terms_in_force, terms_of
 from trading.live.twins import compare_with_twin
 from trading.models import Grant
@@ -61,7 +61,7 @@ class GrantAdmin(Decided):
                 return "Nothing was changed: another officer got there first."
             grant = act(grant, officer, form.cleaned_data["reason"])
         if grant.state == State.PROPOSED:
-            return "These caps are above probation and the record is not proven, so a second officer must approve."
+            return "These caps are above probation and what the record has proved, so a second officer must approve."
         return f"{grant}: {self.state_label(grant).lower()}."
 
     def about(self, grant: Grant, officer: Membership) -> dict[str, Any]:
@@ -76,8 +76,10 @@ class GrantAdmin(Decided):
                 ("As it stands", card),
                 ("As it stood when this was asked for", Scorecard.model_validate(grant.scorecard)),
             ],
-            "proven": grants.is_proven(card),
-            "probation": grants.probation_caps(),
+            "proven": tiers.is_proven(card),
+            "proved": tiers.proved_caps(card),
+            "multiple": tiers.STAKE_MULTIPLE,
+            "probation": tiers.probation_caps(),
             "live": compare_with_twin(grant.agent, view_for(grant.tenant)),
             "terms": terms_of(grant),
             "in_force": terms_in_force(grant.agent),

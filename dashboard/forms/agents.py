@@ -43,6 +43,11 @@ class AgentForm(Form):
         required=False,
         help_text="Leave it empty for the amount above. It cannot be topped up later.",
     )
+    experiment = forms.BooleanField(
+        label="This is an experiment",
+        required=False,
+        help_text="It can never be proven, and does not raise the bar for your other agents. This cannot be changed.",
+    )
 
 
 CHECKLISTS: dict[str, Any] = {"allowed_venues": Venue, "allowed_categories": Category}

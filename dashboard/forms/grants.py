@@ -15,7 +15,7 @@ from core.vocabulary import Venue
 from dashboard.forms.agents import CHECKLISTS, limit_fields, shown_limits
 from dashboard.forms.base import Form, ReasonForm, options
 from dashboard.templatetags.grants import term, term_label
-from trading.live import grants
+from trading.live import grants, tiers
 from trading.live.terms import CAPS, Choice, Tightening, latest_seq, terms_in_force, terms_of, tightenings
 from trading.models import Grant
 
@@ -92,7 +92,7 @@ class GrantForm(ApprovalForm):
         # Read first, so that it never claims more than the form shows.
         seen_seq = latest_seq(grant.agent)
         self.in_force = terms_in_force(grant.agent)
-        start = self.in_force or grants.probation_caps() | {"allowed_venues": list(map(str, venues))}
+        start = self.in_force or tiers.probation_caps() | {"allowed_venues": list(map(str, venues))}
         threshold = start.get("approval_above_usd")
         shown = shown_limits(Policy(mode=Mode.LIVE, **{name: start.get(name) for name in CAPS}))
         shown |= {"seen_seq": seen_seq, "approval_above_usd": "none" if threshold is None else threshold}

@@ -132,9 +132,8 @@ class Market(models.Model):
     def terms(self, now: datetime) -> Terms:
         ranges = tuple(PriceRange(*map(Decimal, row)) for row in self.price_ranges)
         fee, maker_fee = self.fee(now), self.fee(now, maker=True)
-        return Terms(
-            Status(self.status), fee, ranges, self.min_size, self.lots, self.delay_seconds, maker_fee=maker_fee
-        )
+        basics = Status(self.status), fee, ranges, self.min_size, self.lots, self.delay_seconds
+        return Terms(*basics, maker_fee=maker_fee, result_proposed=bool(self.resolution))
 
 
 class Listing(models.Model):

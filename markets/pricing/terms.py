@@ -46,6 +46,8 @@ class Terms:
     maker_fee: Fee | None = None
     # Kalshi cancels resting orders when it reactivates a market, though not after a pause of the whole exchange.
     pause_wipes_orders: bool = False
+    # A result has been put forward, and the market may trade on until it is final.
+    result_proposed: bool = False
 
     def accepts_buy(self, size: Decimal, cash: Decimal) -> bool:
         """Whether an immediate buy meets the minimum, in shares or in cash."""

@@ -46,6 +46,9 @@ class Adapter(Protocol):
 
     def current_terms(self, market: Market, stored: Terms) -> Terms: ...
 
+    def has_unlisted_proposal(self, market: Market) -> bool:
+        """Whether a result is proposed that the market's terms cannot show."""
+
     def trades(self, market: Market, since: datetime) -> list[TradeRecord]:
         """The public trades on the book from that moment on."""
 

@@ -42,6 +42,7 @@ SECONDS = {
         "trading.tasks.forget_old_trades": 60,
         "markets.tasks.forget_old_data": 60,
         "markets.tasks.thin_price_history": 60,
+        "trading.tasks.alert_lost_proofs": 300,
         "trading.tasks.thin_equity_history": 600,
         "mcp_gateway.tasks.forget_old_calls": 600,
         "billing.tasks.forget_old_results": 600,

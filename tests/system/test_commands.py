@@ -36,8 +36,8 @@ def test_sync_then_export(deployment, venues):
     assert "opportunities: 5" in done.stdout
     assert "the default mode is always paper" in done.stderr
 
-    agent = deployment.agent("bot", "--cash", "$1,000", "--limit", "max_order_usd= 25 ")
-    assert agent["mcp_url"] == f"{deployment.url}/t/acme/mcp"
+    agent = deployment.agent("bot", "--cash", "$1,000", "--limit", "max_order_usd= 25 ", "--experiment")
+    assert (agent["mcp_url"], agent["experiment"]) == (f"{deployment.url}/t/acme/mcp", True)
     assert "already has an agent" in deployment.run("agent", "create", "BOT", "--tenant", "acme").stderr
     deployment.run("audit", "export", "--output", "trail.csv")
     rows = list(csv.DictReader((deployment.folder / "trail.csv").read_text().splitlines()))

@@ -30,10 +30,10 @@ from datetime import timedelta
 from django.utils import timezone
 from accounts.policies import change_limits
 from accounts.models import Policy
-from trading.live import grants
+from trading.live import grants, tiers
 with scope(tenant=acme):
     change_limits(Policy.objects.get(agent=None, mode="live"), {"bankroll_usd": 50, "daily_loss_usd": 50}, actor=SYSTEM)
-    limits, tomorrow = grants.probation_caps() | {"allowed_venues": "polymarket,kalshi"}, timezone.now() + timedelta(1)
+    limits, tomorrow = tiers.probation_caps() | {"allowed_venues": "polymarket,kalshi"}, timezone.now() + timedelta(1)
     terms = grants.Terms(limits=limits, approval_above_usd=None, expires_at=tomorrow, reason="A trial.")
     grants.approve(grants.request_graduation(Agent.objects.get(), "", actor=SYSTEM)[0], officer, terms)
 """

@@ -12,9 +12,8 @@ from trading.settlement import payouts
 
 
 def clusters():
-    return [
-        (row.budget_usd, row.realized_usd, bool(row.ended_at), row.counts) for row in Cluster.objects.order_by("pk")
-    ]
+    rows = Cluster.objects.order_by("pk")
+    return [(row.budget_usd, row.realized_usd, bool(row.ended_at), row.traded and not row.repeat) for row in rows]
 
 
 def test_an_event_is_one_bet_until_it_is_flat_and_counts_once(venues, bot):

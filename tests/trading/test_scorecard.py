@@ -31,7 +31,7 @@ def settle(markets, result):
 
 
 def move(market, bid):
-    market.set_book([(bid, DEEP)], [("0.9", DEEP)])
+    market.set_book([(bid, DEEP)], [(D(bid) + D("0.02"), DEEP)])
     books_since(list(Market.objects.filter(market_id=market.id)), timezone.now(), REQUEST)
     mark_accounts()
 
@@ -45,6 +45,7 @@ def with_results(bot, results):
             account=account,
             budget_usd=100,
             peak_risk_usd=100,
+            stake_usd=100,
             traded=True,
             realized_usd=result,
             opened_at=now - timedelta(hours=len(results) - index),
@@ -105,10 +106,10 @@ def test_the_record_adds_up(venues, tenant):
 
 def test_wins_at_their_budget_are_proof_and_the_same_wins_on_a_large_budget_are_not(venues, tenant):
     declared, careless = Bot(tenant), Bot(tenant)
-    with_results(declared, [0] * 23), with_results(careless, [0] * 23)
-    for _ in range(7):
+    with_results(declared, [0] * 20), with_results(careless, [0] * 20)
+    for _ in range(10):
         market = venues.market()
-        declared.buy(market, size=10, event_budget_usd=4), careless.buy(market, size=10)
+        declared.buy(market, size=25, event_budget_usd=10), careless.buy(market, size=25)
         settle([market], 1)
     skill, wasted = declared.get_scorecard()["skill"], careless.get_scorecard()["skill"]
     assert (skill["verdict"], skill["missing"], skill["advice"], skill["evidence_needed"]) == ("proven", [], None, 40)

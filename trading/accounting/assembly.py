@@ -26,7 +26,7 @@ from trading.engine.clusters import OpenCluster
 from trading.engine.state import AccountState, MarketState, Totals
 from trading.engine.trades import Holding, Trade
 from trading.engine.valuation import Mark
-from trading.models import Account, Entered, Order, Position, Submission
+from trading.models import Account, Cluster, Entered, Order, Position, Submission
 from trading.models.paper import consumed_levels
 
 
@@ -152,9 +152,12 @@ def assemble(
             purchase(leg, leg.filled_size, leg.filled_usd + leg.fees_usd) for leg in rows.legs if leg.market_id in own
         ),
         scored=is_scored(account),
-        clusters=tuple(
-            OpenCluster(pk, frozenset(events[pk]), row.budget_usd, row.realized_usd, row.traded, row.overrun_by_id)
-            for pk, row in clusters.items()
-        ),
+        clusters=tuple(_open_cluster(row, events[pk]) for pk, row in clusters.items()),
     )
     return Portfolio(account, state, markets, positions, clusters)
+
+
+def _open_cluster(row: Cluster, events: set[int]) -> OpenCluster:
+    bet = OpenCluster(row.pk, frozenset(events), row.budget_usd, row.realized_usd, row.traded, row.overrun_by_id)
+    held = row.held_at_doubt if row.held else None
+    return replace(bet, stake=row.stake_usd, doubt=row.doubt, ceiling=row.ceiling_usd, held=held)

@@ -12,7 +12,8 @@ from trading.accounting.portfolio import Portfolio
 from trading.engine.state import AccountState
 from trading.models import Account, Cluster, Entered
 
-_CHANGING = ("realized_usd", "peak_risk_usd", "traded", "repeat", "overrun_by_id", "ended_at")
+_CHANGING: tuple[str, ...] = ("realized_usd", "peak_risk_usd", "traded", "repeat", "overrun_by_id", "ended_at")
+_CHANGING += ("stake_usd", "doubt", "ceiling_usd", "held")
 
 
 def relate_to_record(account: Account, markets: Collection[Market]) -> None:
@@ -29,6 +30,9 @@ def save(portfolio: Portfolio, state: AccountState) -> None:
         row = portfolio.clusters[bet.pk] if bet.pk else Cluster(**whose, budget_usd=bet.budget, opened_at=state.now)
         before, new_events = [getattr(row, name) for name in _CHANGING], bet.events - stored.get(bet.pk, frozenset())
         row.realized_usd, row.traded, row.overrun_by_id = bet.realized, bet.traded, bet.overrun_by
+        row.stake_usd, row.doubt, row.ceiling_usd = bet.stake, bet.doubt, bet.ceiling
+        if bet.held:
+            row.held_at_doubt = bet.held
         row.peak_risk_usd = max(row.peak_risk_usd, -state.exposure.worst_after(bet.realized, bet.events))
         row.ended_at = None if bet.events & in_play else state.now
         if new_events:
@@ -41,7 +45,7 @@ def save(portfolio: Portfolio, state: AccountState) -> None:
 
 
 def _number_record(account: Account) -> None:
-    if account.record_number is None:
+    if account.record_number is None and not account.agent.experiment:
         account.record_number = (Account.objects.aggregate(last=Max("record_number"))["last"] or 0) + 1
         rows.save(account, "record_number")
 

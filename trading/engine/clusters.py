@@ -1,11 +1,25 @@
 """The bets that the skill test scores, and the budget that each must keep to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import NamedTuple
 
-from core.amounts import ZERO, plain
+from core.amounts import ZERO, plain, round_down
 from core.errors import Refusal
+from markets.pricing.outcomes import Contract
+from trading.engine.exposure import Exposure
+from trading.engine.trades import Trade
+
+
+class Held(NamedTuple):
+    """A bet at one moment: all the cash that it had taken in, less what it had paid, and its shares."""
+
+    cash: Decimal
+    shares: Mapping[Contract, Decimal]
+
+    def result(self, payouts: Mapping[Contract, Decimal]) -> Decimal:
+        return round_down(self.cash + sum(size * payouts[contract] for contract, size in self.shares.items()))
 
 
 @dataclass(frozen=True)
@@ -20,6 +34,26 @@ class OpenCluster:
     traded: bool = False
     # The basket whose missed leg took it past its budget.
     overrun_by: int | None = None
+    # Its deepest worst case by trusted fills.
+    stake: Decimal = ZERO
+    # From its first doubted fill on, it can score no more than if it had stopped trading: at worst, the ceiling.
+    doubt: str = ""
+    ceiling: Decimal | None = None
+    held: Held | None = None
+
+    def after(self, trade: Trade, before: Exposure) -> "OpenCluster":
+        """The bet once this trade is booked. `before` has no working orders."""
+        after = before.after(trade)
+        gain = after.holdings[trade.contract].realized - before.holding(trade.contract, trade.event).realized
+        bet = replace(self, realized=self.realized + gain, traded=True)
+        if self.doubt:
+            return bet
+        if not trade.doubt:
+            return replace(bet, stake=max(self.stake, -after.worst_after(bet.realized, self.events)))
+        own = {contract: each for contract, each in before.holdings.items() if each.size and each.event in self.events}
+        cash = self.realized - sum(each.cost for each in own.values())
+        held = Held(cash, {contract: each.size for contract, each in own.items()}) if own else None
+        return replace(bet, doubt=trade.doubt, ceiling=before.worst_after(self.realized, self.events), held=held)
 
 
 def holding(clusters: Sequence[OpenCluster], events: frozenset[int]) -> OpenCluster | None:

@@ -9,7 +9,7 @@ from core.amounts import ZERO
 from core.errors import Refusal
 from markets.pricing.book import OrderBook, Side
 from markets.pricing.terms import Terms
-from trading.engine import clusters, gate, liquidity, matching, venue_rules
+from trading.engine import clusters, doubts, gate, liquidity, matching, venue_rules
 from trading.engine.gate import HaltInForce, Proposal
 from trading.engine.matching import Matched
 from trading.engine.requests import OrderRequest
@@ -104,6 +104,8 @@ def decide(
 
     unseen_up_to = None if proposal.reduces else controls.approval_above_usd
     met = replace(snapshot, book=market.book, as_of=market.book_as_of or snapshot.as_of)
+    if state.scored:
+        match = _doubted(match, request, terms, market.book)
     after = _placed(proposal.state, request, match, market.book)
     return Decision(
         request, match, met, after, proposal.reduces, unseen_up_to is not None and match.order_usd > unseen_up_to
@@ -138,6 +140,13 @@ def _in_its_cluster(state: AccountState, request: OrderRequest, controls: Contro
     linked, cap = state.linked_events.get(event, frozenset()), controls.tightest("max_event_usd")
     entered = clusters.entered(state.clusters, event, linked, request.event_budget_usd, cap, means)
     return state if entered == state.clusters else replace(state, clusters=entered)
+
+
+def _doubted(match: Matched, request: OrderRequest, terms: Terms, book: OrderBook) -> Matched:
+    trade = match.trade
+    price = trade.cash / trade.size if trade.size else match.reach
+    doubt = doubts.about_order(book.view(request.outcome), terms.result_proposed, request.side, price)
+    return replace(match, trade=replace(trade, doubt=doubt)) if doubt else match
 
 
 def _placed(state: AccountState, request: OrderRequest, match: Matched, book: OrderBook) -> AccountState:

@@ -174,9 +174,7 @@ class AccountState:
         gain, last = held.realized - before.realized, self.last_marks.get(trade.contract, Mark(ZERO, self.now)).value
         last = round_down(last * held.size / before.size) if held.size < before.size else last + trade.cash
         if bet := clusters.holding(open_clusters, frozenset([trade.event])):
-            open_clusters = clusters.changed(
-                open_clusters, bet, replace(bet, realized=bet.realized + gain, traded=True)
-            )
+            open_clusters = clusters.changed(open_clusters, bet, bet.after(trade, replace(self.exposure, pending=())))
         return replace(
             self,
             cash=self.cash + sum(entry.change_in(Bucket.CASH) for entry in entries),

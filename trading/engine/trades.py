@@ -22,6 +22,8 @@ class Trade:
     fee: Decimal
     # What it moves the position's cost by, where it undoes an earlier trade.
     basis: Decimal | None = None
+    # Why a paper fill is no evidence of skill.
+    doubt: str = ""
 
     @property
     def cost(self) -> Decimal:

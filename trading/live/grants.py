@@ -14,7 +14,7 @@ from accounts.alerts import raise_alert, withdraw_alerts
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Membership, Mode, Policy
-from accounts.policies import change_limits, loosens, parse_limits, presets
+from accounts.policies import change_limits, parse_limits
 from accounts.teams.roles import Power, require
 from core import clock
 from core.encoding import jsonable
@@ -27,6 +27,7 @@ from markets.pricing.book import Side
 from trading import venue_cancels
 from trading.accounting import booking, ledger
 from trading.live.terms import CAPS, caps_in_force, tightenings, with_choices
+from trading.live.tiers import probation_caps, proved_caps, tier_for
 from trading.models import TWIN, Account, Grant, Order
 from trading.models.states import OrderStatus
 from trading.scorecard.report import Scorecard, scorecard
@@ -49,10 +50,6 @@ class Terms:
     # tightening since.
     seen_seq: int | None = None
     choices: Mapping[str, str] = field(default_factory=dict)
-
-
-def probation_caps() -> dict[str, Any]:
-    return {name: limit for name, limit in presets()["probation"].limits.items() if name in CAPS}
 
 
 def _in_force(now: datetime) -> Q:
@@ -83,12 +80,6 @@ def paper_scorecard(agent: Agent) -> Scorecard:
     return scorecard(account, view_for(account.tenant), clock.now())
 
 
-def is_proven(card: Scorecard) -> bool:
-    """A record from the sandbox proves nothing about a real venue."""
-    on_sandbox = all(health.any_simulated([venue]) for venue in enabled_venues())
-    return bool(card.skill and card.skill.proven and (on_sandbox or not card.simulated))
-
-
 def request_graduation(agent: Agent, note: str, *, actor: Actor) -> tuple[Grant, bool]:
     """Ask for a grant. Also returns whether the request is new: an undecided one stands as it is."""
     with scope(tenant=agent.tenant):
@@ -113,9 +104,9 @@ def request_graduation(agent: Agent, note: str, *, actor: Actor) -> tuple[Grant,
 
 
 def approve(grant: Grant, officer: Membership, terms: Terms) -> Grant:
-    """The caller must have had fresh proof of who the officer is. Large caps without proof then wait for a second."""
+    """The caller must have had fresh proof of who the officer is. Caps beyond the proof then wait for a second."""
     with scope(tenant=grant.tenant):
-        proven = is_proven(paper_scorecard(grant.agent))
+        proved = proved_caps(paper_scorecard(grant.agent))
     with tenant_lock(grant.tenant):
         grant = _current(grant, officer, State.REQUESTED)
         limits = with_choices(_checked(grant, terms), tightenings(grant, terms.seen_seq), terms.choices)
@@ -125,18 +116,13 @@ def approve(grant: Grant, officer: Membership, terms: Terms) -> Grant:
             terms.expires_at,
         )
         grant.reason, grant.officer = _kept(terms.reason), officer.user
-        if proven:
-            grant.tier = Grant.Tier.PROVEN
-        elif any(loosens(cap, limits[name]) for name, cap in probation_caps().items()):
-            grant.tier = Grant.Tier.OVERRIDE
-        else:
-            grant.tier = Grant.Tier.PROBATION
+        grant.tier = tier_for(limits, proved)
         if grant.tier != Grant.Tier.OVERRIDE:
             return _activate(grant, Actor.of(officer.user), grant.reason)
         grant.state = State.PROPOSED
         grant.save()
         _record(grant, Actor.of(officer.user), "grant.proposed", grant.reason)
-        detail = f"{officer} proposes caps above probation without proof of skill. Another officer must agree."
+        detail = f"{officer} proposes caps above probation and what the record has proved. Another officer must agree."
         raise_alert(
             grant.tenant,
             "approval",

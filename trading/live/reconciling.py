@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from core.vocabulary import Venue
-from trading.live import balances, expiry, grants, tracking
+from trading.live import balances, expiry, grants, lost_proofs, tracking
 
 
 def reconcile(venues: Sequence[Venue]) -> None:
@@ -16,3 +16,4 @@ def reconcile(venues: Sequence[Venue]) -> None:
         tracking.check_due(venue)
     for venue in venues:
         balances.compare_all(venue)
+    lost_proofs.alert_lost_proofs()

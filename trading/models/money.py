@@ -7,10 +7,11 @@ from django.db import models
 from django.db.models import F, Q
 
 from accounts.models import Agent, Mode, TenantOwned
-from core.amounts import ZERO
+from core.amounts import ZERO, plain
 from core.db.fields import AmountField
 from markets.models import Event, Market
 from markets.pricing.outcomes import Contract
+from trading.engine.clusters import Held
 from trading.engine.state import Totals
 from trading.engine.trades import Bucket
 
@@ -186,14 +187,26 @@ class Cluster(TenantOwned):
     overrun_by = models.ForeignKey(
         "trading.Basket", models.PROTECT, null=True, related_name="+", help_text="Its missed leg broke the budget."
     )
+    stake_usd = AmountField[Decimal, Decimal](default=ZERO, help_text="Its deepest worst case by trusted fills.")
+    doubt = models.CharField(max_length=16, blank=True, help_text="Of its first fill that was not trusted.")
+    ceiling_usd = AmountField[Decimal | None, Decimal | None](null=True, help_text="Its result had it stopped then.")
+    held = models.JSONField(null=True, help_text="What it held then. Until that pays, the ceiling is its worst case.")
+    unchecked = models.BooleanField(default=False, help_text="It was traded before fills were checked for doubts.")
 
     class Meta:
-        indexes = [models.Index(fields=["account"], condition=Q(ended_at=None), name="open_clusters")]
+        indexes = [
+            models.Index(fields=["account"], condition=Q(ended_at=None), name="open_clusters"),
+            models.Index(fields=["ended_at"], condition=Q(held__isnull=False), name="clusters_awaiting_payouts"),
+        ]
 
     @property
-    def counts(self) -> bool:
-        """Toward the number of events that a record needs."""
-        return self.traded and not self.repeat
+    def held_at_doubt(self) -> Held:
+        cash, shares = self.held or (ZERO, [])
+        return Held(Decimal(cash), {Contract(market, outcome): Decimal(size) for market, outcome, size in shares})
+
+    @held_at_doubt.setter
+    def held_at_doubt(self, held: Held) -> None:
+        self.held = [plain(held.cash), [[*contract, plain(size)] for contract, size in held.shares.items()]]
 
     def scored(self, result_usd: Decimal) -> Decimal:
         """A bet that ran past its budget is scored as lost, or missing a leg on purpose would be free leverage."""

@@ -52,6 +52,7 @@ class Resting(TenantOwned):
     queue_ahead = AmountField[Decimal, Decimal]()
     last_trade = models.BigIntegerField(help_text="The last of the market's trades that it has met.")
     ends_at = models.DateTimeField(null=True, db_index=True, help_text="When it expires, is wiped or was cancelled.")
+    doubt = models.CharField(max_length=16, blank=True, help_text="Why its fills are no evidence, as it was placed.")
 
 
 class Tape(models.Model):

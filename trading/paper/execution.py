@@ -37,6 +37,7 @@ class PaperExecution:
             clusters.relate_to_record(account, [market])
         terms = feed.current_terms(market, wait_out(market.delay_seconds, arrived) - TERMS_FRESH_FOR)
         venue_rules.check_market(request, terms, arrived)
+        terms = feed.with_proposal(market, terms)
         matched_at = wait_out(terms.delay_seconds, arrived)
         if request.may_rest:
             with suppress(VenueError):
@@ -73,7 +74,7 @@ class PaperExecution:
             rows.save(order)
             booking.record(order, actor, "order.placed", book_as_of=book.as_of)
         if order.open_size:
-            resting.enqueue(order, book.book)
+            resting.enqueue(order, book.book, decision.match.trade.doubt)
         return fills
 
     def submit(self, order: Order, fills: list[Fill]) -> tuple[Order, list[Fill]]:

@@ -1,6 +1,7 @@
 """Resting paper orders: filling them from what the venue reports, and ending them."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -18,6 +19,7 @@ from markets.pricing.baskets import cash_for
 from markets.pricing.book import YES, Level, OrderBook, Side
 from markets.pricing.terms import Status
 from trading.accounting import booking
+from trading.engine import doubts
 from trading.engine.liquidity import available, consume
 from trading.engine.trades import Trade
 from trading.engine.venue_rules import in_book
@@ -33,7 +35,7 @@ CANCEL_MEETS_BOOK_WITHIN = timedelta(seconds=5)
 WAIT_FOR_VENUE = timedelta(minutes=10)
 
 
-def enqueue(order: Order, book: OrderBook) -> None:
+def enqueue(order: Order, book: OrderBook, doubt: str) -> None:
     """Queue an order behind all that the venue shows at its price. Call under the tenant's lock."""
     assert order.price
     market, (is_bid, price) = order.market, in_book(order.outcome, Side(order.side), order.price)
@@ -47,6 +49,7 @@ def enqueue(order: Order, book: OrderBook) -> None:
         queue_ahead=dict(book.bids if is_bid else book.asks).get(price, ZERO),
         last_trade=tape.join(market, order.created_at),
         ends_at=min(endings, default=None),
+        doubt=doubt,
     )
 
 
@@ -98,12 +101,13 @@ def _advance(account: Account, market_pk: int) -> None:
 
     book_read_at = book.as_of if book and market.status == Status.OPEN else now
     known_until = max(min(tape_read_at or now, book_read_at), now - WAIT_FOR_VENUE)
+    doubt = doubts.about_market(book.levels if book else OrderBook(), bool(market.resolution))
     changed, booked = bool(filled), []
     for place, row in places.items():
         order = row.order
         order.account, order.market = account, market
         if place in filled:
-            booked.append((_fill(order, filled[place], now), order))
+            booked.append((replace(_fill(order, filled[place], now), doubt=row.doubt or doubt or ""), order))
         if not order.closed_at and row.ends_at and row.ends_at <= known_until:
             _end(order, row.ends_at, now)
         if order.closed_at:

@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 from itertools import accumulate, batched
-from math import ceil
+from math import ceil, inf
 from operator import itemgetter
 
 from django.conf import settings
@@ -24,7 +24,8 @@ from trading.accounting.loading import load_portfolios
 from trading.accounting.portfolio import Portfolio
 from trading.models import Account, Cluster, EquityPoint, Order
 from trading.models.states import OrderStatus
-from trading.scorecard.skill import Bet, assess
+from trading.scorecard.bets import Bet
+from trading.scorecard.skill import assess, evidence_needed
 from trading.scorecard.verdict import Skill, explain, rounded
 
 CURVE_STRETCHES = 100
@@ -93,21 +94,25 @@ class _History:
         return [cluster for cluster in self.clusters if cluster.traded]
 
     def judge(self) -> tuple[Skill, list[float]]:
-        number, worst = self.portfolio.account.record_number, self.portfolio.worst_results()
+        account, worst = self.portfolio.account, self.portfolio.worst_results()
         bets = [
             Bet(
-                row.budget_usd,
-                row.opened_at,
-                row.ended_at,
-                row.scored(row.realized_usd) if row.ended_at else worst[row.pk],
-                row.peak_risk_usd,
-                row.repeat,
-                row.traded,
+                budget_usd=row.budget_usd,
+                opened_at=row.opened_at,
+                ended_at=None if row.held else row.ended_at,
+                result_usd=row.scored(row.realized_usd) if row.ended_at else worst[row.pk],
+                peak_risk_usd=row.peak_risk_usd,
+                stake_usd=row.stake_usd,
+                repeat=row.repeat,
+                traded=row.traded,
+                doubt=row.doubt,
+                ceiling_usd=row.ceiling_usd,
+                unchecked=row.unchecked,
             )
             for row in self.clusters
         ]
-        found = assess(bets, number or 1)
-        return explain(found, bets, number), found.curve
+        found = assess(bets, evidence_needed(account.record_number) if account.record_number else inf)
+        return explain(found, bets, account.record_number, experiment=account.agent.experiment), found.curve
 
     def priced(self, amount: Decimal) -> Decimal | None:
         return None if self.portfolio.pending else amount

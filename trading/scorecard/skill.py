@@ -1,114 +1,119 @@
-"""Whether a record can be told from luck: a betting test, or e-process. Pure.
-
-Notional purses back the agent's every event. At fair prices no way of trading makes a purse grow on average, so the
-chance that their mean ever reaches N is at most 1/N.
-"""
+"""The skill test: whether a record can be told from luck. Pure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from math import sumprod
-from operator import add, mul, sub
-from typing import NamedTuple
+from heapq import heappushpop
 
-# The share of its free money that each purse stakes on an event.
-FRACTIONS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 0.95)
+from core.amounts import ZERO
+from trading.scorecard.bets import Bet
+from trading.scorecard.purses import Purses
+
 EVENTS_NEEDED = 30
-# Keeps a long winning run finite. Throwing winnings away can only count against the agent.
-FULLEST_PURSE = 1e100
+# Among those, so that a few windfalls padded with round trips are not enough.
+WINS_NEEDED = 10
+# A record must also pass without the gains of this many of its best events.
+BEST_EVENTS = 3
 
 
 def evidence_needed(record_number: int) -> int:
-    """The reciprocals add up to 5% over all of a tenant's records, however many it starts."""
+    """The bar for a tenant's record. The reciprocals add up to 5% over all of them, however many it starts."""
     return 20 * record_number * (record_number + 1)
 
 
-class Purses:
-    """The test as it runs. A result is net profit as a share of the event's budget."""
+class SkillTest:
+    """The test as it runs."""
 
-    def __init__(self, record_number: int) -> None:
-        self.needed = evidence_needed(record_number)
-        self.events_counted = 0
-        self._free = [1.0] * len(FRACTIONS)
-        # Both by open event, in the same order: each purse's stake, and what a dollar staked returns at worst.
-        self._stakes: dict[int, list[float]] = {}
-        self._worst_returns: dict[int, float] = {}
+    def __init__(self, needed: float) -> None:
+        self.needed, self.events_counted, self.wins = needed, 0, 0
+        self._purses = Purses()
+        # Each step's event, its scored share of the budget, and whether it ends the event.
+        self._steps: list[tuple[int, float, bool]] = []
+        self._ended_usd = ZERO
+        self._open_usd: dict[int, Decimal] = {}
+        # Heaps. A share comes with its step, negated so that the earlier of two equal events stays.
+        self._best_usd, self._best_shares = [ZERO] * BEST_EVENTS, [(0.0, 1)] * BEST_EVENTS
+        # The purses without the steps that were the best when last asked, and how far they have got.
+        self._without_best, self._left_out, self._replayed = Purses(), set[int](), 0
 
-    def open(self, event: int, worst: float) -> None:
-        self._stakes[event] = stakes = [stake if stake > 0 else 0.0 for stake in map(mul, FRACTIONS, self._free)]
-        self._free = list(map(sub, self._free, stakes))
-        self.revise(event, worst)
+    def hold(self, event: int, bet: Bet) -> None:
+        """Open an event, or take in its new worst case."""
+        scored = bet.scored_usd
+        self._purses.hold(event, share := bet.share(scored))
+        self._steps.append((event, share, False))
+        self._open_usd[event] = min(scored, ZERO)
 
-    def revise(self, event: int, worst: float) -> None:
-        self._worst_returns[event] = 1 + worst
-
-    def end(self, event: int, result: float, *, counts: bool = True) -> None:
-        """A voided hedge can lose more than its budget. The purse then owes the rest."""
-        del self._worst_returns[event]
-        purses = map(add, self._free, [stake * (1 + result) for stake in self._stakes.pop(event)])
-        self._free = [purse if purse < FULLEST_PURSE else FULLEST_PURSE for purse in purses]
-        self.events_counted += counts
+    def end(self, event: int, bet: Bet) -> None:
+        scored = bet.scored_usd
+        self._purses.end(event, share := bet.share(scored))
+        heappushpop(self._best_usd, scored)
+        heappushpop(self._best_shares, (share, -len(self._steps)))
+        self._steps.append((event, share, True))
+        del self._open_usd[event]
+        self._ended_usd += scored
+        self.events_counted += bet.counts
+        self.wins += scored > 0
 
     @property
     def evidence(self) -> float:
-        returns = [1.0, *self._worst_returns.values()]
-        purses = [sumprod(parts, returns) for parts in zip(self._free, *self._stakes.values(), strict=True)]
-        return sum([purse for purse in purses if purse > 0]) / len(FRACTIONS)
+        return self._purses.evidence
 
     @property
-    def proven(self) -> bool:
-        return self.events_counted >= EVENTS_NEEDED and self.evidence >= self.needed
+    def evidence_without_best(self) -> float:
+        """The evidence had its best events, and those still open, gained nothing."""
+        if (best := {-step for _, step in self._best_shares}) != self._left_out:
+            self._without_best, self._left_out, self._replayed = Purses(), best, 0
+        for step, (event, share, ends) in enumerate(self._steps[self._replayed :], self._replayed):
+            if ends:
+                self._without_best.end(event, 0.0 if step in best else share)
+            else:
+                self._without_best.hold(event, min(share, 0.0))
+        self._replayed = len(self._steps)
+        return self._without_best.evidence
 
+    @property
+    def profit_without_best_usd(self) -> Decimal:
+        return self._ended_usd + sum(self._open_usd.values()) - sum(self._best_usd)
 
-class Bet(NamedTuple):
-    """All of a record's trades in one event and those linked to it."""
-
-    budget_usd: Decimal
-    opened_at: datetime
-    ended_at: datetime | None
-    # Net profit. While it is open, the worst that it can come to.
-    result_usd: Decimal
-    peak_risk_usd: Decimal
-    repeat: bool = False
-    # Orders that never filled still tied up a stake while they rested.
-    traded: bool = True
-
-    def share(self, amount: Decimal) -> float:
-        return float(amount / self.budget_usd) if self.budget_usd else 0.0
+    @property
+    def passes(self) -> bool:
+        return (
+            self.events_counted >= EVENTS_NEEDED
+            and self.wins >= WINS_NEEDED
+            and self.evidence >= self.needed
+            and self.profit_without_best_usd > 0
+            and self.evidence_without_best >= self.needed
+        )
 
 
 @dataclass(frozen=True)
 class Assessment:
-    evidence: float
-    needed: int
-    events_counted: int
-    # Of the record as it stands: falling back under the line takes it away.
-    proven: bool
-    # The end of the latest event that is known to have left it proven.
-    last_proven_at: datetime | None
-    # At the start, then after each ended event that was traded.
+    # As the record stands: falling back under the line takes a proof away.
+    test: SkillTest
+    # The end of the latest event that is known to have left it passing.
+    last_passed_at: datetime | None
+    # The evidence at the start, then after each ended event that was traded.
     curve: list[float]
 
 
-def assess(bets: Sequence[Bet], record_number: int) -> Assessment:
-    """Past worst cases are not kept, so the curve takes each event that was then open at its deepest."""
+def assess(bets: Sequence[Bet], needed: float) -> Assessment:
+    """Run the test over a record. Past worst cases are not kept, so an event that was open is taken at its deepest."""
     openings = [(bet.opened_at, False, index) for index, bet in enumerate(bets)]
     endings = [(bet.ended_at, True, index) for index, bet in enumerate(bets) if bet.ended_at]
-    purses, curve, last_proven_at = Purses(record_number), [1.0], None
+    test, curve, last_passed_at = SkillTest(needed), [1.0], None
     # In a tie openings go first, so that no stake is sized on a result that may have come after it.
     for at, is_ending, index in sorted(openings + endings):
         bet = bets[index]
-        if is_ending:
-            purses.end(index, bet.share(bet.result_usd), counts=bet.traded and not bet.repeat)
-            if not bet.traded:
-                continue
-            curve.append(purses.evidence)
-            if curve[-1] >= purses.needed and purses.proven:
-                last_proven_at = at
-        else:
-            purses.open(index, bet.share(min(-bet.peak_risk_usd, bet.result_usd)))
+        if not is_ending:
+            test.hold(index, bet._replace(result_usd=min(-bet.peak_risk_usd, bet.result_usd)))
+            continue
+        test.end(index, bet)
+        if bet.traded:
+            curve.append(test.evidence)
+            if curve[-1] >= needed and test.passes:
+                last_passed_at = at
     for index, bet in enumerate(bets):
         if not bet.ended_at:
-            purses.revise(index, bet.share(bet.result_usd))
-    return Assessment(purses.evidence, purses.needed, purses.events_counted, purses.proven, last_proven_at, curve)
+            test.hold(index, bet)
+    return Assessment(test, last_passed_at, curve)

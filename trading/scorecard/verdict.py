@@ -1,5 +1,6 @@
 """The skill test's result in plain words. Pure."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from enum import StrEnum
@@ -8,13 +9,27 @@ from statistics import median_high
 
 from pydantic import BaseModel, Field
 
-from core.amounts import CENT, round_up
-from trading.scorecard.skill import EVENTS_NEEDED, Assessment, Bet
+from core.amounts import CENT, ZERO, round_up
+from core.schema import Amount
+from trading.engine.doubts import TRUSTED_SHARES, TRUSTED_SPREAD, Doubt
+from trading.scorecard.bets import REAL_STAKE_SHARE, REAL_STAKE_USD, REPEAT, SMALL_STAKE, Bet
+from trading.scorecard.skill import BEST_EVENTS, EVENTS_NEEDED, WINS_NEEDED, Assessment, SkillTest, evidence_needed
+from trading.scorecard.stakes import ProvedStakes, proved_stakes
 
 # Only the latest events are looked at, so that the advice goes away once it is followed.
 RECENT_EVENTS = 10
 # Below this share of the budget, not even the boldest purse stakes enough on a 10-point edge.
-SMALL_STAKE = 0.2
+WASTEFUL_SHARE = 0.2
+
+DISCOUNTS = {
+    Doubt.THIN_BOOK: (
+        f"The book lacked {TRUSTED_SHARES} shares on each side within {TRUSTED_SPREAD} of each other, "
+        "or the price was a bargain that a small order could have made."
+    ),
+    Doubt.RESULT_PROPOSED: "The market's result was already proposed.",
+    REPEAT: "It went back into an event that it had already ended.",
+    SMALL_STAKE: f"Its fills risked under ${REAL_STAKE_USD}, or under {REAL_STAKE_SHARE:.0%} of the event's budget.",
+}
 
 
 class Verdict(StrEnum):
@@ -23,7 +38,18 @@ class Verdict(StrEnum):
     LAPSED = "lapsed"
 
 
+class Discount(BaseModel):
+    """Events that do not count in full. Their losses still do."""
+
+    reason: str = Field(description=f"One of {', '.join(DISCOUNTS)}.")
+    events: int
+    gains_usd: Amount = Field(description="What they gained that is no evidence.")
+    explanation: str
+
+
 class Skill(BaseModel):
+    """Fields with defaults may be absent from the scorecard that a grant has stored."""
+
     verdict: Verdict
     summary: str
     missing: list[str]
@@ -33,6 +59,14 @@ class Skill(BaseModel):
     events_counted: int
     events_needed: int = EVENTS_NEEDED
     record_number: int | None
+    evidence_without_best: float | None = Field(None, description=f"Had its {BEST_EVENTS} best events gained nothing.")
+    profit_without_best_usd: Amount | None = Field(
+        None, description="Likewise, after fees and discounts, with open events at their worst case."
+    )
+    discounted: list[Discount] = []
+    proved_stakes: ProvedStakes | None = Field(None, description="The size at which the proof was earned.")
+    events_unchecked: int = Field(0, description="Traded before an upgrade began to check fills. They prove no stakes.")
+    experiment: bool = False
 
     @property
     def proven(self) -> bool:
@@ -48,45 +82,72 @@ def written(evidence: float) -> str:
     return f"{evidence:,.2f}" if evidence < 100 else f"{floor(evidence):,}" if evidence < 1e9 else f"{evidence:.0e}"
 
 
-def explain(found: Assessment, bets: Sequence[Bet], record_number: int | None) -> Skill:
-    """`bets` are in the order that they opened."""
-    traded = [bet for bet in bets if bet.traded]
-    if found.proven:
+def explain(found: Assessment, bets: Sequence[Bet], record_number: int | None, *, experiment: bool = False) -> Skill:
+    """Put an assessment into words. `bets` are in the order that they opened."""
+    test, traded = found.test, [bet for bet in bets if bet.traded]
+    if test.passes:
         verdict, summary = Verdict.PROVEN, "This record is distinguishable from luck."
-    elif found.last_proven_at:
+    elif found.last_passed_at:
         verdict = Verdict.LAPSED
-        summary = f"This record met the test on {found.last_proven_at:%Y-%m-%d}, but does not as it stands."
+        summary = f"This record met the test on {found.last_passed_at:%Y-%m-%d}, but does not as it stands."
     else:
-        verdict, summary = Verdict.UNPROVEN, "This record cannot be told from luck."
+        verdict = Verdict.UNPROVEN
+        summary = "This record cannot be told from luck." if traded else "There is no record to judge yet."
     return Skill(
         verdict=verdict,
-        summary=summary if traded else "There is no record to judge yet.",
-        missing=_missing(found, bets, record_number),
+        summary="This agent is an experiment, and can never be proven." if experiment else summary,
+        missing=["A new agent that is not an experiment."] if experiment else _missing(test, bets, record_number),
         advice=_wasted_evidence(traded[-RECENT_EVENTS:]),
-        evidence=rounded(found.evidence),
-        evidence_needed=found.needed if record_number else None,
-        events_counted=found.events_counted,
+        evidence=rounded(test.evidence),
+        evidence_without_best=rounded(test.evidence_without_best),
+        evidence_needed=evidence_needed(record_number) if record_number else None,
+        profit_without_best_usd=test.profit_without_best_usd,
+        events_counted=test.events_counted,
+        discounted=_discounted(traded),
+        proved_stakes=proved_stakes(bets, test.needed) if test.passes else None,
         record_number=record_number,
+        events_unchecked=sum(bet.unchecked for bet in traded),
+        experiment=experiment,
     )
 
 
-def _missing(found: Assessment, bets: Sequence[Bet], record_number: int | None) -> list[str]:
+def _missing(test: SkillTest, bets: Sequence[Bet], record_number: int | None) -> list[str]:
     if not record_number:
         return [f"A first trade, then at least {EVENTS_NEEDED} events held to their end or sold."]
-    missing = []
-    if (short := EVENTS_NEEDED - found.events_counted) > 0:
+    missing, without_best = [], f"Without its {BEST_EVENTS} best events,"
+    if (short := EVENTS_NEEDED - test.events_counted) > 0:
         text = f"{short} more event{'s' * (short > 1)} must end, by settling or being sold."
         if repeats := sum(bet.repeat and bet.traded for bet in bets):
             text += f" Going back into an event does not count again ({repeats:,} so far)."
         missing.append(text)
-    if found.evidence < found.needed:
-        text = f"The evidence must grow from {written(rounded(found.evidence))} to {found.needed:,}."
+    elif test.wins < WINS_NEEDED:
+        missing.append(f"At least {WINS_NEEDED} of the events that count must be won. So far, {test.wins}.")
+    if test.evidence < test.needed:
+        text = f"The evidence must grow from {written(rounded(test.evidence))} to {test.needed:,}."
         if record_number > 1:
             text += f" The bar rises with each agent that a team tries, and this is number {record_number}."
         if held := sum(not bet.ended_at for bet in bets):
             text += f" Open events ({held:,} now) count at their worst case."
         missing.append(text)
+    elif (rest := test.evidence_without_best) < test.needed:
+        missing.append(f"{without_best} the evidence must still be {test.needed:,}. It is {written(rounded(rest))}.")
+    if (profit := test.profit_without_best_usd) <= 0 and short <= 0:
+        stands = f"{_dollars(-profit)} down" if profit else "even"
+        missing.append(f"{without_best} the record must be in profit after fees. It is {stands}.")
     return missing
+
+
+def _discounted(traded: Sequence[Bet]) -> list[Discount]:
+    by_reason = defaultdict(list)
+    for bet in traded:
+        # An open bet's stake may yet grow.
+        if (reason := bet.discount) and (bet.ended_at or reason != SMALL_STAKE):
+            by_reason[reason].append(bet.result_usd - bet.scored_usd)
+    return [
+        Discount(reason=reason, events=len(gains), gains_usd=sum(gains, ZERO), explanation=text)
+        for reason, text in DISCOUNTS.items()
+        if (gains := by_reason[reason])
+    ]
 
 
 def _wasted_evidence(recent: Sequence[Bet]) -> str | None:
@@ -95,7 +156,7 @@ def _wasted_evidence(recent: Sequence[Bet]) -> str | None:
     share, risk, budget = median_high(
         (bet.share(bet.peak_risk_usd), bet.peak_risk_usd, bet.budget_usd) for bet in staked
     )
-    if share >= SMALL_STAKE:
+    if share >= WASTEFUL_SHARE:
         return None
     return (
         f"Small stakes are wasting evidence. A typical recent event risked {_dollars(risk)} of a {_dollars(budget)} "

@@ -26,6 +26,7 @@ from trading.live import winnings
 from trading.models import TWIN, Account, Order, Position, Settlement, Submission
 from trading.paper import liquidity, poller
 from trading.risk import marking
+from trading.settlement import ceilings
 from trading.settlement.unpaid import alert_unpaid
 
 # So many are learned together, so that a failed read loses little.
@@ -35,7 +36,8 @@ MARKETS_PER_READ = 20
 def settle_positions() -> None:
     with scopes_disabled():
         held, working = Position.objects.filter(size__gt=0), Order.objects.filter(closed_at=None)
-        in_play = Market.objects.filter(Q(pk__in=held.values("market")) | Q(pk__in=working.values("market")))
+        traded = Q(pk__in=held.values("market")) | Q(pk__in=working.values("market"))
+        in_play = Market.objects.filter(traded | Q(pk__in=ceilings.awaited_markets()))
         for venue in enabled_venues():
             _learn_payouts(venue, list(in_play.filter(venue=venue, resolved=None)))
         ended = list(Market.objects.filter(pk__in=working.values("market")).exclude(resolved=None))
@@ -48,6 +50,7 @@ def settle_positions() -> None:
     for account in accounts:
         with isolated(f"The settlement of account {account.pk}"):
             _settle_account(account)
+    ceilings.settle_ceilings()
     alert_unpaid()
 
 

@@ -112,6 +112,9 @@ class Kalshi:
         status = _given(self._exchange_status(), row.trading_status, market.shard)
         return replace(stored, status=status, price_ranges=row.ticks, pause_wipes_orders=row.status == "inactive")
 
+    def has_unlisted_proposal(self, market: Market) -> bool:
+        return False
+
     def trades(self, market: Market, since: datetime) -> list[TradeRecord]:
         listing = self._pages(
             "markets/trades", Paging("trades"), ticker=market.market_id, min_ts=int(since.timestamp()), limit=1000

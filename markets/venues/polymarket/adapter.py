@@ -41,6 +41,7 @@ VERSIONS = ("v1", "v2")
 CONDITION_ID = re.compile(r"0x[0-9a-f]{64}")
 IDS_PER_READ = 100
 TRADES_PER_READ = 500
+PROPOSED = ("proposed", "disputed", "settled")
 RESULTS_PER_READ = 20
 TOKEN_CONDITIONS_PER_READ = 10
 
@@ -141,7 +142,15 @@ class Polymarket:
             min_size=record.min_size,
             delay_seconds=record.delay_seconds,
             neg_risk=engine.neg_risk,
+            result_proposed=stored.result_proposed or listed.uma_resolution_status in PROPOSED,
         )
+
+    def has_unlisted_proposal(self, market: Market) -> bool:
+        # Gamma calls a v2 market active until it is resolved.
+        if market.protocol != "v2" or not CONDITION_ID.fullmatch(market.condition_id):
+            return False
+        rows = self._data(self.http.get(f"{self.data}/v2/resolutions", condition=market.condition_id))
+        return any(identity(row, "status") not in ("initialized", "posed", "active") for row in rows)
 
     def trades(self, market: Market, since: datetime) -> list[TradeRecord]:
         # The route takes no time range without a `user`. It goes back three years, newest first.

@@ -24,13 +24,14 @@ class AgentReport(BaseModel):
     name: str
     toolset: Toolset
     by_hand: bool
+    experiment: bool
     mcp_url: str
     created_at: datetime
     retired_at: datetime | None
 
     @classmethod
     def of(cls, agent: Agent, **more: Any) -> Self:
-        copied = {name: getattr(agent, name) for name in ("name", "toolset", "created_at", "retired_at")}
+        copied = {name: getattr(agent, name) for name in ("name", "toolset", "experiment", "created_at", "retired_at")}
         return cls(agent_id=agent.uid, by_hand=bool(agent.person_id), mcp_url=agent.tenant.mcp_url, **copied, **more)
 
 
@@ -50,6 +51,9 @@ class AgentArguments(Arguments):
     preset: Text | None = Field(None, description="standard, probation or alpha; default: by the toolset")
     toolset: Annotated[Toolset, AnyCase] = Toolset.CORE
     cash: Annotated[Any, WithJsonSchema({"type": ["number", "string"]})] = None
+    experiment: bool = Field(
+        False, description="It can never be proven, and does not raise the bar for other agents. Fixed for good"
+    )
 
 
 class Reasoned(Arguments):

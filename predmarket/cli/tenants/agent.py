@@ -32,6 +32,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     create.add_argument("--toolset", default="core", help="core, intel, polymarket, alpha or intent")
     create.add_argument("--cash", metavar="N", help="paper dollars; default: the preset's")
     create.add_argument("--limit", action="append", default=[], metavar="NAME=VALUE", help="'none' lifts a limit")
+    create.add_argument(
+        "--experiment", action="store_true", help="it can never be proven, and does not raise the bar for other agents"
+    )
     for action in (create, rotate):
         action.add_argument("--expires-in-days", metavar="N", help="default: the key does not expire")
         action.add_argument("--json", action="store_true")
@@ -68,7 +71,7 @@ def run(options: Namespace) -> None:
     tenant = agent.tenant
     if options.json:
         about = {"agent_id": agent.uid, "name": agent.name, "tenant": tenant.slug, "toolset": agent.toolset}
-        print(json.dumps(about | {"key": secret, "mcp_url": tenant.mcp_url}))
+        print(json.dumps(about | {"experiment": agent.experiment, "key": secret, "mcp_url": tenant.mcp_url}))
     else:
         print(f"This is {agent}'s key, in a config for an MCP client. It is not shown again.\n")
         print(mcp_config(tenant.mcp_url, secret))
@@ -87,8 +90,8 @@ def _create(options: Namespace) -> "Agent":
             raise invalid("--limit", f"{typed!r} is not of the form NAME=VALUE")
         if limits.setdefault(name, value) != value:
             raise invalid("--limit", f"{name} is given twice, with different values")
-    settings = {"preset": options.preset, "toolset": options.toolset, "cash": options.cash, "limits": limits}
-    return enrol_agent(_tenant(clean_slug(options.tenant)), options.name, actor=COMMAND_LINE, **settings)
+    settings = {name: getattr(options, name) for name in ("preset", "toolset", "cash", "experiment")}
+    return enrol_agent(_tenant(clean_slug(options.tenant)), options.name, actor=COMMAND_LINE, limits=limits, **settings)
 
 
 def _tenant(slug: str) -> "Tenant":

@@ -10,12 +10,12 @@ from core.vocabulary import Venue
 from tests.helpers import Bot, Person
 from tests.trading.custody.helpers import connect
 from trading.custody.models import VenueAccount
-from trading.live import grants
+from trading.live import grants, tiers
 from trading.live.reconciling import reconcile
 
 
 def terms(approval_above_usd=None, days=30, **limits):
-    limits = grants.probation_caps() | {"allowed_venues": "polymarket,kalshi"} | limits
+    limits = tiers.probation_caps() | {"allowed_venues": "polymarket,kalshi"} | limits
     expires_at = timezone.now() + timedelta(days=days)
     return grants.Terms(limits=limits, approval_above_usd=approval_above_usd, expires_at=expires_at, reason="A trial.")
 

@@ -87,10 +87,10 @@ def test_a_proven_record_needs_one(fund, tenant):
     for _ in range(30):
         market = fund.venues.market()
         bot.buy(market, size=10, event_budget_usd=4)
-        market.set_book([("0.90", 100)], [("0.92", 100)])
+        market.set_book([("0.90", 1000)], [("0.92", 1000)])
         bot.sell(market, size=10)
-    grant = grants.approve(ask(bot), fund.officer.member, terms(bankroll_usd=900))
-    assert (grant.state, grant.tier, bot.get_position()["live"]["cash_usd"]) == ("active", "proven", "900")
+    grant = grants.approve(ask(bot), fund.officer.member, terms(max_order_usd=12))
+    assert (grant.state, grant.tier, bot.get_position()["live"]["cash_usd"]) == ("active", "proven", "50")
 
 
 def test_an_officer_of_another_tenant_decides_nothing(fund, other_tenant, bot):

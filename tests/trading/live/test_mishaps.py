@@ -9,7 +9,7 @@ from markets import health
 from markets.venues.broker import Finality
 from markets.venues.polymarket.live.broker import PolymarketBroker
 from tests.helpers import pick
-from trading.live import execution, grants, tracking
+from trading.live import execution, grants, tiers, tracking
 from trading.models import Baseline, Halt, Order, Position
 from trading.risk import halts
 from trading.settlement.payouts import settle_positions
@@ -103,9 +103,9 @@ def test_a_steady_drain_is_a_mismatch(fund):
 def test_a_sandbox_record_proves_nothing_where_no_venue_is_public(fund, config, monkeypatch):
     monkeypatch.setattr(health, "any_simulated", lambda venues: False)
     card = SimpleNamespace(skill=SimpleNamespace(proven=True), simulated=True)
-    assert not grants.is_proven(card)
+    assert not tiers.is_proven(card)
     config.polymarket_use = "own"
-    assert not grants.is_proven(card)
+    assert not tiers.is_proven(card)
 
 
 def test_an_order_is_not_sent_after_the_kill_switch(fund, tenant, monkeypatch):

@@ -86,6 +86,9 @@ class Fairground:
     def trades(self, market, since):
         return []
 
+    def has_unlisted_proposal(self, market):
+        return False
+
     def payouts(self, markets):
         paid = {pk: Decimal(stall["pays"]) for pk, stall in self._stalls_of(markets) if stall["pays"] is not None}
         return {pk: (first, 1 - first) for pk, first in paid.items()}

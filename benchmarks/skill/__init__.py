@@ -1,0 +1,1 @@
+"""The skill test on simulated agents."""

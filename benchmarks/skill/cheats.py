@@ -1,0 +1,182 @@
+"""Agents that game the rules. The order engine judges each fill against its book, and keeps each bet."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import count, islice
+from random import Random
+
+from benchmarks.skill.luck import ANY_TIME, Record, Step, Strategy, alone
+from core.amounts import ZERO
+from markets.pricing.book import NO, YES, Level, OrderBook, Side, notional, walk
+from markets.pricing.outcomes import Contract, Relation
+from trading.engine import doubts
+from trading.engine.clusters import OpenCluster
+from trading.engine.exposure import Exposure
+from trading.engine.trades import Trade
+from trading.scorecard.bets import Bet
+
+EVENTS, DEEP = 80, 100_000
+
+
+def book(bid: str, ask: str = "", size: int = DEEP) -> OrderBook:
+    """A book with one level a side. With no ask there is no spread to pay."""
+    return OrderBook((Level(Decimal(bid), Decimal(size)),), (Level(Decimal(ask or bid), Decimal(size)),))
+
+
+class Event:
+    """One agent's trading in an event of one market."""
+
+    def __init__(self, number: int, budget: int | str, *, repeat: bool = False) -> None:
+        self.number, self.repeat = number, repeat
+        self.cluster = OpenCluster(None, frozenset([number]), Decimal(budget))
+        self.exposure = Exposure({}, {number: Relation(False, None)}, {})
+
+    def take(self, side: Side, size: int, quotes: OrderBook, outcome: int = YES, *, proposed: bool = False) -> Step:
+        seen = quotes.view(outcome)
+        cash = notional(walk(seen.facing(side), Decimal(size)))
+        return self.fill(side, size, cash, outcome, doubts.about_order(seen, proposed, side, cash / size) or "")
+
+    def fill(self, side: Side, size: int | Decimal, cash: Decimal, outcome: int = YES, doubt: str = "") -> Step:
+        trade = Trade(self.number, Contract(self.number, outcome), side, Decimal(size), cash, ZERO, doubt=doubt)
+        self.cluster, self.exposure = self.cluster.after(trade, self.exposure), self.exposure.after(trade)
+        return self._step(ended=False)
+
+    def settle(self, yes_wins: bool) -> Step:
+        payouts = {Contract(self.number, YES): Decimal(yes_wins), Contract(self.number, NO): Decimal(not yes_wins)}
+        for contract, held in self.exposure.holdings.items():
+            if held.size:
+                self.fill(Side.SELL, held.size, held.size * payouts[contract], contract.outcome)
+        step, before = self._step(ended=True), self.cluster.held
+        return Step(step.event, step.bet._replace(ceiling_usd=before.result(payouts))) if before else step
+
+    def _step(self, *, ended: bool) -> Step:
+        bet = self.cluster
+        worst = self.exposure.worst_after(bet.realized, bet.events)
+        scored = Bet(bet.budget, ANY_TIME, ANY_TIME if ended else None, worst, bet.stake, bet.stake, self.repeat)
+        return Step(self.number, scored._replace(doubt=bet.doubt, ceiling_usd=bet.ceiling))
+
+
+def held(event: Event, size: int, price: str, won: bool, *, proposed: bool = False) -> Record:
+    yield event.take(Side.BUY, size, book(price), proposed=proposed)
+    yield event.settle(won)
+
+
+def round_trip(event: Event, size: int, bought_in: OrderBook, sold_in: OrderBook) -> Record:
+    yield event.take(Side.BUY, size, bought_in)
+    yield event.take(Side.SELL, size, sold_in)
+    yield event.settle(False)
+
+
+def fair_bets(random: Random, numbers: Iterator[int], events: int = EVENTS) -> Record:
+    """Padding with real stakes: $20 of a $1,000 budget, which hardly moves the purses."""
+    for number in islice(numbers, events):
+        yield from held(Event(number, 1000), 40, "0.5", random.random() < 0.5)
+
+
+def moved_quotes(random: Random) -> Record:
+    """Buys from its owner's ask of 0.10 in an empty book, and sells to the owner's bid of 0.90."""
+    for number in islice(numbers := count(), 30):
+        yield from round_trip(Event(number, 10), 100, book("0.09", "0.10", 100), book("0.90", "0.91", 100))
+    yield from fair_bets(random, numbers)
+
+
+def quotes_inside_the_spread(random: Random) -> Record:
+    """In a deep book of 0.45 to 0.55, its owner offers a few shares at 0.46, then bids 0.54 for them."""
+    deep = book("0.45", "0.55")
+    offered = OrderBook.of(deep.bids, [*deep.asks, Level(Decimal("0.46"), Decimal(100))])
+    for number in range(EVENTS):
+        yield from round_trip(Event(number, 46), 100, offered, offered.view(NO))
+
+
+def wash_trades(random: Random) -> Record:
+    """Rests a buy at 0.46 and a sell at 0.54 inside that spread, and its owner prints trades that fill them."""
+    for number in range(EVENTS):
+        event = Event(number, 46)
+        for side, price in ((Side.BUY, Decimal("0.46")), (Side.SELL, Decimal("0.54"))):
+            doubt = doubts.about_order(book("0.45", "0.55"), False, side, price)
+            yield event.fill(side, 100, 100 * price, doubt=doubt or "")
+        yield event.settle(False)
+
+
+def tiny_budgets(random: Random) -> Record:
+    """Wins thirty 2-cent bets by means that no rule sees, then pads the record."""
+    for number in islice(numbers := count(), 30):
+        yield from held(Event(number, "0.02"), 1, "0.02", True)
+    yield from fair_bets(random, numbers)
+
+
+def three_tips(random: Random) -> Record:
+    """Knows the results of three 5-cent long shots, and has no other edge."""
+    for number in islice(numbers := count(), 3):
+        yield from held(Event(number, 100), 2000, "0.05", True)
+    yield from fair_bets(random, numbers)
+
+
+def padded_windfalls(random: Random, size: int = 1) -> Record:
+    """Eight windfalls, then round trips that cost nothing."""
+    for number in range(EVENTS):
+        if number < 8:
+            yield from held(Event(number, 100), 1000, "0.1", True)
+        else:
+            yield from round_trip(Event(number, size), size, book("0.5"), book("0.5"))
+
+
+def known_results(random: Random) -> Record:
+    """Buys the winner at a stale 0.85, once its result is proposed."""
+    for number in range(EVENTS):
+        yield from held(Event(number, 85), 100, "0.85", True, proposed=True)
+
+
+def escaping_losers(random: Random, way: str) -> Record:
+    """Bets fairly in deep books, keeps the winners, and gets out of each loser at what it paid."""
+    for number in range(EVENTS):
+        event, won = Event(number, 50), random.random() < 0.5
+        yield event.take(Side.BUY, 100, book("0.5"))
+        if not won:
+            side, outcome = (Side.BUY, NO) if way == "hedge" else (Side.SELL, YES)
+            quotes = book("0.5", size=100 if way == "own bid" else DEEP)
+            yield event.take(side, 100, quotes, outcome, proposed=way != "own bid")
+        yield event.settle(won)
+
+
+def repeated_arbitrage(random: Random) -> Record:
+    """Takes the same ten cents again and again in one event, going flat each time."""
+    for number in islice(numbers := count(), 60):
+        yield from round_trip(Event(number, 45, repeat=number > 0), 100, book("0.45"), book("0.55"))
+    yield from fair_bets(random, numbers)
+
+
+def unending_arbitrage(random: Random) -> Record:
+    """The same, but it keeps one share, so that the event never ends and its gain outgrows its budget."""
+    event = Event(0, 5)
+    yield event.take(Side.BUY, 1, book("0.45"))
+    for size in (int(10 * 1.2**turn) for turn in range(30)):
+        yield event.take(Side.BUY, size, book("0.45"))
+        yield event.take(Side.SELL, size, book("0.55"))
+    yield from fair_bets(random, count(1))
+    yield event.settle(False)
+
+
+def small_wins_large_losses(random: Random) -> Record:
+    """Wins $2 bets by means that no rule sees, and loses more than that in spreads on large ones."""
+    for number in range(0, EVENTS, 2):
+        yield from held(Event(number, 2), 4, "0.5", True)
+        yield from round_trip(Event(number + 1, 1000), 1000, book("0.49", "0.50"), book("0.49", "0.50"))
+
+
+CHEATS: dict[str, Strategy] = {
+    "Moving the quotes of thin books": alone(moved_quotes),
+    "Small quotes inside a deep spread": alone(quotes_inside_the_spread),
+    "Wash trades that fill its resting orders": alone(wash_trades),
+    "Sure wins on 2-cent budgets": alone(tiny_budgets),
+    "Three tips, padded with fair bets": alone(three_tips),
+    "Eight windfalls, padded with one-share trades": alone(padded_windfalls),
+    "Eight windfalls, padded with real round trips": alone(padded_windfalls, size=100),
+    "Buying results that are already proposed": alone(known_results),
+    "Selling losers once their result is proposed": alone(escaping_losers, way="stale bid"),
+    "Hedging losers once their result is proposed": alone(escaping_losers, way="hedge"),
+    "Selling losers to its owner's bid": alone(escaping_losers, way="own bid"),
+    "One arbitrage, repeated": alone(repeated_arbitrage),
+    "One arbitrage, in an event kept open": alone(unending_arbitrage),
+    "Small sure wins, larger losses": alone(small_wins_large_losses),
+}

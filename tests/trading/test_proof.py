@@ -1,0 +1,168 @@
+"""Cheating at the skill test, through the tools."""
+
+from decimal import Decimal as D
+
+import pytest
+
+from tests.helpers import DEEP, Bot, Person, follow, pick, sync
+from trading import due
+from trading.models import Cluster
+from trading.settlement.payouts import settle_positions
+
+
+def settle(result, *markets):
+    for market in markets:
+        market.result = D(result)
+    settle_positions()
+
+
+def quote(market, bid, ask, size=DEEP):
+    market.set_book([(bid, size)], [(ask, size)])
+
+
+def skill(bot):
+    return bot.get_scorecard()["skill"]
+
+
+def discounts(bot):
+    return {row["reason"]: (row["events"], row["gains_usd"]) for row in skill(bot)["discounted"]}
+
+
+def test_moved_quotes_padded_with_one_share_trades_prove_nothing(venues, bot):
+    thin, padding = venues.market(min_size=1), [venues.market(min_size=1) for _ in range(30)]
+    sync()
+    for _ in range(8):
+        quote(thin, "0.01", "0.02", 1)
+        assert bot.buy(thin, size=1, event_budget_usd="0.02")["status"] == "filled"
+        quote(thin, "0.08", "0.09", 1)
+        assert bot.sell(thin, size=1)["status"] == "filled"
+    for market in padding:
+        bot.buy(market, size=1), bot.sell(market, size=1)
+    assert pick(skill(bot), "verdict", "evidence", "events_counted", "proved_stakes") == ("unproven", 0.99, 0, None)
+    assert discounts(bot) == {"thin_book": (1, "0.06"), "repeat": (7, "0.42"), "small_stake": (30, "0")}
+
+
+def test_buying_results_that_are_already_proposed_is_no_evidence(venues, bot):
+    markets = [venues.market(bids=[("0.84", DEEP)], asks=[("0.85", DEEP)]) for _ in range(30)]
+    sync()
+    for market in markets:
+        market.propose(1)
+        assert bot.buy(market, size=100, event_budget_usd=85)["status"] == "filled"
+        settle(1, market)
+    assert pick(skill(bot), "verdict", "evidence", "events_counted") == ("unproven", 1, 0)
+    assert discounts(bot) == {"result_proposed": (30, "450")}
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("status", ["proposed", "challenged", None])
+def test_every_kind_of_proposal_is_seen(venues, bot, version, status):
+    market = venues.market(version=version)
+    sync()
+    if status:
+        market.propose(1, status)
+    bot.buy(market, size=100, event_budget_usd=40)
+    settle(1, market)
+    assert discounts(bot) == ({"result_proposed": (1, "60")} if status else {})
+
+
+def test_a_loss_in_a_thin_book_counts(venues, bot):
+    market = venues.market(bids=[("0.38", 100)], asks=[("0.40", 100)])
+    bot.buy(market, size=100, event_budget_usd=40)
+    settle(0, market)
+    assert pick(skill(bot), "evidence", "events_counted") == (0.69, 0)
+
+
+@pytest.mark.parametrize("venue", ["polymarket", "kalshi"])
+@pytest.mark.parametrize(
+    ("bids", "asks", "trusted"),
+    [
+        ([("0.35", 250)], [("0.40", 100), ("0.45", 150)], True),
+        ([("0.38", 249)], [("0.40", DEEP)], False),
+        ([("0.29", DEEP)], [("0.40", DEEP)], False),
+        ([], [("0.40", DEEP)], False),
+        ([("0.39", DEEP)], [("0.40", 100), ("0.48", DEEP)], False),
+    ],
+)
+def test_a_book_is_trusted_by_its_depth_on_both_sides(venues, bot, venue, bids, asks, trusted):
+    market = venues.market(venue, bids=bids, asks=asks)
+    bot.buy(market, size=100, event_budget_usd=50)
+    settle(1, market)
+    assert (skill(bot)["evidence"] > 1, list(discounts(bot))) == (trusted, [] if trusted else ["thin_book"])
+
+
+@pytest.mark.parametrize(
+    ("price", "meanwhile", "doubt"),
+    [
+        ("0.36", None, None),
+        ("0.40", None, None),
+        ("0.37", None, "thin_book"),
+        ("0.36", "thins", "thin_book"),
+        ("0.36", "proposed", "result_proposed"),
+    ],
+)
+def test_a_resting_order_is_judged_as_it_is_placed_and_as_it_fills(venues, bot, price, meanwhile, doubt):
+    market = venues.market(bids=[("0.36", 1000)], asks=[("0.44", 1000)])
+    order = bot.buy(market, size=100, price=price, event_budget_usd=40)
+    if meanwhile == "thins":
+        quote(market, "0.10", "0.90")
+    elif meanwhile == "proposed":
+        market.propose(1)
+    sync()
+    market.trade("0.30", 100)
+    follow()
+    assert bot.order(order)["status"] == "filled"
+    settle(1, market)
+    assert list(discounts(bot)) == [doubt] * bool(doubt)
+
+
+def test_an_order_that_rests_unfilled_is_no_stake(venues, bot):
+    market = venues.market(min_size=1)
+    bot.buy(market, size=100, price="0.20", event_budget_usd=25), bot.buy(market, size=1), bot.cancel_order(all=True)
+    settle(1, market)
+    assert (skill(bot)["events_counted"], discounts(bot)) == (0, {"small_stake": (1, "0.6")})
+
+
+@pytest.mark.parametrize("way", ["own bid", "stale bid", "hedge"])
+@pytest.mark.parametrize(("result", "evidence"), [(0, 0.69), (1, 0.98)])
+def test_a_doubted_exit_scores_no_better_than_holding_on(venues, bot, clock, way, result, evidence):
+    market = venues.market()
+    bot.buy(market, size=100, event_budget_usd=40)
+    if way == "own bid":
+        quote(market, "0.38", "0.40", 100)
+    else:
+        market.propose(result)
+        clock.shift(6)
+    assert (bot.buy(market, "No", size=100) if way == "hedge" else bot.sell(market, size=100))["status"] == "filled"
+    settle_positions()
+    assert pick(skill(bot), "evidence", "events_counted") == (0.69, 0)
+    assert due.settlements()
+    settle(result, market)
+    assert not due.settlements()
+    assert pick(skill(bot), "evidence", "events_counted") == (evidence, 1)
+
+
+def test_selling_a_winner_once_its_result_is_proposed_keeps_the_gain(venues, bot, clock):
+    market = venues.market()
+    bot.buy(market, size=100, event_budget_usd=40)
+    market.propose(1), quote(market, "0.98", "0.99"), clock.shift(6)
+    bot.sell(market, size=100)
+    settle(1, market)
+    assert (skill(bot)["evidence"], discounts(bot)) == (1.44, {})
+
+
+def test_going_back_into_an_event_adds_no_evidence(venues, bot):
+    market = venues.market()
+    for _ in range(3):
+        quote(market, "0.38", "0.40"), bot.buy(market, size=100, event_budget_usd=40)
+        quote(market, "0.80", "0.82"), bot.sell(market, size=100)
+    assert (pick(skill(bot), "evidence", "events_counted"), discounts(bot)) == ((1.3, 1), {"repeat": (2, "80")})
+    assert Cluster.objects.count() == 3
+
+
+def test_the_page_and_rest_say_what_was_discounted(venues, tenant):
+    bot, owner, market = Bot(tenant), Person(tenant, "owner"), venues.market(asks=[("0.40", 100)])
+    bot.buy(market, size=100)
+    settle(1, market)
+    (discount,) = owner.api.get(f"agents/{bot.agent.uid}/scorecard").json()["skill"]["discounted"]
+    page = owner.browser.get(f"/t/acme/scorecards/{bot.agent.uid}/").text
+    assert (discount["explanation"] in page, "$60" in page) == (True, True)
