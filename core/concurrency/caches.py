@@ -81,17 +81,19 @@ class Recent[Result]:
     """
 
     def __init__(self, period: timedelta = MOMENT, size: int = 256) -> None:
-        self._seconds, self._change = period.total_seconds(), next(_changes)
+        self._seconds, self._period, self._change = period.total_seconds(), 0.0, next(_changes)
         self._results = Cache[Hashable, tuple[Stamp, Result]](size, seconds=60)
         self._reads = SingleFlight[Result]()
 
     def stamp(self) -> Stamp:
         """A value that differs once the period ends or `expire` takes effect."""
-        if step := _steps.set_back_by():
-            # Or what was kept in a period that now comes again would pass for new.
-            _steps.forget(step)
-            clear_all()
-        return clock.now().timestamp() // self._seconds, self._change
+        if (period := clock.now().timestamp() // self._seconds) != self._period:
+            if step := _steps.set_back_by():
+                # Or what was kept in a period that will now come again would pass for new.
+                _steps.forget(step)
+                clear_all()
+            self._period = period
+        return period, self._change
 
     def get(self, key: Hashable, read: Callable[[], Result]) -> Result:
         if bypassed():

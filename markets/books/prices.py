@@ -46,8 +46,8 @@ def seen_books(markets: Sequence[Market], view: View, *, refresh: bool = True) -
         watch(pks)
     # With a moment to spare, so that it is still fresh when the reply leaves.
     current = cached_books_since(markets, now - FRESH_FOR + MOMENT, REQUEST) if refresh else load_books(pks)
-    cutoff, latest = view.cutoff(now), clock.latest()
-    current = {pk: book for pk, book in current.items() if book.as_of <= latest}
+    cutoff = view.cutoff(now)
+    current = {pk: book for pk, book in current.items() if book.as_of <= now or book.as_of <= clock.latest()}
     if cutoff is None:
         return {
             pk: SeenBook(row.levels, row.as_of, row.as_of < now - (FRESH_FOR if refresh else POLLED_WITHIN))

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 from django.conf import settings
 from django_scopes.state import get_scope
@@ -33,8 +34,7 @@ _BATCHES = "batches"
 _turn_taken: ContextVar[tuple[str, bool] | None] = ContextVar("turn_taken", default=None)
 
 
-@dataclass(frozen=True)
-class Urgency:
+class Urgency(NamedTuple):
     # How many of the rate limit's slots it leaves to more urgent reads before it takes one. Fewer is more urgent.
     yields_slots: int
     # Until it has yielded those, it takes a slot only behind this many at most that other processes have reserved.

@@ -1,5 +1,4 @@
 import time
-from dataclasses import replace
 
 import pytest
 
@@ -8,7 +7,7 @@ from markets.venues.http import BACKGROUND, REQUEST, VenueError, VenueHttp
 from tests.system.deployment import eventually
 from tests.trading.live.helpers import Fund
 
-IMPATIENT = replace(REQUEST, timeout_seconds=0.05)
+IMPATIENT = REQUEST._replace(timeout_seconds=0.05)
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -43,7 +42,7 @@ class Crowd:
     def add(self, name, urgency, count=1):
         def read():
             with team(name):
-                assert self.queue.wait_turn(replace(urgency, queue_seconds=60, bursts=False))
+                assert self.queue.wait_turn(urgency._replace(queue_seconds=60, bursts=False))
             self.served.append(name)
 
         for _ in range(count):
@@ -100,7 +99,7 @@ def test_a_flood_of_orders_starves_neither_browsing_nor_polling(crowd):
 def test_nobody_shares_a_read_with_a_less_urgent_caller_or_a_team_that_has_a_backlog(crowd):
     def key(name, urgency):
         with team(name):
-            return crowd.queue.sharing_key(replace(urgency, queue_seconds=60))
+            return crowd.queue.sharing_key(urgency._replace(queue_seconds=60))
 
     assert key("a", REQUEST) == key("b", REQUEST) != key("b", ORDER)
     crowd.add("a", REQUEST, 2)
@@ -112,7 +111,7 @@ def test_a_batch_gathers_until_its_turn_and_takes_only_that_one(crowd):
         with crowd.queue.turn_for_batch(patient) as wait_turn:
             return batches.add(item, gate=wait_turn)
 
-    patient = replace(REQUEST, queue_seconds=60)
+    patient = REQUEST._replace(queue_seconds=60)
     batches = Batcher(lambda items: crowd.queue.wait_turn(patient) and sorted(items))
     with ThreadPoolExecutor(5) as threads:
         results = threads.map(read, range(5))

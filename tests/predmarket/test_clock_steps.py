@@ -95,9 +95,11 @@ def test_an_order_in_flight_waits_no_longer_than_the_venues_delay(fast, monkeypa
 
 
 def test_what_a_process_kept_is_not_served_when_its_time_comes_again(clock):
-    recent = Recent(timedelta(days=36500))
+    recent = Recent(timedelta(hours=6))
     assert recent.get("key", lambda: "old") == "old"
-    clock.shift(-120)
+    clock.shift(-7200)
+    recent.stamp()
+    clock.shift(7200)
     assert recent.get("key", lambda: "new") == "new"
 
 
