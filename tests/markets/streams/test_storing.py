@@ -2,6 +2,7 @@ from datetime import timedelta
 from decimal import Decimal as D
 
 import pytest
+import time_machine
 from django.utils import timezone
 
 from markets.books import polling
@@ -44,8 +45,9 @@ def test_a_lagging_stream_does_not_replace_a_newer_read(pk):
 def test_polling_skips_a_streamed_book_but_an_order_does_not(venues, pk, bot):
     books.watch([pk])
     books.store_sightings({pk: books.Sighting(bid("0.1"), later(-1.5))})
-    books.vouch({pk: Book.objects.get().since}, later(60))
-    polling.poll_watched("polymarket")
+    with time_machine.travel(later(0), tick=False):
+        books.vouch({pk: Book.objects.get().since}, later(0))
+        polling.poll_watched("polymarket")
     assert venues.reads("/books") == 0
     bot.buy(Market.objects.get().market_id, size=10)
     assert venues.reads("/books") == 1
