@@ -48,6 +48,7 @@ class Drill:
         with scope(tenant=self.stage.tenant):
             self._start()
             with self.paper, self.live, self.charged, self.limited:
+                print("Seconds until a service is back.\n")
                 print(f"| Fault | {' | '.join(SERVICES)} |\n{'|---' * (len(SERVICES) + 1)}|", flush=True)
                 self._measure("None", lambda: None)
                 # First, while it is known which process holds the sockets.
@@ -58,7 +59,7 @@ class Drill:
                 self._measure("A web process is killed", self._kill_web)
                 self._restart_web()
                 self._measure("One worker is killed", lambda: self.cluster.kill("worker-1"))
-                self._measure("The other is killed during a cancel", self._kill_canceller)
+                self._measure("The other is killed during a halt", self._kill_worker_during_halt)
                 self._measure("Polymarket hangs, under a flood of reads", self._hang_polymarket)
                 self._measure("Kalshi hangs", self._hang_kalshi)
                 self._flood_reads()
@@ -170,12 +171,10 @@ class Drill:
         self.cluster.start(self._killed)
         wait_for("the web process", lambda: self.cluster.is_ready(self._killed))
 
-    def _kill_canceller(self) -> None:
-        """It dies holding the lease on cancels. Its parent starts another, and the first worker is started too."""
+    def _kill_worker_during_halt(self) -> None:
+        """It dies before it confirms the cancel. Its parent starts another, and the first worker is started too."""
         self.sandbox.faults.set("kalshi", "slow", seconds=0.5)
-        cancels = self._requests("", method="DELETE")
         self._pull_kill_switch()
-        wait_for("the cancel", lambda: self._requests("", method="DELETE") > cancels)
         self.cluster.kill_children("worker-2")
         self.sandbox.faults.clear()
         self.cluster.start("worker-1")
@@ -268,9 +267,9 @@ class Drill:
             if status:
                 self.problems.append(f"{name} ended with status {status} on SIGTERM")
 
-    def _requests(self, *prefixes: str, method: str = "") -> int:
+    def _requests(self, *prefixes: str) -> int:
         seen = dict(self.sandbox.requests).items()
-        return sum(count for (verb, path), count in seen if path.startswith(prefixes) and method in ("", verb))
+        return sum(count for (_, path), count in seen if path.startswith(prefixes))
 
 
 def _buy(market_id: str, size: int, key: str) -> dict[str, object]:

@@ -13,6 +13,7 @@ type Reply = dict[str, Any]
 
 # After these, the caller cannot tell whether its call had an effect.
 NO_ANSWER = ("no_answer", "internal_error")
+CONNECT_SECONDS = 10
 
 
 class Agent:
@@ -24,7 +25,8 @@ class Agent:
     def call(self, tool: str, **arguments: Any) -> Reply:
         """Over MCP, to each web process in turn, skipping one that does not listen."""
         message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
-        while True:
+        until = time.monotonic() + CONNECT_SECONDS
+        while time.monotonic() < until:
             port = self.last_port = next(self._ports)
             with suppress(httpx.TransportError, ValueError, KeyError):
                 try:
@@ -33,7 +35,8 @@ class Agent:
                     time.sleep(0.01)
                     continue
                 return response.json()["result"]["structuredContent"] if response.is_success else response.json()
-            return {"error": "no_answer"}
+            break
+        return {"error": "no_answer"}
 
 
 class Exchange(NamedTuple):
