@@ -36,6 +36,12 @@ def raise_alert(
     )
 
 
+def raise_folded_alert(tenant: Tenant, kind: str, title: str, detail: str, *, agent: Agent) -> None:
+    """As `raise_alert`, but while the agent has an open alert of this kind, only that one's detail is replaced."""
+    if not open_alerts().filter(agent=agent, kind=kind).update(detail=redacted(one_line(detail))):
+        raise_alert(tenant, kind, title, detail, agent=agent)
+
+
 def open_alerts() -> QuerySet[Alert]:
     return Alert.objects.filter(dismissed_at=None)
 

@@ -68,7 +68,9 @@ LIMITS = {
     "max_event_usd": Limit("Event", "Worst-case loss in one event, realized losses included.", _dollars),
     "daily_loss_usd": Limit("Daily loss", "Deepest fall in equity since midnight UTC. Then, only reducing.", _dollars),
     "max_open_orders": Limit("Open orders", "Orders working at one time.", _count),
-    "price_collar": Limit("Price collar", "How far past the best quote an order may trade.", _price_distance),
+    "price_collar": Limit(
+        "Price collar", "How far an order's price may be worse than the reference price.", _price_distance
+    ),
     "max_orders_per_minute": Limit("Orders a minute", "Orders accepted in any 60 seconds.", _count),
     "max_orders_per_day": Limit("Orders a day", "Orders accepted since midnight UTC.", _count),
     "max_order_hours": Limit("Hours an order rests", "How long a live order may rest at its venue.", _hours),

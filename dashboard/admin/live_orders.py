@@ -1,5 +1,7 @@
-"""Live orders that wait for a person: those over a grant's size, and those on which the venue is silent."""
+"""Live orders that wait for a person: over a grant's size, past the collar, or unanswered by the venue."""
 
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from django.contrib import admin
@@ -15,10 +17,13 @@ from dashboard.admin.site import site
 from dashboard.forms.base import Form, ReasonForm
 from dashboard.forms.grants import DecisionForm
 from markets.access import view_for
+from markets.books.earlier import book_before
 from markets.books.prices import seen_books
 from markets.pricing.book import Side
 from mcp_gateway.tools.account import binding_limits
 from trading.accounting.loading import load_portfolio
+from trading.engine.collar import reference_for
+from trading.engine.requests import OrderRequest
 from trading.live import approvals, tracking
 from trading.models import Submission
 from trading.models.states import OrderStatus
@@ -70,15 +75,21 @@ class LiveOrderAdmin(Decided):
         return f"The order is now {order.get_status_display().lower()}. {order.reason}"
 
     def about(self, submission: Submission, officer: Membership) -> dict[str, Any]:
-        order, view = submission.order, view_for(submission.tenant)
-        portfolio = load_portfolio(order.account, view, clock.now(), also=[order.market])
+        order, view, now = submission.order, view_for(submission.tenant), clock.now()
+        portfolio = load_portfolio(order.account, view, now, also=[order.market])
         book = seen_books([order.market], view, refresh=False).get(order.market_id)
         facing = book.levels.view(order.outcome).facing(Side(order.side)) if book else ()
+        request, earlier = OrderRequest.of(order), partial(book_before, view.cutoff(now) or now)
+        limits = binding_limits(portfolio, view, order.market)
+        collar = limits["price_collar"].limit
         return {
+            "reference": book
+            and isinstance(collar, Decimal)
+            and reference_for(request, portfolio.state, (), collar, earlier),
             "order": order,
             "submission": submission,
             "worst_loss": order.pending.regret[1],
-            "limits": binding_limits(portfolio, view, order.market),
+            "limits": limits,
             "book": book,
             "best": facing[0] if facing else None,
         }

@@ -2,7 +2,19 @@
 
 from django.urls import include, path
 
-from dashboard.views import agents, keys, manual, markets, onboarding, opportunities, orders, overview, risk, scorecards
+from dashboard.views import (
+    agents,
+    exits,
+    keys,
+    manual,
+    markets,
+    onboarding,
+    opportunities,
+    orders,
+    overview,
+    risk,
+    scorecards,
+)
 from dashboard.views.team import audit, members, settings, venues, x_token
 
 tenant_pages = [
@@ -13,6 +25,7 @@ tenant_pages = [
     path("agents/<slug:uid>/limits/", risk.limits, name="agent-limits"),
     path("agents/<slug:uid>/live/", agents.detail, {"mode": "live"}, name="agent-live"),
     path("agents/<slug:uid>/live/limits/", risk.limits, {"mode": "live"}, name="agent-live-limits"),
+    path("agents/<slug:uid>/live/positions/<int:position_id>/close/", exits.close, name="position-close"),
     path("agents/<slug:uid>/graduation/", agents.graduation, name="graduation"),
     path("agents/<slug:uid>/retire/", agents.retire, name="agent-retire"),
     path("agents/<slug:uid>/keys/new/", keys.create, name="key-new"),

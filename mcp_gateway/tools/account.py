@@ -130,6 +130,7 @@ def limit_reports(usage: LimitUsage, market: Market | None = None) -> dict[str, 
         "daily_loss_usd": usage.loss_today,
         "max_open_orders": Decimal(totals.open_orders),
         "max_orders_per_minute": Decimal(totals.orders_in_last_minute),
+        "max_orders_per_day": Decimal(totals.orders_today),
         "daily_spend_usd": spent_today(policy),
     }
     return {

@@ -25,8 +25,8 @@ from tests.dashboard.test_sign_in import link_in
 from tests.helpers import PASSWORD, Bot, Person
 from tests.trading.live.helpers import Fund, ask, terms
 from trading import due
-from trading.live import grants
-from trading.models import Order
+from trading.live import approvals, grants
+from trading.models import Order, Position
 from trading.risk import halts
 
 SET_UP, TWO_DAYS = "/accounts/2fa/totp/activate/", 2 * 86_400
@@ -85,6 +85,14 @@ def order_page(desk):
     return f"/admin/trading/submission/{order.pk}/change/"
 
 
+def sale_page(desk):
+    waiting = Order.objects.get(uid=desk.bot.live(desk.market, size=10)["order_id"])
+    approvals.approve_order(waiting, desk.officer.member)
+    desk.wait(30, 30)
+    position = Position.objects.get(account__mode="live")
+    return f"/t/acme/agents/{desk.bot.agent.uid}/live/positions/{position.pk}/close/"
+
+
 def team_policy():
     return Policy.objects.get(agent=None, mode="live")
 
@@ -103,6 +111,7 @@ RISKS = {
     "grant.approved": lambda desk: (grant_page(ask(Bot(desk.tenant))), {"decision": "approve"}),
     "grant.approved, as the second officer": lambda desk: (grant_page(proposal(desk)), {"decision": "countersign"}),
     "order.": lambda desk: (order_page(desk), {"decision": "approve"}),
+    "order.sending, by hand": lambda desk: (sale_page(desk), {"price": "0.38"}),
     "credential.added": lambda desk: ("/t/acme/venues/kalshi/key/", desk.venues.world.open_account("kalshi").secrets),
     "limits.changed": lambda _: ("/t/acme/risk/limits/live/", {"bankroll_usd": 2000}),
     "limits.changed, so that trading resumes": after_lifting_the_bankroll,

@@ -54,7 +54,7 @@ def test_a_newer_price_is_never_shown(venues, clock):
 @pytest.mark.parametrize(("paid_enabled", "seen"), [(True, "0.4"), (False, "0.45")])
 def test_a_free_plan_previews_late_but_fills_now(venues, other_tenant, config, clock, paid_enabled, seen):
     config.paid_enabled = paid_enabled
-    market, bot = venues.market(), Bot(other_tenant)
+    market, bot = venues.market(), Bot(other_tenant, price_collar=None)
     bot.get_orderbook(market_id=market.id)
     clock.shift(61)
     move(market, "0.45")

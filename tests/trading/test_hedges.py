@@ -75,14 +75,15 @@ def test_a_basket_cannot_count_on_its_next_leg_to_keep_a_markets_cap(venues, ten
     assert Bot(tenant, max_market_usd=30).place_paper_basket(legs=legs, size_usd=800)["limit_name"] == "max_market_usd"
 
 
-def test_a_whole_race_is_worth_what_it_is_sure_to_pay(venues, bot):
+def test_a_whole_race_is_worth_what_it_is_sure_to_pay(venues, tenant):
+    bot = Bot(tenant, price_collar=None)
     for market in venues.race([("0.20", "0.60")] * 3, fee_rate="0"):
         bot.buy(market, "No", size=100)
     assert pick(bot.paper, "cash_usd", "equity_usd") == ("9760", "9960")
 
 
-def test_markets_that_only_share_an_event_hedge_nothing(venues, bot):
-    event = venues.event(fee_rate="0")
+def test_markets_that_only_share_an_event_hedge_nothing(venues, tenant):
+    event, bot = venues.event(fee_rate="0"), Bot(tenant, price_collar=None)
     for title in ("Will it rain?", "Will the mayor resign?"):
         bot.buy(venues.market(title=title, event=event, bids=[("0.20", DEEP)], asks=[("0.60", DEEP)]), "No", size=100)
     assert (bot.paper["equity_usd"], *used(bot, "bankroll_usd")) == ("9920", "160")

@@ -65,13 +65,13 @@ def test_a_hedge_counts_by_its_worst_case_and_unwinding_one_leg_is_not_reducing(
 
 
 def test_realized_losses_use_up_the_events_room(venues, tenant):
-    market, bot = venues.market(bids=[("0.10", DEEP)]), Bot(tenant, max_event_usd=50)
+    market, bot = venues.market(bids=[("0.10", DEEP)]), Bot(tenant, max_event_usd=50, price_collar=None)
     bot.buy(market, size=100)
     bot.sell(market, size=100)
     assert refusal(bot.buy(market, size=100)) == ("max_event_usd", "50", "70")
 
 
-def test_reducing_passes_every_limit(venues, bot):
+def test_a_first_exit_passes_every_limit_but_the_collar(venues, bot):
     market = venues.market()
     bot.buy(market, size=100)
     nothing = dict.fromkeys(

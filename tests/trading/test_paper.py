@@ -28,7 +28,7 @@ def test_a_buy_walks_the_book_and_pays_the_fee(venues, bot):
 
 
 def test_kalshi_fills_whole_contracts_with_its_own_fee(venues, bot):
-    market = venues.market(event=venues.event("kalshi", fee_multiplier="1"), asks=[("0.74", 100)])
+    market = venues.market(event=venues.event("kalshi", fee_multiplier="1"), bids=[("0.72", 100)], asks=[("0.74", 100)])
     assert pick(bot.buy(market, size_usd="11.5"), "status", "filled_size", "fees_usd") == ("filled", "15", "0.2021")
 
 
@@ -61,8 +61,8 @@ def test_it_stays_taken_in_the_other_outcomes_view(venues, bot):
     assert bot.sell(market, "No", size=50)["avg_price"] == "0.55"
 
 
-def test_size_that_left_the_book_and_came_back_is_new(venues, bot, clock):
-    market = venues.market(asks=[("0.40", 100)])
+def test_size_that_left_the_book_and_came_back_is_new(venues, tenant, clock):
+    market, bot = venues.market(asks=[("0.40", 100)]), Bot(tenant, price_collar=None)
     bot.buy(market, size=100)
     # An altogether empty reply may be a gap, and frees nothing.
     for shown in (0, 30, 100):
@@ -75,7 +75,7 @@ def test_size_that_left_the_book_and_came_back_is_new(venues, bot, clock):
 def test_a_fill_never_uses_a_cached_book(venues, bot):
     market = venues.market()
     bot.get_orderbook(market_id=market.id)
-    market.set_book([], [("0.44", 100)])
+    market.set_book([("0.42", 100)], [("0.44", 100)])
     assert bot.buy(market, size=10)["avg_price"] == "0.44"
 
 
@@ -86,7 +86,7 @@ def test_a_fill_uses_the_book_after_the_venues_delay(venues, bot, clock, monkeyp
     def move_while_waiting(delay_seconds, arrived):
         waited.append(float(delay_seconds))
         if delay_seconds:
-            market.set_book([], [("0.47", 100)])
+            market.set_book([("0.45", 100)], [("0.47", 100)])
             clock.shift(float(delay_seconds))
         return wait_out(delay_seconds, arrived)
 
@@ -166,7 +166,8 @@ def test_a_remnant_under_the_minimum_can_be_closed(venues, bot):
 
 
 class TestValuation:
-    def test_shares_beyond_the_bids_are_worth_nothing(self, venues, bot):
+    def test_shares_beyond_the_bids_are_worth_nothing(self, venues, tenant):
+        bot = Bot(tenant, price_collar=None)
         bot.buy(venues.market(bids=[("0.38", 10), ("0.01", 20)]), size=100)
         assert bot.paper["positions"][0]["value_usd"] == "4"
 

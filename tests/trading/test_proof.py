@@ -28,7 +28,8 @@ def discounts(bot):
     return {row["reason"]: (row["events"], row["gains_usd"]) for row in skill(bot)["discounted"]}
 
 
-def test_moved_quotes_padded_with_one_share_trades_prove_nothing(venues, bot):
+def test_moved_quotes_padded_with_one_share_trades_prove_nothing(venues, tenant):
+    bot = Bot(tenant, price_collar=None)
     thin, padding = venues.market(min_size=1), [venues.market(min_size=1) for _ in range(30)]
     sync()
     for _ in range(8):
@@ -83,8 +84,8 @@ def test_a_loss_in_a_thin_book_counts(venues, bot):
         ([("0.39", DEEP)], [("0.40", 100), ("0.48", DEEP)], False),
     ],
 )
-def test_a_book_is_trusted_by_its_depth_on_both_sides(venues, bot, venue, bids, asks, trusted):
-    market = venues.market(venue, bids=bids, asks=asks)
+def test_a_book_is_trusted_by_its_depth_on_both_sides(venues, tenant, venue, bids, asks, trusted):
+    market, bot = venues.market(venue, bids=bids, asks=asks), Bot(tenant, price_collar=None)
     bot.buy(market, size=100, event_budget_usd=50)
     settle(1, market)
     assert (skill(bot)["evidence"] > 1, list(discounts(bot))) == (trusted, [] if trusted else ["thin_book"])

@@ -20,6 +20,7 @@ from tests.helpers import Api, Bot, Person, sync
 from tests.trading.custody.helpers import connect
 from tests.trading.live.helpers import go_live
 from trading.live import withdrawals
+from trading.models import Position
 from trading.risk import halts
 
 MEMBERS = set(Role.values)
@@ -69,6 +70,7 @@ PAGES = {
     **{key: form(OFFICERS) for key in ("team-limits", "halt-lift")},
     "agent-live": {"GET": MEMBERS},
     "agent-live-limits": form(OFFICERS),
+    "position-close": form(OFFICERS),
     "graduation": {"POST": STOPPERS},
     "halt": form(STOPPERS),
     "alerts-dismiss": {"POST": OFFICERS},
@@ -230,7 +232,7 @@ def world(venues, tenant, other_tenant, config):
     health.note_skipped("polymarket", "market", {"1": "price: it is not a number"})
     invitation, _ = invite(tenant, "invitee@example.com", "viewer")
     with scopes_disabled():
-        alert_id = Alert.objects.first().uid
+        alert_id, position_id = Alert.objects.first().uid, Position.objects.get(account__mode="live").pk
         rows = {
             model._meta.model_name: model.objects.filter(**{"tenant": tenant} if hasattr(model, "tenant") else {})
             .first()
@@ -260,7 +262,7 @@ def world(venues, tenant, other_tenant, config):
             **{"token_uid": people["owner"].token.uid, "app_label": "accounts", "name": "paper-trading"},
             **{"halt_uid": halt.uid, "halt_id": paper_halt.uid, "alert_id": alert_id},
             **{"mode": "paper", "grant_id": grant.uid},
-            **{"usage_uid": tenant.uid, "withdrawal_id": withdrawal.uid},
+            **{"usage_uid": tenant.uid, "withdrawal_id": withdrawal.uid, "position_id": position_id},
         },
     )
 

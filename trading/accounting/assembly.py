@@ -23,6 +23,7 @@ from markets.relations.graph import relations_of
 from trading.accounting.portfolio import Portfolio
 from trading.accounting.queries import ActiveAccount
 from trading.engine.clusters import OpenCluster
+from trading.engine.exits import SpareExits
 from trading.engine.state import AccountState, MarketState, Totals
 from trading.engine.trades import Holding, Trade
 from trading.engine.valuation import Mark
@@ -134,6 +135,7 @@ def assemble(
         realized=account.realized_usd,
         opening_profit=account.opening_profit or ZERO,
         orders_in_last_minute=account.recent_orders,
+        orders_today=account.orders_today(catalogue.now),
         elsewhere=Totals() if whole else Totals(*(total - sum(parts) for total, *parts in here)),
         markets=own,
         holdings={
@@ -142,6 +144,7 @@ def assemble(
         },
         last_marks={held: Mark(row.last_value_usd, row.last_valued_at) for held, row in positions.items()},
         working=tuple(order.working for order in rows.working),
+        spare_exits={held: SpareExits(row.partial_exit_at, row.whole_exit_at) for held, row in positions.items()},
         unconfirmed_sales=tuple(
             purchase(row.order, row.unconfirmed_size, row.unconfirmed_basis_usd)
             for row in rows.unconfirmed

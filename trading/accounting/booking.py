@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from accounts.actors import SYSTEM, Actor
-from accounts.alerts import withdraw_alerts
+from accounts.alerts import raise_folded_alert, withdraw_alerts
 from accounts.audit import trail
 from accounts.auth.callers import Trader
 from accounts.models import Mode
@@ -37,6 +37,7 @@ ENDINGS = {
     OrderStatus.CANCELLED: "order.cancelled",
     OrderStatus.EXPIRED: "order.expired",
 }
+BY_A_CAP = {"limit_exceeded", "not_allowed", "insufficient_cash"}
 
 
 class OrderRejected(Refusal):
@@ -133,6 +134,9 @@ def record_refusal(trader: Trader, refusal: Refusal, attempt: dict[str, Any], su
 def reject(trader: Trader, account: Account, request: OrderRequest, refusal: Refusal) -> OrderRejected:
     """Record a refusal. A retryable one leaves no order, so that its key can be used again, unless it is a leg's."""
     attempt = {"mode": account.mode, **describe(request)}
+    if account.mode == Mode.LIVE and refusal.code in BY_A_CAP:
+        title, latest = f"A cap refused a live order of {trader.agent}", f"The latest was in “{request.market.title}”."
+        raise_folded_alert(trader.tenant, "refusal", title, f"{latest} {refusal.reason}", agent=trader.agent)
     if refusal.retryable and not request.basket:
         record_refusal(trader, refusal, attempt)
         return OrderRejected(refusal)

@@ -47,6 +47,7 @@ if TYPE_CHECKING:
         may_repeat: bool
         key_ended: bool
         own_rate: int | None
+        own_daily_rate: int | None
         at_shared_rate: bool
         marks_are_old: bool
         working_in_market: bool

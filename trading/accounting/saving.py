@@ -14,6 +14,8 @@ from core.db import rows
 from markets.pricing.outcomes import Contract
 from trading.accounting import clusters, ledger
 from trading.accounting.portfolio import Portfolio
+from trading.accounting.queries import Moments
+from trading.engine.exits import SpareExits
 from trading.engine.state import NEW_ORDER, AccountState, Totals
 from trading.engine.trades import Trade
 from trading.engine.valuation import Mark
@@ -21,6 +23,7 @@ from trading.models import TWIN, ConsumedLiquidity, EquityPoint, Netting, Order,
 from trading.models.paper import consumed_columns
 
 _KEPT = (*Totals._fields, "fees_usd", "realized_usd", "peak_equity_usd", "max_drawdown_usd", "marked_at")
+_COUNTED = ("day_orders", "day_began_at")
 
 
 def save(portfolio: Portfolio, state: AccountState, order: Order | None = None, also: Sequence[str] = ()) -> None:
@@ -45,10 +48,12 @@ def save(portfolio: Portfolio, state: AccountState, order: Order | None = None, 
         dates = account.marked_at, min(filter(None, read_at), default=state.now)
         account.marked_at = max((at for at in dates if at and at <= state.now + clock.SKEW), default=None)
     vars(account).update(state.totals._asdict(), fees_usd=state.fees, realized_usd=state.realized)
+    if state.orders_today != account.orders_today(state.now):
+        account.day_orders, account.day_began_at = state.orders_today, Moments.before(state.now).midnight
     entries = (
         entry._replace(order=order.pk) if order and entry.order == NEW_ORDER else entry for entry in state.entries
     )
-    ledger.post(account, entries, state.now, *_KEPT, *also)
+    ledger.post(account, entries, state.now, *_KEPT, *_COUNTED, *also)
     _record_nettings(portfolio, state)
 
 
@@ -84,6 +89,7 @@ def position_columns(state: AccountState) -> dict[Contract, dict[str, Any]]:
             "at_risk_usd": by_event_group.pop(event, ZERO),
             "in_play": in_play,
             "assumptions": crc32(repr((facts, sorted(unconfirmed[contract]))).encode()) if in_play else 0,
+            **state.spare_exits.get(contract, SpareExits())._asdict(),
         }
     return columns
 

@@ -10,6 +10,7 @@ from core.errors import Refusal
 from markets.pricing.book import OrderBook, Side
 from markets.pricing.terms import Terms
 from trading.engine import clusters, doubts, gate, liquidity, matching, venue_rules
+from trading.engine.collar import EarlierBook, Reference, reference_for
 from trading.engine.gate import HaltInForce, Proposal
 from trading.engine.matching import Matched
 from trading.engine.requests import OrderRequest
@@ -18,6 +19,8 @@ from trading.engine.trades import Trade
 from trading.engine.usage import LimitUsage
 
 LIVE = "live"
+PAST_THE_COLLAR = "It is an exit at a price past price_collar."
+OVER_THE_SIZE = "It is over the size that the grant lets through unseen."
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,17 @@ class Controls:
     halts: tuple[HaltInForce, ...] = ()
     # Each with what the other accounts under it use.
     limits: tuple[LimitUsage, ...] = ()
+    earlier_book: EarlierBook = lambda _: None
+    # A person sends the order, not an agent.
+    by_hand: bool = False
+    # It is a leg of a basket whose worst case is a profit, which the collar leaves alone.
+    in_arbitrage: bool = False
 
     # The rest is for live orders. This refuses any that adds risk, as for want of a grant.
     without_grant: Refusal | None = None
     approval_above_usd: Decimal | None = None
+    # The order has waited, and an officer now approves it.
+    approved: bool = False
     # The orders in this market of every agent that shares the venue account, and one whose fate is unknown.
     at_venue: tuple[WorkingOrder, ...] = ()
     in_doubt: str = ""
@@ -61,7 +71,8 @@ class Decision:
     snapshot: Snapshot
     state: AccountState
     reduces: bool = False
-    needs_approval: bool = False
+    # Why it waits for a person. Empty if it does not.
+    needs_approval: str = ""
 
 
 def decide(
@@ -81,10 +92,11 @@ def decide(
     if market.available.crossed:
         raise Refusal("stale_book", "Nothing was placed: the venue's book is crossed.", retryable=True)
 
+    reference = _reference(state, request, controls)
     if live:
         match = matching.at_limit(request, terms, market.book, snapshot.builder_rate)
     else:
-        match = matching.on_paper(request, terms, market.available, controls.tightest("price_collar"))
+        match = matching.on_paper(request, terms, market.available, reference.limit if reference else None)
     venue_rules.check_post_only(request, terms, market.available)
     if request.side == Side.SELL:
         venue_rules.check_holding(match.size, state.sellable(request.contract))
@@ -92,24 +104,28 @@ def decide(
         venue_rules.check_size(request, terms, match.size, match.order_usd, state.sellable(request.contract))
 
     limits = [limit.plus(state.usage) for limit in controls.limits]
-    proposal = Proposal(request, match, _in_its_cluster(state, request, controls), remaining_legs)
+    proposal = Proposal(request, match, _in_its_cluster(state, request, controls), remaining_legs, controls.by_hand)
+    past_collar = reference is not None and match.reach > 0 and not reference.allows(match.reach)
+    if past_collar and live and proposal.closes and not controls.approved:
+        proposal = replace(proposal, waits=True)
     if controls.without_grant and not proposal.reduces:
         raise controls.without_grant
     gate.check(proposal, controls.halts, limits)
+    if reference and past_collar and not (live and proposal.closes):
+        raise gate.collar_refusal(proposal, reference, terms, limits)
+    # One that has waited was counted when it came.
+    state = proposal.state if controls.approved else gate.counted(proposal, limits)
     if controls.in_doubt:
         reason = f"Nothing was sent: the venue has yet to say what became of {controls.in_doubt} in this market."
         raise Refusal("awaiting_reconciliation", reason, retryable=True, retry_after_seconds=5)
     venue_rules.check_no_cross(request, match.reach, controls.at_venue if live else state.working)
     matching.check_fillable(match)
 
-    unseen_up_to = None if proposal.reduces else controls.approval_above_usd
     met = replace(snapshot, book=market.book, as_of=market.book_as_of or snapshot.as_of)
     if state.scored:
         match = _doubted(match, request, terms, market.book)
-    after = _placed(proposal.state, request, match, market.book)
-    return Decision(
-        request, match, met, after, proposal.reduces, unseen_up_to is not None and match.order_usd > unseen_up_to
-    )
+    after = _placed(state, request, match, market.book)
+    return Decision(request, match, met, after, proposal.reduces, _why_it_waits(proposal, controls))
 
 
 def decide_twin(state: AccountState, request: OrderRequest, snapshot: Snapshot) -> Decision | None:
@@ -131,6 +147,21 @@ def seeing(state: AccountState, market_pk: int, snapshot: Snapshot) -> AccountSt
     if market.book_as_of and market.book_as_of >= snapshot.as_of:
         return state
     return state.with_market(market_pk, replace(market, book=snapshot.book, book_as_of=snapshot.as_of, stale=False))
+
+
+def _reference(state: AccountState, request: OrderRequest, controls: Controls) -> Reference | None:
+    """None if no collar binds the order. A person may sell at any price that they name."""
+    collar = controls.tightest("price_collar")
+    if collar is None or controls.in_arbitrage or (controls.by_hand and request.side == Side.SELL and request.price):
+        return None
+    return reference_for(request, state, controls.at_venue, collar, controls.earlier_book)
+
+
+def _why_it_waits(proposal: Proposal, controls: Controls) -> str:
+    if proposal.waits:
+        return PAST_THE_COLLAR
+    unseen_up_to = None if proposal.reduces or controls.approved else controls.approval_above_usd
+    return OVER_THE_SIZE if unseen_up_to is not None and proposal.match.order_usd > unseen_up_to else ""
 
 
 def _in_its_cluster(state: AccountState, request: OrderRequest, controls: Controls) -> AccountState:
@@ -160,7 +191,6 @@ def _placed(state: AccountState, request: OrderRequest, match: Matched, book: Or
         legs=(*state.legs, match.trade)
         if request.basket and request.basket.sure_to_pay and match.fills
         else state.legs,
-        orders_in_last_minute=state.orders_in_last_minute + 1,
     ).netted()
     return _noting_overrun(state, request.market.event_id, request.basket.pk) if request.basket else state
 

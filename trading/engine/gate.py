@@ -1,7 +1,7 @@
 """The risk gate. Every order and dry run passes through it, paper or live."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
@@ -9,7 +9,11 @@ from typing import Any, NamedTuple
 from core.amounts import ZERO, plain
 from core.errors import Refusal, over_limit
 from markets.pricing.book import Side
-from trading.engine import clusters
+from markets.pricing.outcomes import Contract
+from markets.pricing.terms import Terms
+from trading.engine import clusters, venue_rules
+from trading.engine.collar import Reference
+from trading.engine.exits import SpareExits
 from trading.engine.exposure import Exposure
 from trading.engine.matching import Matched
 from trading.engine.requests import OrderRequest
@@ -24,6 +28,11 @@ class HaltInForce(NamedTuple):
     venue: str
     refusal: Refusal
 
+    @property
+    def teams_own(self) -> bool:
+        """False for the operator's, and for that of a venue account, whose positions may not be what we think."""
+        return not self.venue and self.refusal.details["scope"] != "deployment"
+
 
 @dataclass(frozen=True)
 class Proposal:
@@ -34,6 +43,9 @@ class Proposal:
     state: AccountState
     # Events' worst cases are judged as they will stand once the rest of its basket has filled.
     remaining_legs: Sequence[Trade] = ()
+    by_hand: bool = False
+    # It is an exit past the collar, which works until a person decides it.
+    waits: bool = False
 
     @property
     def before(self) -> Exposure:
@@ -48,21 +60,55 @@ class Proposal:
         return reduce(Exposure.after, self.remaining_legs, self.alone)
 
     @cached_property
+    def closes(self) -> bool:
+        """True for a sell, and for a buy that its venue nets at once against shares that are held."""
+        request = self.request
+        netted = self.state.markets[request.market.pk].nets_pairs and not request.may_rest
+        return request.side == Side.SELL or (netted and ZERO < self.match.size <= self.closable)
+
+    @property
+    def position(self) -> Contract:
+        """The position that it would close."""
+        market, outcome = self.request.contract
+        return Contract(market, outcome if self.request.side == Side.SELL else 1 - outcome)
+
+    @property
+    def closable(self) -> Decimal:
+        """The position's shares that no working order is closing."""
+        pending = (order.pending for order in self.state.working)
+        other = Contract(self.position.market, 1 - self.position.outcome)
+        bid_for = sum(trade.size for trade in pending if (trade.contract, trade.side) == (other, Side.BUY))
+        return self.state.sellable(self.position) - (bid_for if self.request.side == Side.BUY else ZERO)
+
+    @cached_property
     def reduces(self) -> bool:
-        """True for a sell that does not worsen the worst case. Selling one leg of a hedge can."""
-        return self.request.side == Side.SELL and self.after.worst_result >= self.before.worst_result
+        """True for an exit that does not worsen the worst case, as closing one leg of a hedge can, or is a person's."""
+        return self.closes and (self.by_hand or self.after.worst_result >= self.before.worst_result)
 
 
 def check(proposal: Proposal, halts: Iterable[HaltInForce], limits: Sequence[LimitUsage]) -> None:
+    """Apply the halts, and every limit but the collar and the order rates."""
     check_halts(halts, proposal.request.market.venue, reduces=proposal.reduces)
-    if proposal.reduces:
-        return
-    for rule in RULES:
+    for rule in (_open_orders,) if proposal.reduces else RULES:
         for limit in limits:
             rule(proposal, limit)
-    _budget(proposal)
+    if not proposal.reduces:
+        _budget(proposal)
     _cash(proposal)
-    check_order_rate(limits)
+
+
+def collar_refusal(proposal: Proposal, reference: Reference, terms: Terms, limits: Sequence[LimitUsage]) -> Refusal:
+    request, reach = proposal.request, proposal.match.reach
+    scope = next(limit.policy.scope for limit in limits if limit.policy.price_collar == reference.collar)
+    distance = reference.distance(reach)
+    what = f"At {plain(reach)}, this order is {plain(distance)} past the reference price of {plain(reference.price)}"
+    refusal = over_limit("price_collar", reference.collar, distance, what, scope=scope)
+    passing = list(filter(reference.allows, venue_rules.nearest_prices(request, terms, reference.limit)))
+    advice = "".join(f" A price of {plain(price)} would pass." for price in passing)
+    if proposal.by_hand and request.side == Side.SELL:
+        advice += " By hand, a sell passes at any limit price that you give."
+    details: dict[str, Any] = refusal.details | {"reference_price": reference.price, "choices": passing}
+    return Refusal(refusal.code, refusal.reason + advice, **details)
 
 
 def check_halts(halts: Iterable[HaltInForce], venue: str, *, reduces: bool) -> None:
@@ -71,10 +117,34 @@ def check_halts(halts: Iterable[HaltInForce], venue: str, *, reduces: bool) -> N
             raise halt.refusal
 
 
-def check_order_rate(limits: Sequence[LimitUsage]) -> None:
+def check_order_rates(limits: Sequence[LimitUsage]) -> None:
+    for limit in limits:
+        _cap(limit, "max_orders_per_day", limit.used.orders_today + 1, "This would be order {} since midnight UTC")
     for limit in limits:
         count = limit.used.orders_in_last_minute + 1
         _cap(limit, "max_orders_per_minute", count, "This would be order {} within a minute", retryable=True)
+
+
+def counted(proposal: Proposal, limits: Sequence[LimitUsage]) -> AccountState:
+    """The account with this order counted toward its rates. Past one, only a position's spare exit passes."""
+    state = proposal.state
+    try:
+        check_order_rates(limits)
+    except Refusal as refusal:
+        if not proposal.reduces:
+            raise
+        if not proposal.by_hand or proposal.request.may_rest:
+            state = _with_spare_exit_used(proposal, refusal)
+    return replace(state, orders_in_last_minute=state.orders_in_last_minute + 1, orders_today=state.orders_today + 1)
+
+
+def _with_spare_exit_used(proposal: Proposal, refusal: Refusal) -> AccountState:
+    state, whole = proposal.state, proposal.match.size >= proposal.closable
+    daily = refusal.details["limit_name"] == "max_orders_per_day"
+    if used := state.spare_exits.get(proposal.position, SpareExits()).used(state.now, whole=whole, daily=daily):
+        return replace(state, spare_exits={**state.spare_exits, proposal.position: used})
+    reason = f"{refusal.reason} A sell of all of a position still passes, once a minute."
+    raise Refusal(refusal.code, reason, retryable=refusal.retryable or whole, **refusal.details)
 
 
 def _cap(limit: LimitUsage, name: str, attempted: Decimal | int, what: str, **more: Any) -> None:
@@ -110,10 +180,6 @@ def _order_size(proposal: Proposal, limit: LimitUsage) -> None:
     _cap(limit, "max_order_usd", proposal.match.order_usd, "This order is for ${}")
 
 
-def _collar(proposal: Proposal, limit: LimitUsage) -> None:
-    _cap(limit, "price_collar", proposal.match.past_best_quote, "This order would trade {} past the best quote")
-
-
 def _market(proposal: Proposal, limit: LimitUsage) -> None:
     pk, what = proposal.request.market.pk, "The worst case in this market would be ${} with fees and working orders"
     rise = proposal.alone.by_market.get(pk, ZERO) - proposal.before.by_market.get(pk, ZERO)
@@ -136,7 +202,12 @@ def _bankroll(proposal: Proposal, limit: LimitUsage) -> None:
 
 
 def _open_orders(proposal: Proposal, limit: LimitUsage) -> None:
-    if proposal.request.may_rest and proposal.match.pending.size:
+    """Count an order that would go on working. A position's first exit always has room."""
+    request, working = proposal.request, (order.pending for order in proposal.state.working)
+    exits = {(proposal.position, Side.SELL), (request.contract, request.side)}
+    if proposal.reduces and not any((each.contract, each.side) in exits for each in working):
+        return
+    if proposal.waits or (request.may_rest and proposal.match.pending.size):
         _cap(limit, "max_open_orders", limit.used.open_orders + 1, "This would make {} open orders")
 
 
@@ -171,4 +242,4 @@ def _cash(proposal: Proposal) -> None:
         raise Refusal("insufficient_cash", reason, limit_name="cash_usd", limit=state.free_cash, attempted=cost)
 
 
-RULES = (_allowed, _daily_loss, _order_size, _collar, _market, _event, _bankroll, _open_orders)
+RULES = (_allowed, _daily_loss, _order_size, _market, _event, _bankroll, _open_orders)

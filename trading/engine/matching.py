@@ -24,22 +24,21 @@ class Matched:
     # The whole order, in shares and in dollars before fees.
     size: Decimal
     order_usd: Decimal
-    # The worst price at which it trades, now or later.
+    # The worst price at which it trades, now or later. For a market order that fills nothing, the best on offer.
     reach: Decimal
-    past_best_quote: Decimal
     # Why the order did not fill completely; empty if it did.
     shortfall: str
     # False for an immediate order that the book cannot fill as it asks.
     fillable: bool
 
 
-def on_paper(request: OrderRequest, terms: Terms, book: OrderBook, collar: Decimal | None) -> Matched:
-    """Walk the book, which is the first outcome's, less what this account has consumed."""
+def on_paper(request: OrderRequest, terms: Terms, book: OrderBook, stop_at: Decimal | None) -> Matched:
+    """Walk the book, which is the first outcome's, less what this account has consumed.
+
+    An order without a price goes no further than `stop_at`.
+    """
     side, offered = request.side, book.view(request.outcome).facing(request.side)
-    limit = request.price
-    if limit is None and offered and collar is not None:
-        limit = offered[0].price + (collar if side == Side.BUY else -collar)
-    levels = up_to(offered, side, limit)
+    levels = up_to(offered, side, request.price or stop_at)
     size = _shares(request, terms, levels)
     fills = walk(levels, size)
     complete = total_size(fills) == size
@@ -55,7 +54,7 @@ def on_paper(request: OrderRequest, terms: Terms, book: OrderBook, collar: Decim
     cash, fees = [cash_for(fill, side) for fill in fills], terms.fee.charge(fills, side)
     trade = Trade(request.market.event_id, request.contract, side, total_size(fills), sum(cash, ZERO), sum(fees, ZERO))
     pending = request.at_its_limit(size - trade.size if request.may_rest else ZERO, terms.maker_fee)
-    reach = fills[-1].price if fills and not pending.size else request.price or ZERO
+    reach = fills[-1].price if fills and not pending.size else request.price or (offered[0].price if offered else ZERO)
     unfilled_usd = (size - trade.size) * fills[-1].price if fills else ZERO
     return Matched(
         fills=fills,
@@ -66,7 +65,6 @@ def on_paper(request: OrderRequest, terms: Terms, book: OrderBook, collar: Decim
         size=size,
         order_usd=request.size_usd or round_up(max(size * (request.price or ZERO), trade.cash + unfilled_usd)),
         reach=reach,
-        past_best_quote=abs(reach - offered[0].price) if fills else ZERO,
         shortfall="" if complete else _shortfall(request, offered, levels),
         fillable=complete or request.may_rest or (bool(fills) and request.time_in_force != TimeInForce.FOK),
     )
@@ -84,7 +82,6 @@ def at_limit(request: OrderRequest, terms: Terms, book: OrderBook, builder_rate:
     pending = request.at_its_limit(size, terms.fee)
     # The venue spends all of the cash. A better price then buys more shares, and the fee is on shares.
     most = round_up(pending.cash * terms.fee.per_share(MICRO) / MICRO) if in_cash else ZERO
-    offered, sign = book.view(request.outcome).facing(request.side), 1 if request.side == Side.BUY else -1
     return replace(
         on_paper(request, terms, book, None),
         fills=(),
@@ -95,7 +92,6 @@ def at_limit(request: OrderRequest, terms: Terms, book: OrderBook, builder_rate:
         size=size,
         order_usd=request.size_usd or round_up(size * request.price),
         reach=request.price,
-        past_best_quote=max(sign * (request.price - offered[0].price), ZERO) if offered else ZERO,
     )
 
 
@@ -116,7 +112,7 @@ def _shortfall(request: OrderRequest, offered: Levels, levels: Levels) -> str:
     if len(levels) == len(offered):
         return f"the book holds only {shares} shares"
     if request.price is None:
-        return f"only {shares} shares are within price_collar of the best quote"
+        return f"only {shares} shares are within price_collar of the reference price"
     return f"{shares} shares are available at {plain(request.price)} or better (the best is {plain(offered[0].price)})"
 
 

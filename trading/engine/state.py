@@ -14,6 +14,7 @@ from markets.pricing.outcomes import Contract, Relation
 from markets.pricing.worlds import Interval
 from trading.engine import clusters, liquidity
 from trading.engine.clusters import OpenCluster
+from trading.engine.exits import SpareExits
 from trading.engine.exposure import Exposure
 from trading.engine.trades import Bucket, Entry, Holding, Trade, entries_for
 from trading.engine.usage import Usage
@@ -71,6 +72,7 @@ class AccountState:
     # The profit as the day began.
     opening_profit: Decimal = ZERO
     orders_in_last_minute: int = 0
+    orders_today: int = 0
     # Of the positions that are not loaded.
     elsewhere: Totals = Totals()  # noqa: RUF009
 
@@ -83,6 +85,7 @@ class AccountState:
     last_marks: Mapping[Contract, Mark] = field(default_factory=dict)
     cutoff: datetime | None = None
     working: tuple[WorkingOrder, ...] = ()
+    spare_exits: Mapping[Contract, SpareExits] = field(default_factory=dict)
     # Live trades that the venue may yet undo. A sale is given as the purchase that would undo it.
     unconfirmed_sales: tuple[Trade, ...] = ()
     unconfirmed_buys: Mapping[Contract, Decimal] = field(default_factory=dict)
@@ -144,7 +147,7 @@ class AccountState:
 
     @cached_property
     def usage(self) -> Usage:
-        counts = self.totals.open_orders, self.orders_in_last_minute
+        counts = self.totals.open_orders, self.orders_in_last_minute, self.orders_today
         risks = self.exposure.by_market, self.exposure.by_event
         return Usage(self.totals.at_risk_usd, self.opening_profit - self.profit, *counts, *risks)
 

@@ -21,6 +21,9 @@ class Limits(Protocol):
     @property
     def daily_loss_usd(self) -> Decimal | None: ...
 
+    @property
+    def price_collar(self) -> Decimal | None: ...
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -31,6 +34,7 @@ class Usage:
     loss_today: Decimal = ZERO
     open_orders: int = 0
     orders_in_last_minute: int = 0
+    orders_today: int = 0
     by_market: Mapping[int, Decimal] = field(default_factory=dict)
     by_event: Mapping[int, Decimal] = field(default_factory=dict)
 
@@ -54,6 +58,7 @@ class Usage:
             sum((part.loss_today for part in parts), ZERO),
             sum(part.open_orders for part in parts),
             sum(part.orders_in_last_minute for part in parts),
+            sum(part.orders_today for part in parts),
             dict(by_market),
             dict(by_event),
         )

@@ -23,14 +23,14 @@ def check_market(request: OrderRequest, terms: Terms, now: datetime) -> None:
     if terms.fee is None:
         raise Refusal("unknown_fee", f"{name} charges a fee that the venue does not state, so it cannot be traded.")
     if request.price is not None:
-        nearest = _nearest_prices(request, terms, request.price)
+        nearest = nearest_prices(request, terms, request.price)
         if nearest != [request.price]:
             reason = f"price: {plain(request.price)} is not on this market's tick. Nearest: {_either(nearest)}."
             raise Refusal("invalid_price", reason, field="price", choices=nearest)
 
 
-def _nearest_prices(request: OrderRequest, terms: Terms, price: Decimal) -> list[Decimal]:
-    """Ticks are laid out in the first outcome's prices."""
+def nearest_prices(request: OrderRequest, terms: Terms, price: Decimal) -> list[Decimal]:
+    """The valid prices on either side of this one. Ticks are laid out in the first outcome's prices."""
     if request.outcome == YES:
         return terms.nearest_prices(price)
     return sorted(ONE - valid for valid in terms.nearest_prices(ONE - price))
@@ -40,7 +40,7 @@ def check_post_only(request: OrderRequest, terms: Terms, book: OrderBook) -> Non
     facing, sign = book.view(request.outcome).facing(request.side), 1 if request.side == Side.BUY else -1
     if request.post_only and request.price and facing and sign * (request.price - facing[0].price) >= 0:
         best = facing[0].price
-        nearest = [price for price in _nearest_prices(request, terms, best - sign * MICRO) if sign * (price - best) < 0]
+        nearest = [price for price in nearest_prices(request, terms, best - sign * MICRO) if sign * (price - best) < 0]
         reason = f"price: it is post_only, and would trade at once against {plain(best)}."
         raise Refusal(
             "would_cross",

@@ -22,7 +22,6 @@ from markets import feed
 from markets.access import View
 from markets.books.prices import require_books
 from markets.models import Market
-from markets.pricing.book import Side
 from markets.pricing.time_in_force import TimeInForce
 from markets.venues.broker import Broker, Builder, Declined, ExpiresTooSoon, OutcomeUnknown, Sealed, Unreadable
 from markets.venues.http import LIVE_ORDER, REQUEST, Urgency, VenueError
@@ -37,6 +36,7 @@ from trading.engine.requests import OrderRequest
 from trading.live import balances, expiry, grants, tracking, twins, unreadable
 from trading.models import Account, Baseline, Fill, Grant, Order, Submission
 from trading.models.states import OrderStatus
+from trading.orders import precheck
 from trading.orders.duplicates import DUPLICATE_WINDOW
 from trading.orders.placing import no_grant, require_live_trading
 from trading.risk import halts
@@ -51,6 +51,7 @@ class LiveExecution:
     request: OrderRequest
     # The officer's reason, for an order that has been waiting for approval.
     approval: str | None = None
+    by_officer: bool = False
     mode = Mode.LIVE
 
     venue_account: Any = field(init=False)
@@ -63,7 +64,7 @@ class LiveExecution:
     def consult(self, account: Account, arrived: datetime) -> Snapshot:
         snapshot = self._read_venue(account, arrived, LIVE_ORDER)
         # Or an agent without a grant could have any number of markets' balances followed.
-        if self.request.side == Side.BUY and not self.venue_account.granted:
+        if not self.venue_account.granted and not precheck.may_close(account, self.request):
             raise no_grant()
         try:
             balances.take_baseline(self.venue_account, self.broker, self.request.market, self.venue_account.used_at)
@@ -91,11 +92,16 @@ class LiveExecution:
                 f"Live trading needs limits on the team's agents together. A risk officer must set {', '.join(unset)}."
             )
             controls = replace(controls, without_grant=Refusal("tenant_limits_unset", reason))
-        elif self.approval is None:
+        else:
             controls = replace(controls, approval_above_usd=self.grant.approval_above_usd)
+        if self.by_officer:
+            controls = replace(
+                controls, by_hand=True, halts=tuple(halt for halt in controls.halts if not halt.teams_own)
+            )
         sent = [row for row in _followed_in(account, market) if row.sent_at]
         return replace(
             controls,
+            approved=self.approval is not None,
             at_venue=tuple(row.order.working for row in sent if not row.ended),
             in_doubt=next((row.order.uid for row in sent if _is_in_doubt(row)), ""),
         )
@@ -110,6 +116,7 @@ class LiveExecution:
                 raise Refusal("insufficient_cash", reason, limit_name="venue_cash_usd", limit=cash, attempted=cost)
         self._seal(order, decision, clock.now())
         order.status = OrderStatus.PENDING_APPROVAL if decision.needs_approval else OrderStatus.OPEN
+        order.reason = decision.needs_approval
         return []
 
     def admit(self, order: Order, decision: Decision, actor: Actor) -> list[Fill]:
@@ -126,8 +133,7 @@ class LiveExecution:
         submission.size, submission.budget_usd = sealed.size or pending.size, sealed.budget_usd
         submission.fee_bound_usd = pending.fee
         if decision.needs_approval:
-            order.status = OrderStatus.PENDING_APPROVAL
-            order.reason = "It is over the size that the grant lets through unseen."
+            order.status, order.reason = OrderStatus.PENDING_APPROVAL, decision.needs_approval
             wait_until = min(filter(None, (now + APPROVAL_WAIT, order.expires_at)))
             submission.check_at = submission.approval_expires_at = wait_until
         else:
@@ -220,7 +226,7 @@ def _ask_for_approval(order: Order) -> None:
     agent = order.account.agent
     what = f"{order.side} {plain(order.open_size)} {order.outcome_name} at {plain(order.price or ZERO)}"
     title = f"A live order of {agent} is waiting for approval"
-    detail = f"{order.uid} would {what} in “{order.market.title}”. Decide it within 15 minutes."
+    detail = f"{order.uid} would {what} in “{order.market.title}”. {order.reason} Decide it within 15 minutes."
     raise_alert(order.tenant, "approval", title, detail, agent=agent, awaits=order.uid)
 
 

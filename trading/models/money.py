@@ -64,7 +64,7 @@ class Account(DailyLoss, RiskTotals):
     record_number = models.PositiveIntegerField(null=True, help_text="Which of its tenant's paper records this is.")
     marked_at = models.DateTimeField(null=True, help_text="All its positions were valued on books at least this new.")
     day_orders = models.PositiveIntegerField(default=0, help_text="Orders accepted on the day of its last one.")
-    last_order_on = models.DateField(null=True)
+    day_began_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
@@ -78,7 +78,7 @@ class Account(DailyLoss, RiskTotals):
         return f"{self.agent} ({self.mode})"
 
     def orders_today(self, now: datetime) -> int:
-        return self.day_orders if self.last_order_on == now.date() else 0
+        return self.day_orders if self.day_began_at and self.day_began_at.date() == now.date() else 0
 
 
 class InOutcome(TenantOwned):
@@ -111,6 +111,9 @@ class Position(InOutcome, RiskTotals):
     event_risk_usd = AmountField[Decimal, Decimal](default=ZERO)
     in_play = models.BooleanField(default=False, help_text="It has shares, a working order or an unconfirmed sale.")
     assumptions = models.BigIntegerField(default=0, help_text="A checksum of the relations that its risks rest on.")
+    # When it last used the room that it keeps for an exit past an order rate.
+    partial_exit_at = models.DateTimeField(null=True)
+    whole_exit_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [

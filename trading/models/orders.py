@@ -20,6 +20,8 @@ from trading.models.money import Account, InOutcome
 from trading.models.states import TRANSITIONS, IllegalTransition, OrderStatus
 
 HAS_KEY = ~Q(idempotency_key="")
+# A live buy that rests on no grant closes a position, at a venue that nets pairs.
+OPENING_BUY = Q(side=Side.BUY) & (Q(submission=None) | Q(submission__grant__isnull=False))
 
 
 class Basket(TenantOwned):

@@ -188,9 +188,10 @@ def _rehearse(
     state = portfolio.state
     for market in markets:
         gate.check_halts(controls.halts, market.venue, reduces=False)
-    gate.check_order_rate([limit.plus(state.usage) for limit in controls.limits])
+    gate.check_order_rates([limit.plus(state.usage) for limit in controls.limits])
     priced = estimate(wanted, request.size_usd, view, lambda pk, book: available(book, state.markets[pk].consumed))
     legs = _legs(priced, request)
+    controls = replace(controls, in_arbitrage=_worst_result(legs, priced) > 0)
 
     basket, placed = _new_basket(account, request, legs, priced), []
     basket.finished_at = basket.created_at
@@ -227,10 +228,14 @@ def _legs(priced: Estimate, request: BasketRequest) -> list[Leg]:
     return legs
 
 
-def _new_basket(account: Account, request: BasketRequest, legs: Sequence[Leg], priced: Estimate) -> Basket:
+def _worst_result(legs: Sequence[Leg], priced: Estimate) -> Decimal:
     payout = worst_payout(priced.worlds, {leg.trade.contract: leg.trade.size for leg in legs})
+    return payout - sum(leg.trade.cost for leg in legs)
+
+
+def _new_basket(account: Account, request: BasketRequest, legs: Sequence[Leg], priced: Estimate) -> Basket:
     return Basket(
-        sure_to_pay=len({leg.market.venue for leg in legs}) == 1 and payout >= sum(leg.trade.cost for leg in legs),
+        sure_to_pay=len({leg.market.venue for leg in legs}) == 1 and _worst_result(legs, priced) >= 0,
         tenant_id=account.tenant_id,
         account=account,
         idempotency_key=request.idempotency_key,
@@ -260,11 +265,12 @@ def _first_of(legs: Sequence[Leg], basket: Basket, request: BasketRequest) -> tu
 def _send(
     trader: Trader, basket: Basket, request: BasketRequest, legs: list[Leg], priced: Estimate, view: View
 ) -> None:
-    filled: dict[Contract, Decimal] = {}
+    filled, in_arbitrage = dict[Contract, Decimal](), _worst_result(legs, priced) > 0
     while legs and basket.created_at > clock.now() - Basket.TAKES_AT_MOST:
         (order, remaining), planned, size = _first_of(legs, basket, request), legs[0].purchase, ZERO
         with suppress(OrderRejected, LockTimeout):
-            size = placing.place(trader, PaperExecution(order), view, clock.now(), remaining).order.filled_size
+            execution = PaperExecution(order, in_arbitrage)
+            size = placing.place(trader, execution, view, clock.now(), remaining).order.filled_size
         filled[planned.offer.contract], legs = size, legs[1:]
         if size != planned.size:
             legs = _after_a_miss(legs, size / planned.size, filled, priced)

@@ -21,6 +21,10 @@ class Execution(Protocol):
     @property
     def request(self) -> OrderRequest: ...
 
+    @property
+    def by_officer(self) -> bool:
+        """An officer sends it for the agent, which may be halted or retired."""
+
     def consult(self, account: ActiveAccount, arrived: datetime) -> Snapshot:
         """Read the market from its venue."""
 

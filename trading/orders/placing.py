@@ -18,9 +18,9 @@ from core.db.snapshot import snapshot as database_snapshot
 from core.db.transactions import LockTimeout
 from core.errors import Refusal
 from markets.access import CURRENT, View
+from markets.books.earlier import book_before
 from markets.books.prices import FRESH_FOR
 from markets.models import Market
-from markets.pricing.book import Side
 from trading.accounting import booking
 from trading.accounting.loading import current, load, refresh_held_books
 from trading.accounting.portfolio import Portfolio
@@ -112,7 +112,7 @@ def _admit(
     try:
         if isinstance(snapshot, Refusal):
             raise snapshot
-        if account.key_ended or account.agent.retired_at:
+        if account.key_ended or (account.agent.retired_at and not execution.by_officer):
             callers.confirm(trader)
         if account.may_repeat:
             duplicates.check_not_resent(account, request, arrived)
@@ -135,7 +135,7 @@ def commit(
     request = execution.request
     (portfolio,) = load([account], [request.market, *remaining.markets], CURRENT, now, entering=True)
     limits = limits_over(account, now, portfolio.state.relations)
-    controls = execution.restrict(account, Controls(_halts(account), limits))
+    controls = execution.restrict(account, Controls(_halts(account), limits, partial(book_before, now)))
     before = seeing(portfolio.state, request.market.pk, snapshot)
     try:
         decision = decide(before.without(order.uid), request, snapshot, controls, remaining.trades)
@@ -177,7 +177,7 @@ def load_unlocked(
         (portfolio,) = load([active], markets, view, now, whole=afresh, entering=True)
         events = portfolio.state.relations
         limits = limits_in_view(portfolio, view, markets) if afresh else limits_over(active, now, events)
-        return portfolio, Controls(_halts(active), limits)
+        return portfolio, Controls(_halts(active), limits, partial(book_before, view.cutoff(now) or now))
 
 
 def as_placed(order: Order) -> Placement:
@@ -190,7 +190,8 @@ def as_seen(refusal: Refusal, view: View) -> Refusal:
     """The refusal as its caller may see it. It costs nothing, so on the delayed view it must not quote the book."""
     if not view.delay or refusal.code not in QUOTES_THE_BOOK:
         return refusal
-    details = {name: value for name, value in refusal.details.items() if name not in ("attempted", "choices")}
+    withheld = "attempted", "choices", "reference_price"
+    details = {name: value for name, value in refusal.details.items() if name not in withheld}
     cause = details.get("limit_name", refusal.code)
     reason = (
         f"Refused ({cause}). The figures are withheld because this caller's prices are delayed; a dry_run gives them."
@@ -223,13 +224,16 @@ def _account(trader: Trader, execution: Execution, arrived: datetime) -> ActiveA
 
 
 def _refuse_early(account: ActiveAccount, execution: Execution) -> None:
-    """Refuse for a halt or the order rate before any venue is asked. Only the book can tell whether a sell reduces."""
-    request = execution.request
-    gate.check_halts(_halts(account), request.market.venue, reduces=request.side == Side.SELL)
-    at_own_rate = account.own_rate is not None and account.recent_orders >= account.own_rate
-    if request.side == Side.BUY and (at_own_rate or account.at_shared_rate):
-        own = Usage(orders_in_last_minute=account.recent_orders)
-        gate.check_order_rate([limit.plus(own) for limit in limits_over(account, clock.now())])
+    """Refuse for a halt or an order rate before any venue is asked. Only the book can tell whether an exit reduces."""
+    request, now = execution.request, clock.now()
+    at_a_rate = precheck.at_an_order_rate(account, now)
+    if execution.by_officer or not (account.halted or at_a_rate):
+        return
+    may_close = precheck.may_close(account, request)
+    gate.check_halts(_halts(account), request.market.venue, reduces=may_close)
+    if at_a_rate and not may_close:
+        own = Usage(orders_in_last_minute=account.recent_orders, orders_today=account.orders_today(now))
+        gate.check_order_rates([limit.plus(own) for limit in limits_over(account, now)])
 
 
 def _halts(account: ActiveAccount) -> tuple[gate.HaltInForce, ...]:

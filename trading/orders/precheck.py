@@ -15,6 +15,7 @@ from core.amounts import MICRO, ZERO
 from core.db.fields import AmountField
 from core.db.prepared import first, prepared
 from markets.models import Reading
+from markets.pricing.book import Side
 from trading.accounting.queries import ActiveAccount, Moments, orders_since, unscoped, with_activity
 from trading.engine.requests import OrderRequest
 from trading.models import Account, Entered, Order, Position
@@ -26,7 +27,7 @@ NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def before_venue(trader: Trader, mode: str, request: OrderRequest, arrived: datetime) -> ActiveAccount | None:
-    """With `may_repeat`, `own_rate`, `at_shared_rate`, `marks_are_old`, `working_in_market` and `new_to_market`."""
+    """With `may_repeat`, what `at_an_order_rate` reads, `marks_are_old`, `working_in_market` and `new_to_market`."""
     arguments = (
         trader.agent.pk,
         mode,
@@ -46,6 +47,19 @@ def under_lock(
     arguments = account.pk, key, real_now, *_identity(account.mode, request, arrived), *Moments.before(now)
     found: list[ActiveAccount] = _under_lock(*arguments)
     return found[0]
+
+
+def at_an_order_rate(account: ActiveAccount, now: datetime) -> bool:
+    own = (account.recent_orders, account.own_rate), (account.orders_today(now), account.own_daily_rate)
+    return account.at_shared_rate or any(rate is not None and count >= rate for count, rate in own)
+
+
+def may_close(account: Account, request: OrderRequest) -> bool:
+    """False if the order is sure not to be an exit. Where a venue nets pairs, a buy can be one."""
+    if request.side == Side.SELL or request.may_rest or not request.market.lots.nets_pairs:
+        return request.side == Side.SELL
+    other = unscoped(Position).filter(account=account, market=request.market, outcome=1 - request.outcome)
+    return other.filter(size__gt=0).exists()
 
 
 def _identity(mode: str, request: OrderRequest, arrived: datetime) -> tuple[int, str, int, int, datetime]:
@@ -80,10 +94,17 @@ def _before_venue(
     minute_ago: datetime,
     baskets_since: datetime,
 ) -> QuerySet[Any]:
-    rated = Policy.objects.filter(mode=mode, max_orders_per_minute__isnull=False)
-    count = Func(orders_since(minute_ago), function="SUM", output_field=IntegerField())
-    by_all = Subquery(Account.objects.filter(mode=mode).values(count=count))
-    shared = rated.filter(agent=None)
+    def total(count: Any) -> Func:
+        return Func(count, function="SUM", output_field=IntegerField())
+
+    team = Account.objects.filter(mode=mode)
+    shared = Policy.objects.filter(agent=None, mode=mode)
+    by_the_minute, by_the_day = (
+        shared.exclude(**{name: None}) for name in ("max_orders_per_minute", "max_orders_per_day")
+    )
+    recent = Subquery(team.values(count=total(orders_since(minute_ago))))
+    today = Coalesce(Subquery(team.filter(day_began_at=midnight).values(count=total("day_orders"))), 0)
+    own = Policy.objects.filter(agent=agent, mode=mode)
     playing = unscoped(Position).filter(account=OuterRef("pk"), in_play=True)
     in_cluster = Entered.objects.filter(event=event, cluster__account=OuterRef("pk"), cluster__ended_at=None)
     old = Q(marked_at=None) | Q(marked_at__lt=marked_since) | Q(marked_at__gt=latest)
@@ -92,9 +113,12 @@ def _before_venue(
     accounts = Account.objects.filter(agent=agent, mode=mode)
     return with_activity(accounts, midnight, minute_ago, baskets_since).annotate(  # type: ignore[no-any-return]
         may_repeat=_may_repeat(market, key, amount, price, since),
-        own_rate=Subquery(rated.filter(agent=agent).values("max_orders_per_minute")),
+        own_rate=Subquery(own.values("max_orders_per_minute")),
+        own_daily_rate=Subquery(own.values("max_orders_per_day")),
         at_shared_rate=Case(
-            When(Exists(shared), then=Exists(shared.filter(max_orders_per_minute__lte=by_all))), default=False
+            When(Exists(by_the_day) & Exists(shared.filter(max_orders_per_day__lte=today)), then=True),
+            When(Exists(by_the_minute), then=Exists(shared.filter(max_orders_per_minute__lte=recent))),
+            default=False,
         ),
         marks_are_old=(old & Exists(playing.exclude(market=market))) | (Exists(shares_loss) & Exists(teammates)),
         working_in_market=Exists(playing.filter(market=market, open_orders__gt=0)),

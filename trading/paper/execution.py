@@ -1,7 +1,7 @@
 """Executing an order on paper. It holds no credential and sends nothing."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -29,7 +29,10 @@ TERMS_FRESH_FOR = timedelta(seconds=5)
 @dataclass(frozen=True)
 class PaperExecution:
     request: OrderRequest
+    # It is a leg of a basket whose worst case is a profit.
+    in_arbitrage: bool = False
     mode = Mode.PAPER
+    by_officer = False
 
     def consult(self, account: ActiveAccount, arrived: datetime) -> Snapshot:
         request, market = self.request, self.request.market
@@ -59,7 +62,7 @@ class PaperExecution:
         return Snapshot(terms, book.levels, book.as_of, feed.is_simulated(market))
 
     def restrict(self, account: Account, controls: Controls) -> Controls:
-        return controls
+        return replace(controls, by_hand=bool(account.agent.person_id), in_arbitrage=self.in_arbitrage)
 
     def rehearse(self, order: Order, decision: Decision) -> list[Fill]:
         fills = _as_matched(order, decision)

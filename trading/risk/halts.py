@@ -18,11 +18,11 @@ from core import clock
 from core.db.transactions import LockTimeout, lock_wait, write_transaction
 from core.errors import Refusal
 from core.text import one_line, redacted
-from markets.pricing.book import Side
 from trading import venue_cancels
 from trading.accounting import booking
 from trading.engine.gate import HaltInForce
 from trading.models import Account, DeploymentHalt, Halt, HaltKind, Order
+from trading.models.orders import OPENING_BUY
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def halts_over(account: Account) -> tuple[HaltInForce, ...]:
 
 def _in_force(halt: AnyHalt) -> HaltInForce:
     full = halt.kind == HaltKind.FULL
-    passes = "Only cancelling passes" if full else "Only cancelling, and sells that do not worsen the worst case, pass"
+    passes = "Only cancelling passes" if full else "Only cancelling, and exits that do not worsen the worst case, pass"
     reason = f"{halt}. {passes} until a person lifts it." + (halt.reason and f" Their reason: {halt.reason}")
     return HaltInForce(full, halt.venue, Refusal("halted", reason, halt=halt.kind, scope=halt.scope))
 
@@ -79,7 +79,7 @@ def stopped_orders(halt: AnyHalt) -> QuerySet[Order]:
     narrowed = {"account__agent": halt.agent_id, "market__venue": halt.venue}
     orders = Order.objects.filter(account__mode__in=[halt.mode] if halt.mode else Mode.values)
     orders = orders.filter(**{name: value for name, value in narrowed.items() if value})
-    return orders if halt.kind == HaltKind.FULL else orders.filter(side=Side.BUY)
+    return orders if halt.kind == HaltKind.FULL else orders.filter(OPENING_BUY)
 
 
 def progress(halt: AnyHalt) -> tuple[int, int]:

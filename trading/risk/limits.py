@@ -59,15 +59,15 @@ def tenant_usage(policy: Policy, portfolios: Sequence[Portfolio], view: View, no
 def shared_usage(policy: Policy, now: datetime, besides: int = 0, events: Collection[int] = ()) -> LimitUsage:
     """What the tenant's accounts use together, from their totals, `besides` one of them."""
     midnight, minute_ago, _ = queries.Moments.before(now)
-    at_risk, loss, open_orders, recent, deepest, day = first(_totals(policy.mode, besides, midnight, minute_ago)) or (
-        [None] * 6
-    )
+    totals = first(_totals(policy.mode, besides, midnight, minute_ago))
+    at_risk, loss, *counts, deepest, day = totals or [None] * 7
     by_market, by_event = defaultdict[int, Decimal](Decimal), defaultdict[int, Decimal](Decimal)
     capped = policy.max_market_usd is not None or policy.max_event_usd is not None
     for market, event, in_market, in_event in _risks(policy.mode, besides, set(events)) if capped else ():
         by_market[market] += in_market
         by_event[event] += in_event
-    used = Usage(at_risk or ZERO, loss or ZERO, open_orders or 0, recent or 0, dict(by_market), dict(by_event))
+    working, recent, today = (count or 0 for count in counts)
+    used = Usage(at_risk or ZERO, loss or ZERO, working, recent, today, dict(by_market), dict(by_event))
     return LimitUsage(policy, used, deepest if day == now.date() else ZERO)
 
 
@@ -87,6 +87,7 @@ def _totals(mode: str, besides: int, midnight: datetime, minute_ago: datetime) -
         "loss": Sum(loss, filter=others, output_field=AmountField()),
         "working": Sum("open_orders", filter=others),
         "recent": Sum(queries.orders_since(minute_ago), filter=others),
+        "today": Sum("day_orders", filter=others & Q(day_began_at=midnight)),
         "deepest": Max(Subquery(deepest.values("deepest_loss_usd"))),
         "day": Max(Subquery(deepest.values("deepest_loss_on"))),
     }

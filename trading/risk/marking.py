@@ -22,7 +22,6 @@ from markets.access import CURRENT
 from markets.books.prices import FRESH_FOR
 from markets.books.store import watch
 from markets.models import Market
-from markets.pricing.book import Side
 from markets.venues.http import LIVE_ORDER, ORDER
 from trading.accounting import booking, saving
 from trading.accounting.loading import current, load, load_portfolios, refresh_held_books
@@ -32,6 +31,7 @@ from trading.engine.state import AccountState
 from trading.engine.trades import Trade
 from trading.engine.usage import LimitUsage, Usage
 from trading.models import Account, EquityPoint, Order, Position, SharedLoss
+from trading.models.orders import OPENING_BUY
 from trading.risk.limits import limits_over, shared_usage
 
 # The worker marks accounts twice as often. Where it has not, an order does.
@@ -130,7 +130,7 @@ def _record_loss(limit: LimitUsage, loss: Decimal, tenant: Tenant, now: datetime
         raise_alert(tenant, "breach", title, f"Today's loss reached ${plain(loss)}. {reason}", agent=agent)
     # Each time, because a person may have lowered the limit to a loss that was already made.
     under_it = [account] if account else Account.objects.filter(mode=policy.mode)
-    buys = unscoped(Order).filter(account__in=under_it, side=Side.BUY)
+    buys = unscoped(Order).filter(OPENING_BUY, account__in=under_it)
     booking.request_cancel(buys, SYSTEM, "The daily loss limit was reached.")
 
 

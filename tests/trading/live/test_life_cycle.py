@@ -127,12 +127,12 @@ def test_an_immediate_buy_that_gets_a_better_price_stays_inside_what_was_reserve
 def test_agents_share_an_account_but_not_their_limits_and_never_cross(fund):
     first, second = fund.graduate(daily_loss_usd=2), fund.graduate()
     first.live(fund.market, size=10)
-    fund.market.set_book([("0.10", 1000)], [("0.60", 1000)])
+    fund.market.set_book([("0.10", 1000)], [("0.31", 1000)])
     fund.wait(5), polling.poll_watched(fund.venue), marking.mark_accounts()
     assert first.live(fund.market, size=10, price="0.20")["limit_name"] == "daily_loss_usd"
     assert first.live(fund.market, size=10, side="sell", price="0.30")["status"] == "open"
     assert second.live(fund.market, size=10, price="0.30")["error"] == "self_trade"
-    assert second.live(fund.market, "No", size=5, price="0.90")["status"] == "filled"
+    assert second.live(fund.market, "No", size=5, price="0.75")["status"] == "open"
     fund.wait(70, 70)
     assert Halt.objects.count() == 0
 
