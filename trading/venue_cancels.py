@@ -20,6 +20,7 @@ from django.db.models import QuerySet
 from django_scopes import scopes_disabled
 
 from core.concurrency.caches import Cache
+from core.db.prepared import prepared
 from core.errors import Refusal
 from core.isolation import isolated
 from markets.venues.broker import Broker, SentOrder
@@ -86,7 +87,7 @@ def send(orders: QuerySet[Order], *, newest_first: bool = False) -> Sending:
     columns = ("market__market_id", "submission__reference", "submission__venue_id", "submission__sent_at")
     rows = list(at_venue.order_by("-pk" if newest_first else "pk").values_list("submission__venue_account", *columns))
     with scopes_disabled():
-        accounts = VenueAccount.objects.select_related("tenant").in_bulk({row[0] for row in rows})
+        accounts = {account.pk: account for account in _accounts({row[0] for row in rows})}
     cancels, unsent = [], defaultdict[int, list[Cancel]](list)
     with _lock:
         for account, *fields in rows:
@@ -121,6 +122,11 @@ def withheld() -> Iterator[None]:
         yield
     finally:
         _withheld.reset(token)
+
+
+@prepared
+def _accounts(pks: set[int]) -> QuerySet[VenueAccount]:
+    return VenueAccount.objects.filter(pk__in=pks).select_related("tenant")
 
 
 def _run(account: VenueAccount, cancels: list[Cancel]) -> None:

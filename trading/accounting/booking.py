@@ -17,6 +17,7 @@ from accounts.models import Mode
 from core import clock
 from core.amounts import ZERO
 from core.db import rows
+from core.db.prepared import prepared
 from core.encoding import jsonable
 from core.errors import Refusal
 from core.isolation import isolated
@@ -38,6 +39,8 @@ ENDINGS = {
     OrderStatus.EXPIRED: "order.expired",
 }
 BY_A_CAP = {"limit_exceeded", "not_allowed", "insufficient_cash"}
+# What an order's audit entry names.
+_RECORDED_WITH = ("market", "account__agent", "account__tenant", "basket")
 
 
 class OrderRejected(Refusal):
@@ -96,11 +99,9 @@ def request_cancel(orders: QuerySet[Order], actor: Actor, reason: str) -> list[O
 
     The cancels of live orders go to their venues as the transaction commits.
     """
-    now, related = clock.now(), ("market", "account__agent", "account__tenant", "basket")
-    listed = list(orders.filter(closed_at=None).select_related(*related).order_by("pk"))
+    now, listed = clock.now(), _orders(list(orders.filter(closed_at=None).order_by().values_list("pk", flat=True)))
     live = [order for order in listed if order.account.mode == Mode.LIVE]
-    twins = Order.objects.filter(twin_of__in=live, closed_at=None).select_related(*related)
-    for order in (order for order in dict.fromkeys([*listed, *twins]) if not order.cancel_requested_at):
+    for order in (order for order in dict.fromkeys([*listed, *_working_twins(live)]) if not order.cancel_requested_at):
         order.cancel_requested_at, order.reason = now, reason
         if order.status == OrderStatus.PENDING_APPROVAL:
             close(order, OrderStatus.CANCELLED, reason, now, actor)
@@ -109,13 +110,24 @@ def request_cancel(orders: QuerySet[Order], actor: Actor, reason: str) -> list[O
                 (portfolio,) = load([current(order.account, now)], [order.market], CURRENT, now)
                 saving.save(portfolio, portfolio.state)
             continue
-        order.save(update_fields=["cancel_requested_at", "reason"])
-        Resting.objects.filter(Q(ends_at=None) | Q(ends_at__gt=now), order=order).update(ends_at=now)
+        rows.save(order, "cancel_requested_at", "reason")
+        if order.account.mode != Mode.LIVE:
+            Resting.objects.filter(Q(ends_at=None) | Q(ends_at__gt=now), order=order).update(ends_at=now)
         record(order, actor, "order.cancel_requested")
     if pks := [order.pk for order in live]:
         Submission.objects.filter(order__in=live).update(check_at=now)
         transaction.on_commit(lambda: venue_cancels.send(unscoped(Order).filter(pk__in=pks)), robust=True)
     return [order for order in listed if order.account.mode != TWIN]
+
+
+@prepared
+def _orders(pks: list[int]) -> QuerySet[Order]:
+    return Order.objects.filter(pk__in=pks).select_related(*_RECORDED_WITH).order_by("pk")
+
+
+@prepared
+def _working_twins(live: list[Order]) -> QuerySet[Order]:
+    return Order.objects.filter(twin_of__in=live, closed_at=None).select_related(*_RECORDED_WITH)
 
 
 def record_refusal(trader: Trader, refusal: Refusal, attempt: dict[str, Any], subject: str = "") -> None:

@@ -17,6 +17,8 @@ from accounts.locks import tenant_lock
 from accounts.models import Mode
 from core import clock
 from core.amounts import CENT, ZERO, plain
+from core.db import rows
+from core.db.prepared import first, prepared
 from core.errors import Refusal
 from core.isolation import isolated
 from core.vocabulary import Venue
@@ -59,7 +61,7 @@ def take_baseline(account: VenueAccount, broker: Broker, market: Market, used_at
     if used_at and key in used_at and datetime.fromisoformat(used_at[key]) > now - IDLE_AFTER / 2:
         return
     with tenant_lock(account.tenant):
-        known = Baseline.objects.filter(pk=account.pk).first()
+        known = first(_baseline(account))
         if known and key in known.shares:
             known.used_at[key] = now.isoformat()
             known.save(update_fields=["used_at"])
@@ -77,9 +79,7 @@ def take_baseline(account: VenueAccount, broker: Broker, market: Market, used_at
 
 def compare_all(venue: Venue) -> None:
     with scopes_disabled():
-        accounts = list(
-            VenueAccount.objects.filter(venue=venue, pk__in=Baseline.objects.values("pk")).select_related("tenant")
-        )
+        accounts = _accounts_in_use(venue)
     for account in accounts:
         with isolated(account.uid), scope(tenant=account.tenant):
             try:
@@ -97,7 +97,7 @@ def compare(account: VenueAccount) -> None:
         if baseline is None:
             return
         # A venue may redeem the shares of a market that has closed, at any time.
-        markets = list(Market.objects.filter(pk__in=list(baseline.shares), status__in=[Status.OPEN, Status.PAUSED]))
+        markets = _unclosed_markets([int(key) for key in baseline.shares])
         ours = _in_ledgers(account, markets)
     broker, asked_at = broker_for(account), clock.now()
     theirs = Balances(broker.cash(), _at_venue(broker, markets))
@@ -108,16 +108,16 @@ def compare(account: VenueAccount) -> None:
         ours = {market.pk: ours[market.pk] for market in markets}
     with tenant_lock(account.tenant):
         unreadable.clear_balances(account)
-        current = Baseline.objects.filter(pk=account.pk).first()
+        current = first(_baseline(account))
         unchanged = current and (current.cash_usd, current.shares) == (baseline.cash_usd, baseline.shares)
         if current and unchanged and _in_ledgers(account, markets) == ours:
             _judge(account, current, markets, ours, theirs, asked_at)
-            current.save()
+            rows.save(current)
 
 
 def veto_loss(account: VenueAccount, loss: Loss, **_: Any) -> None:
     """A credential stays while there is anything that only it can reach."""
-    if _working(account) or (loss == Loss.ACCOUNT and _held(account).exists()):
+    if _working(account) or (loss == Loss.ACCOUNT and _held(account.venue)):
         what = "working orders" if _working(account) else "positions"
         raise Refusal(
             "credential_in_use", f"Agents have live {what} on {account} that only this key can reach. End them first."
@@ -135,24 +135,46 @@ def _working(account: VenueAccount) -> bool:
     return Order.objects.filter(submission__venue_account=account, closed_at=None).exists()
 
 
-def _held(account: VenueAccount) -> QuerySet[Position]:
-    return Position.objects.filter(account__mode=Mode.LIVE, market__venue=account.venue, size__gt=0)
+@prepared
+def _accounts_in_use(venue: str) -> QuerySet[VenueAccount]:
+    return VenueAccount.objects.filter(venue=venue, pk__in=Baseline.objects.values("pk")).select_related("tenant")
+
+
+@prepared
+def _baseline(account: VenueAccount) -> QuerySet[Baseline]:
+    return Baseline.objects.filter(pk=account)
+
+
+@prepared
+def _unclosed_markets(pks: list[int]) -> QuerySet[Market]:
+    return Market.objects.filter(pk__in=pks, status__in=[Status.OPEN, Status.PAUSED])
+
+
+@prepared
+def _markets_followed(account: VenueAccount) -> QuerySet[Submission, int]:
+    followed = Submission.objects.filter(venue_account=account, check_at__isnull=False)
+    return followed.values_list("order__market", flat=True)
+
+
+@prepared
+def _held(venue: str) -> QuerySet[Position, tuple[int, int, Decimal]]:
+    held = Position.objects.filter(account__mode=Mode.LIVE, market__venue=venue, size__gt=0)
+    return held.values_list("market", "outcome", "size")
 
 
 def _in_use(account: VenueAccount) -> Baseline | None:
     """While no agent has anything at the venue, its owner may move money as they like."""
-    baseline = Baseline.objects.filter(pk=account.pk).first()
+    baseline = first(_baseline(account))
     if baseline is None or baseline.difference:
         return baseline
-    followed = Submission.objects.filter(venue_account=account, check_at__isnull=False)
-    in_play = {*followed.values_list("order__market", flat=True), *_held(account).values_list("market", flat=True)}
+    in_play = {*_markets_followed(account), *(market for market, *_ in _held(account.venue))}
     for key, moment in list(baseline.used_at.items()):
         if int(key) not in in_play and datetime.fromisoformat(moment) < clock.now() - IDLE_AFTER:
             del baseline.used_at[key], baseline.shares[key]
     if not baseline.shares:
         baseline.delete()
         return None
-    baseline.save()
+    rows.save(baseline)
     return baseline
 
 
@@ -182,7 +204,7 @@ def _paid_out(account: VenueAccount, markets: list[Market]) -> set[int]:
 
 def _in_ledgers(account: VenueAccount, markets: list[Market]) -> Shares:
     sizes: dict[tuple[int, int], Decimal] = defaultdict(Decimal)
-    for market, outcome, size in _held(account).values_list("market", "outcome", "size"):
+    for market, outcome, size in _held(account.venue):
         sizes[market, outcome] += size
     return {market.pk: (sizes[market.pk, YES], sizes[market.pk, NO]) for market in markets}
 
@@ -227,9 +249,10 @@ def _judge(
     withdrawn = short and not faults and surplus + declared_usd > -TOLERANCE
     faults += [f"${plain(-surplus)} less cash"] if short else []
     difference = ", ".join([*faults, *([f"${plain(surplus)} more cash"] if surplus >= TOLERANCE else [])])
-    if difference != baseline.difference:
+    # A wait that began in the future is from before the clock was put back, and starts again.
+    if difference != baseline.difference or (baseline.differs_since or asked_at) > asked_at:
         baseline.difference, baseline.differs_since = difference, asked_at if difference else None
-    baseline.faulty_since = (baseline.faulty_since or asked_at) if faults else None
+    baseline.faulty_since = min(baseline.faulty_since or asked_at, asked_at) if faults else None
     if not difference:
         baseline.agreed_at = asked_at
         # Rounding must not add up to a mismatch.

@@ -17,6 +17,7 @@ from accounts.models import Agent, Membership, Mode, Policy
 from accounts.policies import change_limits, parse_limits
 from accounts.teams.roles import Power, require
 from core import clock
+from core.db.prepared import first, prepared
 from core.encoding import jsonable
 from core.errors import Refusal, invalid
 from core.isolation import isolated
@@ -58,7 +59,11 @@ def _in_force(now: datetime) -> Q:
 
 
 def active() -> QuerySet[Grant]:
-    return Grant.objects.filter(_in_force(clock.now()), state=State.ACTIVE)
+    return active_at(clock.now())
+
+
+def active_at(now: datetime) -> QuerySet[Grant]:
+    return Grant.objects.filter(_in_force(now), state=State.ACTIVE)
 
 
 def lapsed(now: datetime) -> QuerySet[Grant]:
@@ -67,7 +72,12 @@ def lapsed(now: datetime) -> QuerySet[Grant]:
 
 
 def active_grant(agent: Agent) -> Grant | None:
-    return active().filter(agent=agent).first()
+    return first(_active_grants(agent, clock.now()))
+
+
+@prepared
+def _active_grants(agent: Agent, now: datetime) -> QuerySet[Grant]:
+    return active_at(now).filter(agent=agent).order_by("pk")
 
 
 def unset_tenant_limits() -> list[str]:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from django.db.models import Q, Window
+from django.db.models import Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 from django_scopes import scope, scopes_disabled
 
@@ -19,6 +19,7 @@ from accounts.models import Membership
 from accounts.teams.roles import Power, require
 from core import clock
 from core.db import rows
+from core.db.prepared import prepared
 from core.errors import Refusal
 from core.isolation import isolated
 from core.vocabulary import Venue
@@ -39,6 +40,8 @@ logger = logging.getLogger(__name__)
 SENDER_ANSWERS_WITHIN = timedelta(seconds=12)
 # To be given up for lost, an order must be absent from this many reads over this long, with the balances agreeing.
 ABSENT_READS, ABSENT_FOR = 5, timedelta(minutes=5)
+# The time between two reads counts toward a wait for no more than this, since the clock may have been stepped.
+LONGEST_GAP = timedelta(minutes=2)
 # How long a lost order or a failed trade is still looked for.
 LOOK_BACK = timedelta(days=1)
 LATE_FILLS_WITHIN = timedelta(minutes=1)
@@ -93,11 +96,18 @@ def check_due(venue: Venue) -> None:
 
 
 def _next_of_each_account(venue: Venue, tried: list[int], failing: list[int]) -> list[Submission]:
-    now, place = clock.now(), Window(RowNumber(), partition_by="venue_account", order_by=("check_at", "pk"))
     with scopes_disabled():
-        due = Submission.objects.filter(is_due(now, now + LONGEST_PAUSE), venue_account__venue=venue)
-        due = due.exclude(pk__in=tried).exclude(venue_account__in=failing).annotate(place=place).filter(place=1)
-        return list(due.select_related("order__tenant").order_by("check_at"))
+        return _first_due(venue, now := clock.now(), now + LONGEST_PAUSE, tried, failing)
+
+
+@prepared
+def _first_due(
+    venue: str, now: datetime, horizon: datetime, tried: list[int], failing: list[int]
+) -> QuerySet[Submission]:
+    place = Window(RowNumber(), partition_by="venue_account", order_by=("check_at", "pk"))
+    due = Submission.objects.filter(is_due(now, horizon), venue_account__venue=venue)
+    due = due.exclude(pk__in=tried).exclude(venue_account__in=failing).annotate(place=place).filter(place=1)
+    return due.select_related("order__tenant").order_by("check_at")
 
 
 def _requeue(submission: Submission) -> None:
@@ -139,6 +149,7 @@ def note_answer(submission: Submission, answer: Answer, unbooked: list[Trade]) -
     elif answer.misread:
         unreadable.note_order(submission, answer.misread)
     elif answer.answered and not _is_outdated(answer, submission):
+        _discount_gap(submission, answer.asked_at)
         submission.read_at, submission.unreadable = answer.asked_at, False
         if seen:
             note_accepted(submission, seen.id)
@@ -192,8 +203,14 @@ def declare_lost(order: Order, officer: Membership, reason: str) -> None:
 
 
 def reloaded(order: Order) -> Submission:
+    (submission,) = _submission(order)
+    return submission
+
+
+@prepared
+def _submission(order: Order) -> QuerySet[Submission]:
     related = ("order__market", "order__tenant", "order__account__agent", "order__account__tenant")
-    return Submission.objects.select_related(*related, "venue_account__tenant").get(pk=order.pk)
+    return Submission.objects.select_related(*related, "venue_account__tenant").filter(pk=order)
 
 
 def ticket_of(order: Order, size: Decimal, sent_at: datetime, builder: Builder | None) -> Ticket:
@@ -220,7 +237,7 @@ def updating(submission: Submission) -> Iterator[list[Trade]]:
     now = clock.now()
     submission.changed_at = min(submission.changed_at, now)
     submission.check_at = _next_check(submission, now)
-    submission.save()
+    rows.save(submission)
     if unbooked or at_stake() != before:
         fills.book(order, unbooked)
 
@@ -241,6 +258,16 @@ def _ask(submission: Submission) -> VenueOrder | None:
 def _is_outdated(answer: Answer, submission: Submission) -> bool:
     """Whether a later answer is already booked. One from the future was only read by a clock that ran fast."""
     return submission.read_at is not None and answer.asked_at < submission.read_at <= clock.now()
+
+
+def _discount_gap(submission: Submission, asked_at: datetime) -> None:
+    """Keep a clock step from cutting short, or drawing out, a wait after which an order's funds are freed."""
+    gap = asked_at - (submission.read_at or asked_at)
+    uncounted = gap - min(max(gap, timedelta()), LONGEST_GAP)
+    if submission.absent_since:
+        submission.absent_since += uncounted
+    if submission.failed_at:
+        submission.failed_at += uncounted
 
 
 def _lapse_unapproved(submission: Submission) -> None:
@@ -294,12 +321,14 @@ def _doubt(submission: Submission, why: str) -> None:
 def _note_absent(submission: Submission) -> None:
     now, order = clock.now(), submission.order
     assert submission.sent_at
-    if order.closed_at or now < submission.sent_at + SENDER_ANSWERS_WITHIN:
+    if order.closed_at or abs(now - submission.sent_at) < SENDER_ANSWERS_WITHIN:
         return
     if not submission.venue_id:
         _doubt(submission, "The server stopped while it was being sent.")
     submission.absent_since, submission.absent_reads = submission.absent_since or now, submission.absent_reads + 1
-    agree = Baseline.objects.filter(pk=submission.venue_account_id, agreed_at__gte=submission.absent_since + ABSENT_FOR)
+    agree = Baseline.objects.filter(
+        pk=submission.venue_account_id, agreed_at__range=(submission.absent_since + ABSENT_FOR, now)
+    )
     if submission.absent_reads >= ABSENT_READS and agree.exists():
         reason = "The venue showed no trace of it for five minutes, and the balances agree."
         _give_up(submission, SYSTEM, reason)

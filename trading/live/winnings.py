@@ -1,7 +1,7 @@
 """Some venues pay for winning shares only when they are redeemed. Until then the payout is owed, and is not cash."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 from django_scopes import scope, scopes_disabled
@@ -13,6 +13,7 @@ from accounts.locks import tenant_lock
 from accounts.models import Mode
 from core import clock
 from core.amounts import CENT, plain
+from core.db.prepared import prepared
 from core.errors import Refusal
 from core.isolation import isolated
 from core.vocabulary import Venue
@@ -45,11 +46,15 @@ def receivables() -> QuerySet[Receivable]:
 
 def collect_due(venue: Venue) -> None:
     with scopes_disabled():
-        due = receivables().filter(settlement__market__venue=venue, check_at__lte=clock.now())
-        listed = list(due.order_by("check_at")[:PER_PASS])
+        listed = _due(venue, clock.now())
     for receivable in listed:
         with isolated(receivable.uid), scope(tenant=receivable.tenant):
             _check(receivable)
+
+
+@prepared
+def _due(venue: str, now: datetime) -> QuerySet[Receivable]:
+    return receivables().filter(settlement__market__venue=venue, check_at__lte=now).order_by("check_at")[:PER_PASS]
 
 
 def _check(receivable: Receivable) -> None:

@@ -28,11 +28,11 @@ def test_a_trade_that_stays_failed_releases_its_funds(fund, monkeypatch):
     bot = fund.graduate()
     distort(monkeypatch, lambda seen: all_fills(seen, finality=Finality.FAILED))
     order, states = bot.live(fund.market, size=10), []
-    for step in (3700, 3, 3700, 3, 3700, 3):
+    for step in (*[119] * 31, 3, 3700, 3, 3700, 3):
         fund.clock.shift(step)
         tracking.check_due(fund.venue)
         states.append(pick(bot.order(order), "status", "reserved_usd"))
-    assert set(states) == {("cancelled", "0")}, states
+    assert states == [("unknown", "4.12")] * 30 + [("cancelled", "0")] * 6
 
 
 def test_one_missed_read_does_not_lose_a_resting_order(fund, tenant, monkeypatch):
