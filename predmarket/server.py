@@ -12,6 +12,7 @@ from core.errors import Refusal
 from predmarket.asgi import create_app
 from predmarket.http_protocol import TimedProtocol
 from predmarket.jobs.worker import embedded_worker
+from trading.live import heartbeats
 
 # Enough for a live order whose venue does not answer: 10 s to send it, and 10 s to look for it.
 DRAIN_SECONDS = 25
@@ -42,5 +43,5 @@ def serve(listener: socket.socket, *, worker: bool) -> None:
     # Or each full collection would stop all calls to walk through every loaded module.
     gc.freeze()
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
-    with embedded_worker() if worker else nullcontext(), suppress(KeyboardInterrupt):
+    with embedded_worker() if worker else nullcontext(), heartbeats.sending(), suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

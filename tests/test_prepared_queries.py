@@ -29,6 +29,7 @@ from tests.trading.live.helpers import Fund
 from trading import due
 from trading.activity import stream
 from trading.activity.audience import Audience
+from trading.live import heartbeats
 
 # Only PostgreSQL needs these.
 ROW_LOCKS = {"accounts/locks.py:_lock"}
@@ -134,6 +135,7 @@ def play_story(venues, tenant, config, clock):
     assert (cancelled := graduate.live(fund.market, size=6, price="0.31"))["status"] == "open"
     fund.fault("cancel_fails", times=3)
     assert graduate.cancel_order(order_id=cancelled["order_id"])["orders"][0]["cancelling"]
+    assert heartbeats.accounts_due()
 
     plain.set_book([("0.28", 50)], [("0.29", 50)])
     work(clock, 3)

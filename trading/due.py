@@ -10,7 +10,8 @@ from accounts.models import Alert
 from core import clock
 from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
-from trading.live import expiry, grants, tracking
+from trading.accounting.queries import resting_submissions
+from trading.live import grants, tracking
 from trading.models import Baseline, Cluster, Grant, Position, Receivable, Resting, Submission, Tape
 
 
@@ -71,7 +72,7 @@ def _submission(venue: str, now: datetime, horizon: datetime) -> QuerySet[Submis
 
 @prepared
 def _resting_at_venue() -> QuerySet[Submission, Any]:
-    return _any(expiry.resting())
+    return _any(resting_submissions())
 
 
 @prepared

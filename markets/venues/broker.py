@@ -243,3 +243,11 @@ class RedeemingBroker(KeyedBroker, Protocol):
 
     def redeems_automatically(self, market: Market) -> bool | None:
         """None where that cannot be read."""
+
+
+@runtime_checkable
+class HeartbeatBroker(KeyedBroker, Protocol):
+    """The broker of a venue that has a dead-man switch."""
+
+    def heartbeat(self) -> None:
+        """Arm the switch, or put it off. It cannot be disarmed. Raises `VenueError` unless the venue accepts it."""

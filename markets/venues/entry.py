@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +45,8 @@ class Live:
     broker: Callable[[Any, Urgency], KeyedBroker]
     # Winning shares become cash only when they are redeemed. The broker is then a `RedeemingBroker`.
     needs_redeeming: bool = False
+    # The silence after which its dead-man switch cancels orders. The broker is then a `HeartbeatBroker`.
+    heartbeat_timeout: timedelta | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

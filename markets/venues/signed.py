@@ -120,6 +120,13 @@ class SignedHttp(VenueHttp):
         except httpx.HTTPError:
             raise OutcomeUnknown(f"{self.venue} did not answer.") from None
 
+    def post_now(self, path: str, body: Any) -> Reply:
+        """Send a request that is of no use late: once, and ahead of any that wait for the allowance."""
+        try:
+            return self._by_venues_clock(partial(self._exchange, "POST", path, body, {}, self.urgency.timeout_seconds))
+        except httpx.HTTPError:
+            raise self._failed("it did not answer") from None
+
     def ask(self, method: str, path: str, body: Any = None, *, any_body: bool = False, **params: Any) -> Any:
         """Send what can safely be repeated. None is the venue's "no such thing".
 

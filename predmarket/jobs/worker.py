@@ -10,7 +10,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from predmarket.jobs import schedule
@@ -84,6 +84,7 @@ def work(queue: str) -> None:
     from celery.signals import worker_shutting_down
 
     from predmarket.celery import app
+    from trading.live import heartbeats
 
     # It runs as whoever started it, and takes only JSON.
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
@@ -91,7 +92,8 @@ def work(queue: str) -> None:
     # No job runs twice at once, so with a thread for each, one that hangs holds up no other.
     threads = ["--pool", "threads", "--concurrency", str(len(schedule.jobs(queue)) + SPARE_THREADS)]
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.worker_main(["--quiet", "worker", "--queues", queue, *threads, *quiet])
+    with heartbeats.sending() if queue == schedule.URGENT else nullcontext():
+        app.worker_main(["--quiet", "worker", "--queues", queue, *threads, *quiet])
 
 
 def _work_embedded(queue: str) -> None:
@@ -125,10 +127,10 @@ def _run_child(job: str, *flags: str) -> None:
     import django
 
     threading.Thread(target=_stop_with_parent, daemon=True).start()
+    django.setup()
     if job != STREAMS and EMBEDDED not in flags:
         work(job)
         return
-    django.setup()
     if job != STREAMS:
         _work_embedded(job)
         return

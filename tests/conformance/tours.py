@@ -15,6 +15,7 @@ from websockets.sync.client import connect
 
 from accounts.actors import COMMAND_LINE
 from accounts.teams.tenants import create_tenant
+from core.concurrency import caches
 from core.vocabulary import Venue
 from markets import health
 from markets.catalogue.passes import make_quick_pass, read_busiest_first, sync_catalogue
@@ -186,6 +187,9 @@ class PolymarketTour(Tour):
         # Without a node, a key's test asks the Data API.
         self.config.polygon_rpc_url = ""
         assert not self.desk.broker.inspect().obstacles
+        for _ in range(2):
+            self.desk.broker.heartbeat()
+            caches.clear_all()
         today = timezone.now().date()
         richest, *_ = programmes.richest_rewards(5)
         assert programmes.reward_terms(richest.condition_id, today) != programmes.NO_REWARDS

@@ -10,6 +10,7 @@ from core import clock
 from core.db.prepared import prepared
 from markets.models import Market
 from markets.pricing.terms import Status
+from markets.pricing.time_in_force import RESTING
 from markets.relations.graph import current_rungs
 from trading.models import (
     Account,
@@ -86,6 +87,12 @@ def followed_submissions() -> QuerySet[Any]:
         "event": "order__market__event",
     }
     return unscoped(Submission).filter(check_at__isnull=False).alias(**{name: F(key) + 0 for name, key in keys.items()})
+
+
+def resting_submissions() -> QuerySet[Any]:
+    """The live orders that may be resting at a venue, and are meant to stay there."""
+    wanted = followed_submissions().filter(order__closed_at=None, order__cancel_requested_at=None)
+    return wanted.filter(order__time_in_force__in=sorted(RESTING), sent_at__isnull=False, ended=False)
 
 
 def opening_profit(midnight: datetime) -> Subquery:

@@ -23,6 +23,8 @@ class VenueAccount(TenantOwned):
     passed = models.BooleanField(default=False, help_text="Whether its last test found nothing that stops trading.")
     entered_at = models.DateTimeField(default=timezone.now)
     tested_at = models.DateTimeField(default=timezone.now)
+    heartbeat_due_at = models.DateTimeField(null=True, help_text="When the venue's dead-man switch would trip.")
+    heartbeat_missed_at = models.DateTimeField(null=True, help_text="The last such time that passed.")
 
     class Meta:
         constraints = [

@@ -15,13 +15,13 @@ from accounts.models import Mode
 from core import clock
 from core.amounts import ZERO, plain
 from core.db import rows
+from core.db.prepared import first, prepared
 from core.db.transactions import LockTimeout
 from core.errors import Refusal, invalid
 from core.isolation import isolated
 from markets import feed
 from markets.access import View
 from markets.books.prices import require_books
-from markets.models import Market
 from markets.pricing.time_in_force import TimeInForce
 from markets.venues.broker import Broker, Builder, Declined, ExpiresTooSoon, OutcomeUnknown, Sealed, Unreadable
 from markets.venues.http import LIVE_ORDER, REQUEST, Urgency, VenueError
@@ -33,7 +33,7 @@ from trading.custody.vault import broker_for
 from trading.engine import venue_rules
 from trading.engine.decide import Controls, Decision, Snapshot
 from trading.engine.requests import OrderRequest
-from trading.live import balances, expiry, grants, tracking, twins, unreadable
+from trading.live import balances, expiry, grants, heartbeats, tracking, twins, unreadable
 from trading.models import Account, Baseline, Fill, Grant, Order, Submission
 from trading.models.states import OrderStatus
 from trading.orders import precheck
@@ -98,7 +98,7 @@ class LiveExecution:
             controls = replace(
                 controls, by_hand=True, halts=tuple(halt for halt in controls.halts if not halt.teams_own)
             )
-        sent = [row for row in _followed_in(account, market) if row.sent_at]
+        sent = [row for row in _followed_in(account.tenant_id, market.pk) if row.sent_at]
         return replace(
             controls,
             approved=self.approval is not None,
@@ -196,23 +196,29 @@ class LiveExecution:
 
 def _usable_account(trader: Account, venue: str) -> VenueAccount:
     """The tenant's account at the venue, with its baseline's `used_at` and whether the agent is `granted`."""
-    known = VenueAccount.objects.select_related("tenant").annotate(
-        used_at=Subquery(Baseline.objects.filter(pk=OuterRef("pk")).values("used_at")),
-        granted=Exists(grants.active().filter(agent=trader.agent_id)),
-    )
-    account = known.filter(venue=venue).first() or VenueAccount(venue=venue)
+    account = first(_venue_account(venue, trader.agent_id, clock.now())) or VenueAccount(venue=venue)
     if not account.usable:
         raise Refusal("no_credential", f"{account.obstacle} A risk officer can see to it under Venues.")
     return account
+
+
+@prepared
+def _venue_account(venue: str, agent: int, now: datetime) -> QuerySet[VenueAccount]:
+    known = VenueAccount.objects.filter(venue=venue).select_related("tenant")
+    return known.annotate(
+        used_at=Subquery(Baseline.objects.filter(pk=OuterRef("pk")).values("used_at")),
+        granted=Exists(grants.active_at(now).filter(agent=agent)),
+    )
 
 
 def _nothing_sent(error: VenueError) -> Refusal:
     return Refusal("venue_unavailable", f"Nothing was sent: {error}.", retryable=error.retryable)
 
 
-def _followed_in(account: Account, market: Market) -> QuerySet[Submission]:
+@prepared
+def _followed_in(tenant: int, market: int) -> QuerySet[Submission]:
     """The working orders of every agent that shares the venue account."""
-    working = followed_submissions().filter(market=market.pk, tenant_key=account.tenant_id, order__closed_at=None)
+    working = followed_submissions().filter(market=market, tenant_key=tenant, order__closed_at=None)
     return working.select_related("order__market", "order__account__agent")
 
 
@@ -255,6 +261,9 @@ def _send(order: Order, broker: Broker, snapshot: Snapshot) -> Order:
         venue_cancels.send(Order.objects.filter(pk=order.pk)).wait()
         tracking.check(order)
         return tracking.reloaded(order).order
+    if order.expiry and not order.closed_at and not order.submission.ended:
+        # Now, or a server that stops within seconds would leave it with no dead-man switch.
+        heartbeats.send(order.submission.venue_account)
     return order
 
 

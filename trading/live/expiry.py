@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from django.db.models import QuerySet
 from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM
@@ -14,11 +13,10 @@ from accounts.policies import policies_over
 from core import clock
 from core.amounts import plain
 from core.isolation import isolated
-from markets.pricing.time_in_force import RESTING
 from trading.accounting import booking
-from trading.accounting.queries import followed_submissions
+from trading.accounting.queries import resting_submissions
 from trading.live import grants
-from trading.models import Grant, Order, Submission
+from trading.models import Grant, Order
 
 # For an exit that has neither a grant nor a limit over it.
 DEFAULT_HOURS = Decimal(24)
@@ -44,16 +42,12 @@ def deadline(sent_at: datetime, grant: Grant | None, hours: Decimal | None) -> D
     return Deadline(at.replace(microsecond=0), cause)
 
 
-def resting() -> QuerySet[Submission]:
-    """Every tenant's orders that may be resting at a venue, and are meant to stay there."""
-    wanted = followed_submissions().filter(order__closed_at=None, order__cancel_requested_at=None)
-    return wanted.filter(order__time_in_force__in=sorted(RESTING), sent_at__isnull=False, ended=False)
-
-
 def cancel_overlong_orders() -> None:
     """Cancel the orders whose expiry is no longer allowed, as after a shorter grant or a lower limit."""
     with scopes_disabled():
-        agents = list(Agent.objects.filter(pk__in=resting().values("order__account__agent")).select_related("tenant"))
+        agents = list(
+            Agent.objects.filter(pk__in=resting_submissions().values("order__account__agent")).select_related("tenant")
+        )
     for agent in agents:
         with isolated(agent.uid), scope(tenant=agent.tenant):
             for pk, limit in _overlong(agent).items():
@@ -64,7 +58,7 @@ def cancel_overlong_orders() -> None:
 
 def _overlong(agent: Agent) -> dict[int, Deadline]:
     # The orders first, so that each is judged by a grant and limits no older than those that it met.
-    orders = resting().filter(order__account__agent=agent)
+    orders = resting_submissions().filter(order__account__agent=agent)
     rows = list(orders.values_list("pk", "sent_at", "order__venue_expires_at"))
     caps = (policy.max_order_hours for policy in policies_over(agent.pk, Mode.LIVE).values())
     now, grant, hours = clock.now(), grants.active_grant(agent), min(filter(None, caps), default=None)

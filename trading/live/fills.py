@@ -15,6 +15,7 @@ from markets.pricing.time_in_force import RESTING
 from markets.venues.broker import Finality, VenueFill, VenueOrder
 from trading.accounting import booking, ledger
 from trading.engine.trades import Trade
+from trading.live import heartbeats
 from trading.models import Fill, LedgerEntry, Order, Position, Submission
 from trading.models.states import TRANSITIONS, OrderStatus
 from trading.risk import halts, marking
@@ -23,6 +24,7 @@ BOOKED = (Finality.PROVISIONAL, Finality.FINAL)
 # A failed trade can still be confirmed, so its funds stay reserved for this long.
 FAILED_HELD_FOR = timedelta(hours=1)
 EXPIRY_SKEW = timedelta(seconds=5)
+NO_HEARTBEAT = "The venue's dead-man switch cancelled it: this server was down, or its heartbeats did not get through."
 
 
 def is_settled(submission: Submission) -> bool:
@@ -159,7 +161,7 @@ def _ending(submission: Submission) -> tuple[OrderStatus, str]:
         return OrderStatus.CANCELLED, order.reason
     if order.expiry and ended_at > order.expiry - EXPIRY_SKEW:
         return OrderStatus.EXPIRED, "It reached expires_at."
-    return OrderStatus.CANCELLED, "The venue cancelled it."
+    return OrderStatus.CANCELLED, NO_HEARTBEAT if heartbeats.one_was_missed(submission) else "The venue cancelled it."
 
 
 def _alert(order: Order, title: str, detail: str) -> None:

@@ -1,6 +1,7 @@
 """Polymarket's entry in the registry."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
@@ -43,6 +44,8 @@ ENTRY = Entry(
     resolution_risk="On Polymarket a disputed or 50-50 resolution could pay less.",
     history=PolymarketHistory,
     stream=Stream(keeper=PolymarketKeeper),
-    live=Live(credential=PolymarketCredential, broker=_broker, needs_redeeming=True),
+    live=Live(
+        credential=PolymarketCredential, broker=_broker, needs_redeeming=True, heartbeat_timeout=timedelta(seconds=10)
+    ),
     checks=_checks,
 )

@@ -6,12 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from decimal import Decimal
+from math import inf
 from typing import NamedTuple
 
 from predmarket.sandbox.engine.book import Book, Level
 from predmarket.sandbox.engine.fees import MICRO, ZERO, floor
 from predmarket.sandbox.engine.listings import Market, PublicTrade
 from predmarket.sandbox.engine.orders import Order
+
+HEARTBEAT_SECONDS = 10.0
+
+
+class Heartbeat(NamedTuple):
+    """An API key's last heartbeat. Its orders are cancelled if the next is not in time."""
+
+    id: str
+    next_by: float
 
 
 class Sweep(NamedTuple):
@@ -33,16 +43,23 @@ class Matcher:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._working: list[Order] = []
+        self.heartbeats: dict[str, Heartbeat] = {}  # by API key
+        self.heartbeat_seconds = HEARTBEAT_SECONDS
 
     @contextmanager
     def current(self) -> Iterator[None]:
         """Keeps other threads out, with everything that the clock has brought about already done."""
         with self._lock:
+            now = time.time()
             for order in self._working:
                 if order.working:
-                    self._catch_up(order)
+                    self._catch_up(order, now)
+            self.heartbeats = {key: last for key, last in self.heartbeats.items() if now < last.next_by}
             self._working = [order for order in self._working if order.working]
             yield
+
+    def note_heartbeat(self, api_key: str, heartbeat_id: str) -> None:
+        self.heartbeats[api_key] = Heartbeat(heartbeat_id, time.time() + self.heartbeat_seconds)
 
     def sweep(self, order: Order) -> Sweep:
         opposing = self._resting(order.market, bids=not order.bids)
@@ -87,14 +104,15 @@ class Matcher:
         ]
         return sorted(orders, key=lambda order: order.book_price, reverse=bids) if market.state == "open" else []
 
-    def _catch_up(self, order: Order) -> None:
-        now = time.time()
+    def _catch_up(self, order: Order, now: float) -> None:
         if order.market.closed:
             order.end("market_closed")
         elif order.delayed_until is not None and now >= order.delayed_until and order.market.state == "open":
             self._take(order, order.delayed_until)
-        if order.working and order.expires_at is not None and now >= order.expires_at:
-            order.end("expired", order.expires_at)
+        last = self.heartbeats.get(order.echo.get("owner", "")) if order.delayed_until is None else None
+        ends_at = min(order.expires_at or inf, last.next_by if last else inf)
+        if order.working and now >= ends_at:
+            order.end("expired" if ends_at == order.expires_at else "no_heartbeat", ends_at)
 
     def _take(self, order: Order, at: float) -> None:
         sweep = self.sweep(order)

@@ -9,7 +9,7 @@ from uuid import uuid4
 from predmarket.sandbox.engine.fees import MICRO, ZERO, Meter, floor
 from predmarket.sandbox.engine.listings import Market
 
-type Ending = Literal["filled", "killed", "cancelled", "expired", "self_trade", "market_closed"]
+type Ending = Literal["filled", "killed", "cancelled", "expired", "no_heartbeat", "self_trade", "market_closed"]
 
 CONFIRMATION_SECONDS = 1
 

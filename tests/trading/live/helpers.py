@@ -1,6 +1,8 @@
 from datetime import timedelta
 from decimal import Decimal as D
+from math import inf
 
+from django.db.models import F
 from django.utils import timezone
 
 from accounts.actors import COMMAND_LINE
@@ -26,6 +28,8 @@ def ask(bot):
 
 def go_live(venues, tenant, config, bot, officer, **options):
     config.live_trading_enabled = True
+    # A test's clock jumps, with no heartbeats in between.
+    venues.world.matcher.heartbeat_seconds = inf
     if grants.unset_tenant_limits():
         shared = Policy.objects.get(agent=None, mode="live")
         change_limits(shared, {"bankroll_usd": 1000, "daily_loss_usd": 1000}, actor=COMMAND_LINE)
@@ -56,8 +60,9 @@ class Fund:
         self.venues.faults.set(self.venue, kind, times, **options)
 
     def wait(self, *steps):
-        """Let time pass, with the worker's pass after each step."""
+        """Let time pass as if heartbeats went on, with the worker's pass after each step."""
         for seconds in steps:
+            VenueAccount.objects.update(heartbeat_due_at=F("heartbeat_due_at") + timedelta(seconds=seconds))
             self.clock.shift(seconds)
             reconcile([Venue(self.venue)])
 

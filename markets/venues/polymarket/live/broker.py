@@ -21,7 +21,7 @@ from markets.venues import allowances
 from markets.venues.broker import Builder, Inspection, Sealed, SentOrder, Ticket, VenueFill, VenueOrder
 from markets.venues.http import FormatChanged, Urgency, VenueError, segment
 from markets.venues.polymarket.fees import PolymarketFee
-from markets.venues.polymarket.live import checks, costs, orders
+from markets.venues.polymarket.live import checks, costs, heartbeats, orders
 from markets.venues.polymarket.live.chain import AUTO_REDEEMER, PUSD, SHARE_CONTRACTS, USDC_E, Chain
 from markets.venues.polymarket.live.credential import PolymarketCredential, is_api_credential
 from markets.venues.polymarket.live.rows import (
@@ -99,6 +99,9 @@ class PolymarketBroker:
     def send(self, sealed: Sealed) -> str:
         reply = self._clob.send_once("/order", sealed.body | {"owner": self.credential.api_key})
         return orders.accepted_id(reply, self._clob.complaint(reply))
+
+    def heartbeat(self) -> None:
+        heartbeats.send(self._clob, self.credential.api_key)
 
     def look_up(self, ticket: Ticket, reference: str, venue_id: str) -> VenueOrder | None:
         order_id = venue_id or reference

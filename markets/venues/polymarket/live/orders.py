@@ -13,7 +13,7 @@ from markets.pricing.terms import Terms
 from markets.pricing.time_in_force import TimeInForce
 from markets.venues.broker import Declined, ExpiresTooSoon, OutcomeUnknown, Sealed, Ticket
 from markets.venues.polymarket.live.signing import NEG_RISK, PROTOCOL_V2, STANDARD, ZERO_WORD, Exchange, Key
-from markets.venues.signed import Reply
+from markets.venues.signed import SKEW_SECONDS, Reply
 
 IMMEDIATE = {TimeInForce.IOC: "FAK", TimeInForce.FOK: "FOK"}
 # The venue ends an order a minute before its stated time, which must be three minutes ahead when it arrives.
@@ -66,6 +66,10 @@ def accepted_id(reply: Reply, complaint: str) -> str:
     if status == 429 and any(name.startswith("poly-ratelimit-") for name in reply.headers):
         reason = "Polymarket's limit on orders is used up for the moment."
         raise Declined(reason, retryable=True, wait_seconds=reply.wait_seconds)
+    if status == 401 and abs(skew := reply.skew or 0) > SKEW_SECONDS:
+        # It may be no fault of the key's, so it must not halt the account.
+        reason = f"Polymarket refused its signature, and this server's clock is {abs(skew):.0f} s from the venue's."
+        raise Declined(reason, retryable=True)
     paused = bool(PAUSED.search(complaint))
     refused = status in (200, 400, 401, 403) or (status == 503 and paused)
     if refused and complaint and not state and not INCONCLUSIVE.search(complaint):

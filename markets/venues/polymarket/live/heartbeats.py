@@ -1,0 +1,20 @@
+"""Polymarket's dead-man switch: once an API key has sent a heartbeat, silence cancels all of that key's orders."""
+
+from core.concurrency.caches import Cache
+from markets.venues.http import VenueError
+from markets.venues.signed import SignedHttp
+
+# The id that each API key's next heartbeat must carry, unless another process has sent one since.
+_next_ids = Cache[str, str](10_000, seconds=10)
+
+
+def send(http: SignedHttp, api_key: str) -> None:
+    """Processes need not take turns: a stale id is refused with the right one."""
+    for _ in range(2):
+        reply = http.post_now("/v1/heartbeats", {"heartbeat_id": _next_ids.get(api_key) or ""})
+        if reply.status not in (200, 400) or not isinstance(next_id := reply.fields.get("heartbeat_id"), str):
+            break
+        _next_ids.put(api_key, next_id)
+        if reply.status == 200:
+            return
+    raise VenueError(f"polymarket answered HTTP {reply.status}: {http.complaint(reply) or 'no reason given'}")
