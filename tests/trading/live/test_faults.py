@@ -1,73 +1,59 @@
-"""Seeded runs with faults at the venue and deaths of the process. LIVE_FAULT_RUNS sets how many."""
+"""A short set of the seeded fault runs. `python -m benchmarks.faults.seeded` plays them all."""
 
-import os
-import random
-from contextlib import suppress
-from decimal import Decimal as D
-from unittest.mock import patch
+from dataclasses import replace
 
 import pytest
+from django.db import transaction
 
-from accounts.audit import trail
-from tests.trading.live.helpers import Fund
-from trading.live import execution, tracking
-from trading.models import Halt, Order
+from benchmarks.faults.seeded.scenario import Run, Stage
+from benchmarks.faults.seeded.simulation import Simulation
+from markets.venues.broker import Declined
+from predmarket.sandbox import Sandbox, World
+from tests.helpers import point_at
+from trading import venue_cancels
+from trading.live import execution, fills, tracking
 
-RUNS = int(os.environ.get("LIVE_FAULT_RUNS", 6))
-FAULTS = (
-    *("lost_request", "lost_reply", "late_fill", "duplicate", "too_early", "order_rate_limited", "order_unavailable"),
-    *("order_error_after_accepting", "failed_trade", "cancel_fails", "error"),
+SEEDS = range(24)
+
+
+@pytest.fixture
+def stage(db, config):
+    point_at(config, sandbox := Sandbox(World(), port=9))
+    config.live_trading_enabled = True
+    with Simulation(sandbox) as simulation:
+        yield Stage(simulation)
+
+
+def problems(stage, seed):
+    with transaction.atomic():
+        found = Run(stage, seed).play()
+        transaction.set_rollback(True)
+    return found
+
+
+def test_no_order_is_doubled_or_lost_and_the_ledger_is_the_venues(stage):
+    assert {seed: found for seed in SEEDS if (found := problems(stage, seed))} == {}
+
+
+def reject_for_a_retry(order, why):
+    execution._note_declined(order, Declined(why, retryable=True))
+
+
+def restrict_without_caps(self, account, controls, restrict=execution.LiveExecution.restrict):
+    return replace(restrict(self, account, controls), limits=())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("module", "name", "broken", "problem"),
+    [
+        (venue_cancels, "_try", lambda *_: None, "a halt returned before its cancels were sent"),
+        (tracking, "withdraw_if_cancelled", lambda _: False, "an order was sent after a halt"),
+        (tracking, "note_doubt", reject_for_a_retry, "an order was doubled at the venue"),
+        (fills, "book", lambda *_: None, "the cash is not the venue's"),
+        (execution.LiveExecution, "restrict", restrict_without_caps, "the cap was passed"),
+    ],
 )
-# After the commit, after the send, before the first read, and inside the transaction that books it.
-DEATHS = ((execution, "_send"), (tracking, "note_accepted"), (tracking, "read"), (trail, "sign"))
-CAP = 10
-
-
-def perhaps_dying(dice, action):
-    if dice.random() > 0.3:
-        return action()
-    with patch.object(*dice.choice(DEATHS), side_effect=SystemExit), suppress(SystemExit):
-        action()
-    return None
-
-
-@pytest.mark.parametrize("seed", range(RUNS))
-def test_no_order_is_doubled_or_lost_and_the_ledger_is_the_venues(clock, venues, tenant, config, balanced, seed):
-    dice = random.Random(seed)
-    fund = Fund(venues, tenant, config, clock, ("polymarket", "kalshi")[seed % 2])
-    bot, sent = fund.graduate(), []
-    for number in range(4):
-        order = {"size": dice.choice([8, 12]), "idempotency_key": f"key-{number}"} | dice.choice(
-            [{}, {"time_in_force": "ioc"}, {"price": "0.39"}, {"side": "sell", "price": "0.38", "size": 8}]
-        )
-        if dice.random() < 0.7:
-            fund.fault(dice.choice(FAULTS))
-        for _ in range(dice.randint(1, 2)):
-            perhaps_dying(dice, lambda order=order: bot.live(fund.market, **order))
-        sent.append(order["idempotency_key"])
-        dice.choice([lambda: fund.market.trade("0.39", 5), lambda: bot.cancel_order(all=True), list])()
-        perhaps_dying(dice, lambda: fund.wait(dice.choice([1, 15, 50])))
-        at_risk = fund.truth.shares(fund.market, 0) * D("0.39") + sum(
-            (row.size - row.filled) * row.price
-            for row in fund.truth.orders
-            if row.working and row.buys and not row.outcome
-        )
-        assert at_risk <= CAP
-    venues.faults.clear()
-    bot.cancel_order(all=True)
-    fund.wait(70, 70)
-    for _ in range(6):
-        if Order.objects.filter(account__mode="live", closed_at=None).exists():
-            fund.wait(100)
-
-    ours = list(Order.objects.filter(account__mode="live").exclude(status="rejected").select_related("submission"))
-    assert [order.uid for order in ours if not order.closed_at] == []
-    assert len({order.idempotency_key for order in ours} & set(sent)) == len(ours)
-    assert sorted((order.submission.reference, order.filled_size) for order in ours) == sorted(
-        (row.reference, row.filled) for row in fund.truth.orders
-    )
-    live = bot.get_position()["live"]
-    assert (50 - D(live["cash_usd"]), live["reserved_usd"]) == (fund.spent, "0")
-    assert sum(D(row["size"]) for row in live["positions"]) == fund.truth.shares(fund.market, 0)
-    assert sum(D(row["cost_usd"]) for row in live["positions"]) <= CAP
-    assert not Halt.objects.exists()
+def test_the_runs_notice_a_planted_fault(stage, monkeypatch, module, name, broken, problem):
+    monkeypatch.setattr(module, name, broken)
+    assert any(problem in problems(stage, seed) for seed in range(100))
