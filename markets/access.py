@@ -23,6 +23,10 @@ class View:
         """Nothing seen after this moment may be shown."""
         return now - self.delay if self.delay else None
 
+    def title(self, venue: str, title: str) -> str:
+        """A record of one's own trading keeps its ids and amounts, but not the text of a venue that is now hidden."""
+        return title if venue in self.venues else ""
+
     def narrowed(self, venue: Venue | None) -> list[Venue]:
         if venue and venue not in self.venues:
             reason = f"{venue} is not available to this caller. Available: {', '.join(self.venues) or 'none'}."

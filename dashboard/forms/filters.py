@@ -41,13 +41,32 @@ class MarketFilters(Filters):
         self.fields["venue"].choices = options(venues, "All venues")  # type: ignore[attr-defined]
 
 
-class OrderFilters(Filters):
+class DatedFilters(Filters):
+    """With a period, whose fields come last."""
+
+    since = forms.DateField(label="From (UTC)", input_formats=["%Y-%m-%d"], widget=forms.DateInput({"type": "date"}))
+    until = forms.DateField(label="To (UTC)", input_formats=["%Y-%m-%d"], widget=forms.DateInput({"type": "date"}))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.order_fields([name for name in self.fields if name not in DatedFilters.base_fields])
+
+    def clean(self) -> dict[str, Any]:
+        typed = self.cleaned_data
+        for name, moment in (("since", time.min), ("until", time.max)):
+            typed[name] = typed.get(name) and datetime.combine(typed[name], moment, UTC)
+        if typed["since"] and typed["until"] and typed["since"] > typed["until"]:
+            self.add_error("until", "This is before the first day.")
+        return typed
+
+
+class OrderFilters(DatedFilters):
     agent_id = AgentFilter()
     mode = forms.ChoiceField(choices=options(Mode.values, "Paper and live"))
     status = forms.ChoiceField(choices=options(OrderStatus.values, "Any status"))
 
 
-class AuditFilters(Filters):
+class AuditFilters(DatedFilters):
     text = forms.CharField(
         label="Search", max_length=200, widget=forms.SearchInput({"placeholder": "Actor, id or reason"})
     )
@@ -71,13 +90,3 @@ class AuditFilters(Filters):
             ("tenant", "Team settings"),
         ]
     )
-    since = forms.DateField(label="From (UTC)", input_formats=["%Y-%m-%d"], widget=forms.DateInput({"type": "date"}))
-    until = forms.DateField(label="To (UTC)", input_formats=["%Y-%m-%d"], widget=forms.DateInput({"type": "date"}))
-
-    def clean(self) -> dict[str, Any]:
-        typed = self.cleaned_data
-        for name, moment in (("since", time.min), ("until", time.max)):
-            typed[name] = typed.get(name) and datetime.combine(typed[name], moment, UTC)
-        if typed["since"] and typed["until"] and typed["since"] > typed["until"]:
-            self.add_error("until", "This is before the first day.")
-        return typed

@@ -16,6 +16,7 @@ from dashboard.forms.base import ExpiryForm, ReasonForm
 from dashboard.forms.grants import NoteForm
 from dashboard.views.base import Visit, page
 from dashboard.views.keys import show_key
+from dashboard.views.results import listing
 from dashboard.views.risk import limit_rows
 from mcp_gateway.models import Call
 from trading.accounting.history import all_orders
@@ -76,6 +77,8 @@ def detail(visit: Visit, uid: str, mode: str = Mode.PAPER) -> HttpResponse:
         grant=grants.active_grant(agent),
         last_grant=Grant.objects.filter(agent=agent).order_by("-pk").first(),
         note_form=NoteForm(),
+        # Results read the whole record, so their card refreshes itself, and less often.
+        **({} if visit.is_refresh else listing(visit, account)),
     )
 
 

@@ -9,9 +9,17 @@ from accounts.teams.roles import Power
 from dashboard.forms.filters import OrderFilters
 from dashboard.templatetags.figures import number
 from dashboard.views.base import Visit, page
+from mcp_gateway.records.selection import TABLES
 from trading.accounting.history import all_orders, order_history
 from trading.cancels import cancel_orders
 from trading.models import Order
+
+LOOKUPS = {
+    "agent_id": "account__agent__uid",
+    "mode": "account__mode",
+    "since": "created_at__gte",
+    "until": "created_at__lte",
+}
 
 
 @page()
@@ -19,10 +27,10 @@ def orders(visit: Visit) -> HttpResponse:
     form = OrderFilters(visit.request.GET)
     valid, wanted = form.is_valid(), form.cleaned_data
     found = order_history(wanted["status"]) if wanted.get("status") else all_orders()
-    for name, lookup in (("agent_id", "account__agent__uid"), ("mode", "account__mode")):
+    for name, lookup in LOOKUPS.items():
         if value := wanted.get(name):
             found = found.filter(**{lookup: value})
-    return visit.render("orders", form=form, orders=visit.paged(found if valid else found.none()))
+    return visit.render("orders", form=form, orders=visit.paged(found if valid else found.none()), exports=list(TABLES))
 
 
 @page(Power.STOP_AGENTS, methods="POST")

@@ -21,7 +21,7 @@ IDEMPOTENCY_KEY = OpenApiParameter(
 def documented[View: Callable[..., Any]](
     operation: str,
     tag: str,
-    reply: type[BaseModel],
+    reply: type[BaseModel] | None,
     *,
     status: int = 200,
     query: type[Arguments] | None = None,
@@ -30,6 +30,8 @@ def documented[View: Callable[..., Any]](
     public: bool = False,
     description: str | None = None,
 ) -> Callable[[View], View]:
+    """A route with no `reply` model answers with a CSV file."""
+    success: dict[Any, Any] = {status: reply} if reply else {(status, "text/csv"): {"type": "string"}}
     fields = query.schema_for_agents()["properties"] if query else {}
     auth: list[Any] = [{"bearer": []}, {}] if public else [{"bearer": []}]
     return extend_schema(
@@ -43,7 +45,7 @@ def documented[View: Callable[..., Any]](
             *[IDEMPOTENCY_KEY] * idempotent,
         ],
         request={"application/json": body.schema_for_agents()} if body else None,
-        responses={status: reply, **dict.fromkeys(ERROR_STATUSES, OpenApiResponse(Error, "Refused"))},
+        responses=success | dict.fromkeys(ERROR_STATUSES, OpenApiResponse(Error, "Refused")),
     )
 
 

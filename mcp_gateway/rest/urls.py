@@ -8,7 +8,8 @@ from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiJsonRenderer2,
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from mcp_gateway.calls.registry import TOOLS
-from mcp_gateway.rest.base import Missing
+from mcp_gateway.records.export import EXPORTS
+from mcp_gateway.rest.base import Endpoint, Missing
 from mcp_gateway.rest.routes import (
     agents,
     audit,
@@ -17,6 +18,7 @@ from mcp_gateway.rest.routes import (
     keys,
     limits,
     markets,
+    records,
     risk,
     scorecards,
     trading,
@@ -26,7 +28,7 @@ from mcp_gateway.rest.routes.tools import tool_view
 
 app_name = "api"
 
-RESOURCES = {
+RESOURCES: dict[str, type[Endpoint]] = {
     "markets": markets.Markets,
     "markets/<str:venue>/<str:market_id>": markets.OneMarket,
     "markets/<str:venue>/<str:market_id>/book": markets.MarketBook,
@@ -37,11 +39,16 @@ RESOURCES = {
     "orders/<str:order_id>": trading.OneOrder,
     "positions": trading.Positions,
     "owed": trading.Owed,
+    "fills": records.Fills,
+    "settlements": records.Settlements,
+    "ledger": records.Ledger,
+    **{f"{name}.csv": records.export_view(name) for name in EXPORTS},
     "agents": agents.Agents,
     "agents/<str:agent_id>": agents.OneAgent,
     "agents/<str:agent_id>/retire": agents.Retirement,
     "agents/<str:agent_id>/limits": limits.AgentLimits,
     "agents/<str:agent_id>/equity": trading.Equity,
+    "agents/<str:agent_id>/results": records.AgentResults,
     "agents/<str:agent_id>/keys": keys.Keys,
     "agents/<str:agent_id>/rotate-keys": keys.Rotation,
     "agents/<str:agent_id>/keys/<str:key_id>": keys.OneKey,

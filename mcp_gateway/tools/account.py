@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Self, cast
+from typing import Annotated, Any, Self, cast
 
 from pydantic import BaseModel, Field
 
@@ -12,16 +12,19 @@ from accounts.policies import limits_of
 from billing.metering import spent_today
 from core import clock
 from core.amounts import ZERO
+from core.db.snapshot import snapshot
+from core.errors import invalid
 from core.schema import Amount
 from markets.access import View
 from markets.books.prices import FRESH_FOR, pending
 from markets.catalogue.lookup import find_market
 from markets.models import Market
-from mcp_gateway.calls.arguments import Arguments, Text, Venue
+from mcp_gateway.calls.arguments import AnyCase, Arguments, Text, Venue
 from mcp_gateway.calls.tool import Context, Reply
 from trading.accounting.history import accounts
 from trading.accounting.loading import load_portfolio, refresh_held_books
 from trading.accounting.portfolio import Portfolio, Valued
+from trading.accounting.results import MarketResult, ResultTotals, Sort, results_of, totals_of
 from trading.engine.usage import LimitUsage
 from trading.live.winnings import receivables
 from trading.models import HaltKind, Settlement
@@ -79,6 +82,10 @@ class OwedReport(BaseModel):
         return cls(**about, **amounts, outcome=settled.outcome_name, settled_at=settled.at, **more)
 
 
+def _if_asked(description: str) -> Any:
+    return Field(None, description=f"With closed=true: {description}", exclude_if=lambda value: value is None)
+
+
 class AccountReport(BaseModel):
     cash_usd: Amount = ZERO
     reserved_usd: Amount = Field(ZERO, description="The part of cash_usd that working buys have set aside")
@@ -91,6 +98,9 @@ class AccountReport(BaseModel):
     fees_usd: Amount = ZERO
     positions: list[PositionReport] = []
     owed: list[OwedReport] = []
+    closed_positions: list[MarketResult] | None = _if_asked("one page of them")
+    closed_omitted: int | None = _if_asked("how many follow this page")
+    totals: ResultTotals | None = _if_asked("the whole account's, whatever the filters")
 
     @classmethod
     def of(cls, portfolio: Portfolio, shown: Iterable[Valued]) -> Self:
@@ -174,9 +184,30 @@ class HaltReport(BaseModel):
         return cls(halt_id=halt.uid, agent_id=halt.agent.uid if halt.agent else None, **copied, **narrowed, **more)
 
 
-class PositionArguments(Arguments):
+class ResultArguments(Arguments):
+    sort: Annotated[Sort, AnyCase] = Sort.LOSS
+    offset: int = Field(0, ge=0)
+    limit: int = Field(20, ge=1, le=200)
+
+
+class MarketFilters(Arguments):
     market_id: Text | None = None
     venue: Venue | None = None
+
+
+class PositionArguments(ResultArguments, MarketFilters):
+    closed: bool = False
+
+
+def _add_closed(
+    report: AccountReport, results: list[MarketResult], market: Market | None, arguments: PositionArguments
+) -> None:
+    closed = [row for row in results if row.ended and arguments.venue in (None, row.venue)]
+    if market:
+        closed = [row for row in closed if (row.venue, row.market_id) == (market.venue, market.market_id)]
+    end = arguments.offset + arguments.limit
+    report.closed_positions, report.closed_omitted = closed[arguments.offset : end], len(closed[end:])
+    report.totals = totals_of(results)
 
 
 class PositionReply(Reply):
@@ -190,14 +221,19 @@ class PositionReply(Reply):
 def get_position(context: Context, arguments: PositionArguments) -> PositionReply:
     """Your cash, equity and positions, paper and live apart, valued at the bids after fees or at a hedge's sure
     payout; your limits with the room left; and any halt. With market_id: that market's positions, and the room in it
-    and its event."""
+    and its event. closed adds what each closed position made or lost (sort, offset, limit), and totals."""
+    if arguments.offset and not arguments.closed:
+        raise invalid("offset", "it pages closed positions, so it needs closed=true")
     view, now = context.view, clock.now()
     market = find_market(arguments.market_id, view, arguments.venue).market if arguments.market_id else None
-    parts: dict[str, Any] = {}
+    parts: dict[str, Any] = {Mode.LIVE: AccountReport()}
+    results: dict[str, list[MarketResult]] = {}
     valued: list[Valued] = []
     for account in accounts().filter(agent=context.trader.agent):
         refresh_held_books([account], now - FRESH_FOR)
-        portfolio = load_portfolio(account, view, now, also=[market] if market else [])
+        with snapshot():
+            portfolio = load_portfolio(account, view, now, also=[market] if market else [])
+            results[account.mode] = results_of(account, view, arguments.sort) if arguments.closed else []
         if portfolio.pending:
             raise pending(view)
         valued += portfolio.valued
@@ -208,6 +244,8 @@ def get_position(context: Context, arguments: PositionArguments) -> PositionRepl
         )
         parts[account.mode] = AccountReport.of(portfolio, shown)
         parts["limits" if account.mode == Mode.PAPER else "live_limits"] = binding_limits(portfolio, view, market)
+    for mode in Mode if arguments.closed else ():
+        _add_closed(parts[mode], results.get(mode, []), market, arguments)
     return PositionReply(
         **parts,
         halts=[HaltReport.of(halt) for halt in active_halts() if halt.agent_id in (None, context.trader.agent.pk)],

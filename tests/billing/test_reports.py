@@ -1,12 +1,9 @@
 """Usage as a team and the operator see it: pages, CSV and REST."""
 
-import csv
-import io
 import re
 from decimal import Decimal
 
 import pytest
-from asgiref.sync import async_to_sync
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -22,14 +19,8 @@ from billing.tasks import deliver_usage
 from tests.billing.conftest import sync_polymarket, usage
 from tests.billing.test_credits import balance, give, scan
 from tests.billing.test_x402 import Buyer, present
+from tests.downloads import rows_of
 from tests.helpers import Api, Bot, Person
-
-
-def rows_of(response):
-    async def read():
-        return b"".join([part async for part in response.streaming_content])
-
-    return list(csv.DictReader(io.StringIO(async_to_sync(read)().decode())))
 
 
 @pytest.fixture

@@ -1,12 +1,15 @@
 """What an earlier release stored opens whole: users see what that release showed them, and can carry on."""
 
+import csv
 import gzip
 import json
 import os
 import re
+from collections import Counter
 from contextlib import ExitStack
 from datetime import datetime, timedelta
 from decimal import Decimal as D
+from operator import itemgetter
 
 import pytest
 
@@ -96,6 +99,7 @@ def test_a_deployment_opens_whole_and_carries_on(upgrade):
     assert new.run("audit", "verify") == upgrade.recorded["verified"]
     changes = upgrade.changes(upgrade.recorded["views"], read_views(new, upgrade.cast))
     assert {(str(before), str(after)) for _, before, after in changes} == REVALUED
+    check_results_add_up(upgrade, new)
 
     for venue in VENUES:
         upgrade.sandbox.world.markets[market_id(venue, "comet")].trade("0.30", 100)
@@ -108,8 +112,26 @@ def test_a_deployment_opens_whole_and_carries_on(upgrade):
     assert "guest@example.com" in new.http.get(f"/join/{upgrade.cast['invitation']}/").raise_for_status().text
     new.run("sync")
     check_paid_once(upgrade, new)
+    check_results_add_up(upgrade, new)
     assert new.run("audit", "verify").count(": ok") == 3
     assert new.run("shell", "--no-imports", "-c", BALANCES_THAT_DIFFER).strip() == "['', '']"
+
+
+def check_results_add_up(upgrade, new):
+    """Every stored entry but funding names its market, and each market's entries give its result."""
+
+    def exported(name):
+        reply = new.http.get(f"/api/v1/{name}.csv", headers={"Authorization": f"Bearer {upgrade.token}"})
+        return list(csv.DictReader(reply.raise_for_status().text.splitlines(keepends=True)))
+
+    position, booked = itemgetter("agent_id", "mode", "title", "market_id", "outcome"), Counter()
+    for entry in (entry for entry in exported("ledger") if entry["kind"] != "funding"):
+        booked[position(entry)] += D(entry["realized_change_usd"])
+    assert dict(booked) == {position(row): D(row["realized_usd"]) for row in exported("results")}
+    for name, mode, settled in (("trader", "paper", 4), ("graduate", "live", 2)):
+        account = new.tool(upgrade.keys[name], "get_position", closed=True)[mode]
+        assert [row["ended"] for row in account["closed_positions"]] == ["settled"] * settled
+        assert all(account["totals"][figure] == account[figure] for figure in ("realized_usd", "fees_usd"))
 
 
 def check_resting_orders_filled(upgrade, new):

@@ -16,6 +16,8 @@ from accounts.teams.team import invite
 from dashboard.admin.site import site
 from markets import health
 from mcp_gateway.calls.registry import TOOLS, TOOLSETS
+from mcp_gateway.records.export import EXPORTS
+from tests.downloads import downloaded
 from tests.helpers import Api, Bot, Person, sync
 from tests.trading.custody.helpers import connect
 from tests.trading.live.helpers import go_live
@@ -69,6 +71,7 @@ PAGES = {
     **{key: {"GET": MEMBERS} for key in ("risk", "risk-banner")},
     **{key: form(OFFICERS) for key in ("team-limits", "halt-lift")},
     "agent-live": {"GET": MEMBERS},
+    **{key: {"GET": MEMBERS} for key in ("paper-results", "live-results", "record-export")},
     "agent-live-limits": form(OFFICERS),
     "position-close": form(OFFICERS),
     "graduation": {"POST": STOPPERS},
@@ -120,6 +123,8 @@ API = {
     "withdrawals": {"GET": PEOPLE, "POST": OFFICERS | STRANGERS},
     "withdrawals/withdrawal_id/cancel": {"POST": OFFICERS},
     "owed": {"GET": PEOPLE | AGENTS},
+    **{key: {"GET": PEOPLE | AGENTS} for key in ("fills", "settlements", "ledger", *(f"{n}.csv" for n in EXPORTS))},
+    "agents/agent_id/results": {"GET": MEMBERS | {"agent"}},
     "alerts": {"GET": PEOPLE},
     "alerts/alert_id/dismiss": {"POST": OFFICERS},
     "positions": {"GET": PEOPLE | AGENTS},
@@ -261,8 +266,8 @@ def world(venues, tenant, other_tenant, config):
             **{"invitation_uid": invitation.uid, "member_id": people["viewer"].member.pk, "user_id": 1},
             **{"token_uid": people["owner"].token.uid, "app_label": "accounts", "name": "paper-trading"},
             **{"halt_uid": halt.uid, "halt_id": paper_halt.uid, "alert_id": alert_id},
-            **{"mode": "paper", "grant_id": grant.uid},
             **{"usage_uid": tenant.uid, "withdrawal_id": withdrawal.uid, "position_id": position_id},
+            **{"mode": "paper", "record": "ledger", "grant_id": grant.uid},
         },
     )
 
@@ -276,7 +281,7 @@ def attempt(client, method, url, tenant):
     with transaction.atomic():
         before = entries.count()
         response = client.generic(method, url)
-        text = "" if response.streaming else response.text
+        text = downloaded(response) if response.streaming else response.text
         changed = entries.count() != before
         transaction.set_rollback(True)
     client.cookies.clear()

@@ -17,6 +17,7 @@ from trading.risk import halts
 
 PAGES = ("", "orders/", "markets/", "markets/?query=wins", "opportunities/", "audit/", "team/", "settings/", "risk/")
 RESOURCES = ("markets", "markets?query=wins", "near-misses", "orders", "positions", "agents", "audit", "alerts")
+RESOURCES += ("fills", "ledger")
 
 
 def test_every_list_costs_the_same_for_3_rows_and_60(venues, tenant, monkeypatch):
@@ -42,6 +43,7 @@ def test_every_list_costs_the_same_for_3_rows_and_60(venues, tenant, monkeypatch
 
     def counts():
         requests = [(person.browser, f"/t/acme/{page}") for page in (*PAGES, f"agents/{first.agent.uid}/")]
+        requests += [(person.browser, f"/t/acme/agents/{first.agent.uid}/results/")]
         requests += [
             (person.browser, f"/admin/{model._meta.app_label}/{model._meta.model_name}/") for model in site._registry
         ]

@@ -9,7 +9,7 @@ from django.db.models import F, Value
 from core.db import rows
 from core.db.fields import AmountField
 from trading.engine.trades import Bucket, Entry
-from trading.models import Account, Baseline, LedgerEntry
+from trading.models import Account, Baseline, LedgerEntry, Settlement
 
 
 def fund(account: Account, amount: Decimal, now: datetime) -> None:
@@ -18,13 +18,15 @@ def fund(account: Account, amount: Decimal, now: datetime) -> None:
     post(account, [Entry("funding", Bucket.FUNDING, Bucket.CASH, amount)], now, "funded_usd", "peak_equity_usd")
 
 
-def owe(account: Account, amount: Decimal, now: datetime) -> None:
+def owe(settled: Settlement) -> None:
     """Take winnings out of the cash until the venue pays them."""
-    post(account, [Entry("receivable", Bucket.CASH, Bucket.OWED, amount)], now)
+    entry = Entry("receivable", Bucket.CASH, Bucket.OWED, settled.cash_usd, contract=settled.contract)
+    post(settled.account, [entry], settled.at)
 
 
-def collect(account: Account, amount: Decimal, now: datetime) -> None:
-    post(account, [Entry("redemption", Bucket.OWED, Bucket.CASH, amount)], now)
+def collect(settled: Settlement, now: datetime) -> None:
+    entry = Entry("redemption", Bucket.OWED, Bucket.CASH, settled.cash_usd, contract=settled.contract)
+    post(settled.account, [entry], now)
 
 
 def post(account: Account, entries: Iterable[Entry], now: datetime, *changed: str) -> None:
@@ -36,7 +38,8 @@ def post(account: Account, entries: Iterable[Entry], now: datetime, *changed: st
         source, target = (entry.source, entry.target) if entry.amount > 0 else (entry.target, entry.source)
         move = {"kind": entry.kind, "source": source.value, "target": target.value, "amount_usd": abs(entry.amount)}
         whose = {"tenant_id": account.tenant_id, "account_id": account.pk, "order_id": entry.order}
-        appended.append(LedgerEntry(**whose, **move, at=now))
+        market, outcome = entry.contract or (None, None)
+        appended.append(LedgerEntry(**whose, **move, market_id=market, outcome=outcome, at=now))
     rows.append(appended)
     rows.save(account, "cash_usd", "owed_usd", *changed)
 

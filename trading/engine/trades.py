@@ -77,6 +77,7 @@ class Entry(NamedTuple):
     target: Bucket
     amount: Decimal
     order: int | None = None
+    contract: Contract | None = None
 
     def change_in(self, bucket: Bucket) -> Decimal:
         return self.amount * ((self.target == bucket) - (self.source == bucket))
@@ -84,13 +85,15 @@ class Entry(NamedTuple):
 
 def entries_for(trade: Trade, before: Holding, after: Holding, sale_kind: str) -> list[Entry]:
     if trade.side == Side.BUY:
-        return [
+        entries = [
             Entry("purchase", Bucket.CASH, Bucket.POSITIONS, trade.cash),
             Entry("fee", Bucket.CASH, Bucket.POSITIONS, trade.fee),
             Entry("reversal", Bucket.PROFIT, Bucket.POSITIONS, after.realized - before.realized),
         ]
-    return [
-        Entry("cost_of_sale", Bucket.POSITIONS, Bucket.PROFIT, before.cost - after.cost),
-        Entry(sale_kind, Bucket.PROFIT, Bucket.CASH, trade.cash),
-        Entry("fee", Bucket.CASH, Bucket.PROFIT, trade.fee),
-    ]
+    else:
+        entries = [
+            Entry("cost_of_sale", Bucket.POSITIONS, Bucket.PROFIT, before.cost - after.cost),
+            Entry(sale_kind, Bucket.PROFIT, Bucket.CASH, trade.cash),
+            Entry("fee", Bucket.CASH, Bucket.PROFIT, trade.fee),
+        ]
+    return [entry._replace(contract=trade.contract) for entry in entries]

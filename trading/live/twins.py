@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from django.db.models import Sum
+from django.db.models import Count, Q, QuerySet, Sum
 from pydantic import BaseModel, Field
 
 from accounts.actors import SYSTEM
@@ -14,12 +14,13 @@ from core.schema import Amount
 from markets.access import CURRENT, View
 from markets.pricing.book import Side
 from markets.pricing.time_in_force import TimeInForce
+from markets.venues.broker import Finality
 from trading.accounting import booking, queries, saving
 from trading.accounting.loading import load, load_portfolios
 from trading.accounting.portfolio import Portfolio
 from trading.engine.decide import Snapshot, decide_twin
 from trading.engine.requests import OrderRequest
-from trading.models import TWIN, Account, Order, Submission
+from trading.models import TWIN, Account, Fill, Order, Submission
 from trading.paper.execution import PaperExecution
 
 
@@ -56,6 +57,8 @@ class TwinComparison(BaseModel):
     live: Results
     twin: Results
     flattery_usd: Amount = Field(description="The twin's profit less the live profit")
+    trades: int = Field(description="Live trades that the venue matched, with those that then failed")
+    failed_trades: int = Field(description="Those that failed at the venue, and have not been confirmed since")
     summary: str
 
 
@@ -64,6 +67,7 @@ def compare_with_twin(agent: Agent, view: View) -> TwinComparison | None:
     with database_snapshot():
         portfolios = load_portfolios(accounts, view, clock.now()) if agent.graduated_at else []
         results = {row.account.mode: _results(row) for row in portfolios}
+        trades, failed = _count_trades(accounts.filter(mode=Mode.LIVE)) if results else (0, 0)
     if not results or any(row.pending for row in portfolios):
         return None
     live, twin = results[Mode.LIVE], results[TWIN]
@@ -78,7 +82,19 @@ def compare_with_twin(agent: Agent, view: View) -> TwinComparison | None:
         )
     if live.filled_size != twin.filled_size:
         summary += f" Paper filled {plain(twin.filled_size)} shares, and live {plain(live.filled_size)}."
-    return TwinComparison(live=live, twin=twin, flattery_usd=flattery, summary=summary)
+    if failed:
+        summary += f" Live trades that failed at the venue: {failed:,} of {trades:,}."
+    counts = {"trades": trades, "failed_trades": failed}
+    return TwinComparison(live=live, twin=twin, flattery_usd=flattery, **counts, summary=summary)
+
+
+def _count_trades(live: QuerySet[Account]) -> tuple[int, int]:
+    """All trades, and those that failed. One that had failed when it was first seen has no fill."""
+    troubled = Submission.objects.filter(order__account__in=live).exclude(failed_at=None)
+    failed = sum(list(states.values()).count(Finality.FAILED) for states in troubled.values_list("finality", flat=True))
+    fills = Fill.objects.filter(order__account__in=live)
+    standing = fills.aggregate(count=Count("pk", filter=Q(size__gt=0)) - Count("pk", filter=Q(size__lt=0)))["count"]
+    return standing + failed, failed
 
 
 def _results(portfolio: Portfolio) -> Results:

@@ -35,7 +35,7 @@ def hold_until_paid(settled: Settlement) -> None:
     """Book a new settlement's cash as owed, if it needs redeeming. Call under the tenant's lock."""
     if settled.account.mode == Mode.LIVE and entry_of(settled.market.venue).needs_redeeming and settled.cash_usd:
         Receivable.objects.create(tenant=settled.tenant, settlement=settled)
-        ledger.owe(settled.account, settled.cash_usd, settled.at)
+        ledger.owe(settled)
         _record(settled, "winnings.owed")
 
 
@@ -81,7 +81,7 @@ def _check(receivable: Receivable) -> None:
 
 def _collect(receivable: Receivable) -> None:
     settled = receivable.settlement
-    ledger.collect(settled.account, settled.cash_usd, clock.now())
+    ledger.collect(settled, clock.now())
     _record(settled, "winnings.arrived")
     withdraw_alerts(receivable.uid, SYSTEM)
     receivable.delete()

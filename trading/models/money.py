@@ -148,6 +148,11 @@ class LedgerEntry(TenantOwned):
 
     account = models.ForeignKey(Account, models.PROTECT, related_name="+")
     order = models.ForeignKey("trading.Order", models.PROTECT, null=True, related_name="+")
+    # Its position keeps the market from being deleted, so no order need pay for an index or a constraint here.
+    market = models.ForeignKey(
+        Market, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+    outcome = models.SmallIntegerField(null=True)
     kind = models.CharField(max_length=16)
     source = models.CharField(max_length=16, choices=BUCKETS)
     target = models.CharField(max_length=16, choices=BUCKETS)

@@ -6,15 +6,14 @@ from decimal import Decimal
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import HttpResponseBase, StreamingHttpResponse
-from django.utils.http import content_disposition_header
+from django.http import HttpResponseBase
 
 from billing import reports
 from billing.models import UsageRecord
+from core.downloads import attachment
 from core.errors import invalid
 from dashboard.charts.geometry import scale
 from dashboard.forms.billing import PeriodFilters
-from dashboard.views.team.audit import CONTENT_TYPES, in_batches
 
 MOST_IN_A_GROUP = 20
 
@@ -61,5 +60,4 @@ def download(form: PeriodFilters, name: str, *, without: tuple[str, ...]) -> Htt
         raise invalid(next(iter(form.errors)), "this filter cannot be used")
     columns = [column for column in reports.Receipt.model_fields if column not in without]
     lines = reports.csv_lines(usage_for(form).order_by("pk").iterator(), columns)
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return StreamingHttpResponse(in_batches(lines), CONTENT_TYPES["csv"], headers=headers)
+    return attachment(name, lines)

@@ -15,11 +15,12 @@ from accounts.models import Membership, Mode
 from accounts.teams.roles import Power
 from core import clock
 from core.schema import Amount
-from markets.access import view_for
+from markets.access import View, view_for
 from markets.books.prices import pending
 from mcp_gateway.calls.arguments import AnyCase, Arguments, Text
 from mcp_gateway.calls.dispatch import limit_rate
 from mcp_gateway.calls.tool import Context, Reply, Tool
+from mcp_gateway.records.selection import TABLES, OrderRecordFilters
 from mcp_gateway.rest.base import Endpoint, not_found, respond
 from mcp_gateway.rest.idempotency import with_order_key
 from mcp_gateway.rest.openapi import documented
@@ -30,7 +31,6 @@ from trading.accounting.history import accounts, all_orders, order_history
 from trading.accounting.loading import load_portfolios
 from trading.live.winnings import receivables
 from trading.models import Account, EquityPoint, Order, Position
-from trading.models.states import OrderStatus
 
 
 class Holdings(Endpoint):
@@ -52,14 +52,14 @@ class AgentsOrder(OrderReport):
     agent_id: str
 
 
-def _report(order: Order) -> AgentsOrder:
-    return AgentsOrder.of(order, order.fills.all(), agent_id=order.account.agent.uid)
+def _report(order: Order, view: View) -> AgentsOrder:
+    report = AgentsOrder.of(order, order.fills.all(), agent_id=order.account.agent.uid)
+    report.title = view.title(report.venue, report.title)
+    return report
 
 
-class OrderFilters(PageArguments):
-    agent_id: Text = ""
-    status: Annotated[OrderStatus, AnyCase] | None = None
-    mode: Annotated[Mode, AnyCase] | None = None
+class OrderFilters(OrderRecordFilters, PageArguments):
+    pass
 
 
 class OrderPage(Reply, Page[AgentsOrder]):
@@ -79,8 +79,8 @@ class Orders(Holdings):
 
     def _page(self, context: Context, arguments: OrderFilters) -> OrderPage:
         orders = order_history(arguments.status, arguments.mode).filter(account__in=self.accounts(arguments.agent_id))
-        page, links = paginate(self.request, orders, arguments.limit)
-        return OrderPage(results=[_report(order) for order in page], **links, delayed=False)
+        page, links = paginate(self.request, TABLES["orders"].narrow(orders, arguments), arguments.limit)
+        return OrderPage(results=[_report(order, context.view) for order in page], **links, delayed=False)
 
 
 class OrderDetail(Reply):
@@ -101,7 +101,7 @@ class OneOrder(Holdings):
         return respond(CancelReply.of_cancelling(chosen, member.tenant, Actor.of(member.user), named=True))
 
     def _order(self, context: Context, arguments: Arguments) -> OrderDetail:
-        return OrderDetail(order=_report(self._found()), delayed=False)
+        return OrderDetail(order=_report(self._found(), context.view), delayed=False)
 
     def _found(self) -> Order:
         if order := all_orders().filter(account__in=self.accounts(), uid=self.kwargs["order_id"]).first():

@@ -53,7 +53,8 @@ class PositionArguments(account.PositionArguments, ByToken):
 
 
 def alpha_read_positions(context: Context, arguments: PositionArguments) -> account.PositionReply:
-    """Your cash, equity and positions, paper and live apart, and your limits with the room left."""
+    """Your cash, equity and positions, paper and live apart, and your limits with the room left. closed adds what
+    each closed position made or lost."""
     return account.get_position(context, arguments)
 
 

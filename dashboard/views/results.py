@@ -1,0 +1,46 @@
+"""An agent's results by market, and the exports of a team's trading record."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404
+
+from accounts.models import Mode
+from dashboard.views.base import ROWS_PER_PAGE, Visit, page
+from mcp_gateway.records.export import EXPORTS, export
+from trading.accounting.history import accounts
+from trading.accounting.results import Sort, results_of, totals_of
+from trading.models import Account
+
+ROWS_IN_BRIEF = 8
+SORTS = {Sort.LOSS: "Largest loss", Sort.PROFIT: "Largest profit", Sort.RECENT: "Latest"}
+
+
+def listing(visit: Visit, account: Account, sort: Sort = Sort.LOSS, per_page: int = ROWS_IN_BRIEF) -> dict[str, Any]:
+    """The positions that have realized something or closed, and the totals of all."""
+    results = results_of(account, visit.view, sort)
+    rows = [row for row in results if row.ended or row.realized_usd]
+    return {"results": Paginator(rows, per_page).get_page(visit.request.GET.get("page")), "totals": totals_of(results)}
+
+
+@page()
+def results(visit: Visit, uid: str, mode: str = Mode.PAPER) -> HttpResponse:
+    account = get_object_or_404(accounts(), agent__uid=uid, mode=mode)
+    about: dict[str, Any] = {"agent": account.agent, "mode": mode}
+    # The agent's own page polls here for its card.
+    if visit.is_refresh:
+        return visit.render("parts/results_card", **about, **listing(visit, account))
+    sort = Sort(typed) if (typed := visit.request.GET.get("sort", "")) in SORTS else Sort.LOSS
+    shown = listing(visit, account, sort, ROWS_PER_PAGE)
+    return visit.render("results", **about, **shown, sort=sort, sorts=SORTS, exports=list(EXPORTS))
+
+
+@page()
+def download(visit: Visit, record: str) -> HttpResponseBase:
+    if record not in EXPORTS:
+        raise Http404
+    # A page's form has filters that not every export takes.
+    filters, typed = EXPORTS[record], visit.request.GET.dict()
+    typed = {name: value for name, value in typed.items() if name != "status" or name in filters.model_fields}
+    return export(record, visit.tenant, accounts(), filters.read(typed), visit.view)

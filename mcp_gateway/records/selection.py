@@ -1,0 +1,83 @@
+"""Finding the stored rows of each kind of record that a caller asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+from django.db.models import QuerySet
+from pydantic import BaseModel, Field, model_validator
+
+from accounts.models import Mode
+from core.errors import Refusal, invalid
+from markets.access import View
+from mcp_gateway.calls.arguments import AnyCase, Arguments, EndMoment, Moment, Text, Venue
+from mcp_gateway.records.rows import FillRow, LedgerRow, OrderRow, SettlementRow
+from trading.accounting.history import all_orders
+from trading.models import Account, Fill, LedgerEntry, Settlement
+from trading.models.states import OrderStatus
+
+
+class AccountFilters(Arguments):
+    agent_id: Text = ""
+    mode: Annotated[Mode, AnyCase] | None = None
+    venue: Venue | None = None
+    market_id: Text = Field("", description="As the rows give it")
+
+    def accounts(self, visible: QuerySet[Account]) -> list[Account]:
+        """A mistyped agent is refused, since an empty export would read as no trading."""
+        found = list((visible.filter(agent__uid=self.agent_id.lower()) if self.agent_id else visible).order_by("pk"))
+        if self.agent_id and not found:
+            raise Refusal("not_found", "There is no such agent.", field="agent_id")
+        return [account for account in found if self.mode in (None, account.mode)]
+
+
+class RecordFilters(AccountFilters):
+    since: Moment | None = None
+    until: EndMoment | None = Field(None, description="A date alone includes that whole day")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.since and self.until and self.since > self.until:
+            raise invalid("until", "it is before since")
+        return self
+
+
+class OrderRecordFilters(RecordFilters):
+    status: Annotated[OrderStatus, AnyCase] | None = Field(None, description="open finds all that can still fill")
+
+
+@dataclass(frozen=True)
+class Table:
+    row: type[BaseModel]
+    read: Callable[[Any, View], BaseModel]
+    stored: Callable[[], QuerySet[Any]]
+    # The path to the row that names the account and the market.
+    through: str = ""
+    time: str = "at"
+
+    def select(self, visible: QuerySet[Account], filters: RecordFilters) -> QuerySet[Any]:
+        rows = self.narrow(self.stored().filter(**{f"{self.through}account__in": filters.accounts(visible)}), filters)
+        if status := getattr(filters, "status", None):
+            rows = rows.filter(closed_at=None) if status == OrderStatus.OPEN else rows.filter(status=status)
+        rows = rows.select_related(f"{self.through}account__agent", f"{self.through}market")
+        return rows.defer(*(f"{self.through}market__{name}" for name in _UNSHOWN))
+
+    def narrow(self, rows: QuerySet[Any], filters: RecordFilters) -> QuerySet[Any]:
+        path = self.through
+        wanted = {
+            f"{path}market__venue": filters.venue,
+            f"{path}market__market_id__iexact": filters.market_id,
+            f"{self.time}__gte": filters.since,
+            f"{self.time}__lte": filters.until,
+        }
+        return rows.filter(**{lookup: value for lookup, value in wanted.items() if value})
+
+
+_UNSHOWN = ("rules", "search_text", "strike", "fee_periods", "price_ranges")
+
+TABLES = {
+    "orders": Table(OrderRow, OrderRow.read, lambda: all_orders().prefetch_related(None), time="created_at"),
+    "fills": Table(FillRow, FillRow.read, lambda: Fill.objects.all(), through="order__"),
+    "settlements": Table(SettlementRow, SettlementRow.read, lambda: Settlement.objects.select_related("receivable")),
+    "ledger": Table(LedgerRow, LedgerRow.read, lambda: LedgerEntry.objects.select_related("order")),
+}
