@@ -5,10 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib import admin
 
-from accounts.actors import Actor
-from accounts.locks import tenant_lock
-from accounts.models import AuditEntry, Membership, Mode, Policy
-from accounts.policies import change_limits
+from accounts.models import AuditEntry, Membership, Mode
 from dashboard.admin.agents import BY_AGENT, BY_TENANT
 from dashboard.admin.base import Decided
 from dashboard.admin.site import site
@@ -48,10 +45,7 @@ class GrantAdmin(Decided):
 
     def decide(self, grant: Grant, officer: Membership, decision: str, form: Form) -> str:
         if isinstance(form, GrantForm):
-            with tenant_lock(grant.tenant):
-                shared = Policy.objects.get(agent=None, mode=Mode.LIVE)
-                change_limits(shared, form.team_limits, actor=Actor.of(officer.user), reason=form.terms.reason)
-                grant = grants.approve(grant, officer, form.terms)
+            grant = grants.approve(grant, officer, form.terms)
         elif isinstance(form, OverrideForm) and decision == "countersign":
             grant = grants.countersign(grant, officer, form.cleaned_data["reason"], form.choices)
         else:

@@ -139,4 +139,5 @@ class GrantForm(ApprovalForm):
             reason=typed["reason"],
             seen_seq=typed["seen_seq"],
             choices=self.choices,
+            team_limits=self.team_limits,
         )

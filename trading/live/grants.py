@@ -51,6 +51,8 @@ class Terms:
     # tightening since.
     seen_seq: int | None = None
     choices: Mapping[str, str] = field(default_factory=dict)
+    # On all of the team's agents together. A first grant needs some.
+    team_limits: Mapping[str, object] = field(default_factory=dict)
 
 
 def _in_force(now: datetime) -> Q:
@@ -119,6 +121,8 @@ def approve(grant: Grant, officer: Membership, terms: Terms) -> Grant:
         proved = proved_caps(paper_scorecard(grant.agent))
     with tenant_lock(grant.tenant):
         grant = _current(grant, officer, State.REQUESTED)
+        shared = Policy.objects.get(agent=None, mode=Mode.LIVE)
+        change_limits(shared, terms.team_limits, actor=Actor.of(officer.user), reason=terms.reason)
         limits = with_choices(_checked(grant, terms), tightenings(grant, terms.seen_seq), terms.choices)
         grant.limits, grant.approval_above_usd, grant.expires_at = (
             jsonable(limits),

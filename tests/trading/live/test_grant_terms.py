@@ -4,6 +4,7 @@ from decimal import Decimal as D
 
 import pytest
 
+from accounts import locks
 from accounts.actors import COMMAND_LINE
 from accounts.models import Policy
 from accounts.policies import change_limits
@@ -141,3 +142,10 @@ def test_the_page_of_a_grant_shows_the_caps_in_force(fund):
     text = Screen(fund.officer, bot.grant).page.text
     assert "<dt>Order</dt><dd>$1.25 " in text
     assert "Granted: $5" in text
+
+
+def test_the_record_is_scored_before_the_teams_lock_is_taken(fund, bot, monkeypatch):
+    screen, held, score = Screen(fund.officer, ask(bot)), [], grants.scorecard
+    monkeypatch.setattr(grants, "scorecard", lambda *about: held.append(locks._held.get()) or score(*about))
+    assert screen.send("approve", team_bankroll_usd=9, team_daily_loss_usd=9)
+    assert set(held) == {None}
