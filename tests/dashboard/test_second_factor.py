@@ -326,3 +326,11 @@ def test_changes_of_password_and_factor_are_on_each_teams_trail(
             ("password_changed", "person", {"reset": True}),
             ("password_changed", "operator", {"reset": True}),
         ]
+
+
+@pytest.mark.parametrize("risk", ["grant.approved", "order."])
+def test_an_approval_page_says_beforehand_that_a_factor_is_needed(desk, risk):
+    url, _ = RISKS[risk](desk)
+    assert SET_UP in desk.owner.browser.get(url).text
+    desk.owner.enrol()
+    assert SET_UP not in desk.owner.browser.get(url).text
