@@ -36,5 +36,7 @@ def close(visit: Visit, uid: str, position_id: int) -> HttpResponse:
         form.renew_key()
     book = seen_books([position.market], visit.view).get(position.market_id)
     bids = book.levels.view(position.outcome).bids[:BIDS_LISTED] if book else ()
-    shown = {"position": position, "agent": position.account.agent, "book": book, "bids": bids}
-    return visit.render("position_close", mode=Mode.LIVE, form=form, **shown)
+    agent = position.account.agent
+    return visit.render(
+        "position_close", mode=Mode.LIVE, agent=agent, position=position, book=book, bids=bids, form=form
+    )
