@@ -1,6 +1,7 @@
 """`predmarket serve`: migrate, then serve."""
 
 from argparse import ArgumentParser, Namespace
+from importlib import import_module
 
 from django.conf import settings
 
@@ -22,6 +23,8 @@ def run(options: Namespace) -> None:
 
     with listen() as listener:
         migrate(upgrade_shared=True)
+        # Django loads every view at its first request, which may be a halt.
+        import_module(settings.ROOT_URLCONF)
         print(f"Predmarket is serving at {settings.CONFIG.base_url}", flush=True)
         if link := first_owner_link():
             print(f"Nobody can sign in yet. Create the first owner at this one-time link:\n\n  {link}\n", flush=True)
