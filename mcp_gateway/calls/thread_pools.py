@@ -22,8 +22,8 @@ MOST_CALLS_IN_FLIGHT = 256
 
 
 class ThreadPool:
-    def __init__(self, name: str, threads: int) -> None:
-        self._pool, self._share = ThreadPoolExecutor(threads, name), threads // 2
+    def __init__(self, name: str, threads: int, *, share: int = 0) -> None:
+        self._pool, self._share = ThreadPoolExecutor(threads, name), share or threads // 2
         self._guard, self._in_flight = threading.Lock(), Counter[Hashable]()
         self._queues = WeakValueDictionary[Hashable, asyncio.Semaphore]()
         self._thread_queues = WeakValueDictionary[Hashable, threading.Semaphore]()
@@ -77,7 +77,9 @@ READS, ORDERS, CANCELS, SALES = (
     ThreadPool("cancel", 16),
     ThreadPool("sale", 64),
 )
-LIVE_ORDERS, DRY_RUNS = ThreadPool("live", 48), ThreadPool("dry-run", 16)
+LIVE_ORDERS = ThreadPool("live", 48)
+# Each running thread takes its turn at the interpreter, so a flood in many threads would slow another tenant's halt.
+DRY_RUNS = ThreadPool("dry-run", 16, share=2)
 KEY_CHECKS, ISSUER_CHECKS = ThreadPool("auth", 4), ThreadPool("issuer", 4)
 
 

@@ -96,6 +96,24 @@ def test_one_tenants_flood_leaves_room_for_another(monkeypatch):
     asyncio.run(both())
 
 
+def test_a_tenant_has_two_dry_runs_running_at_once():
+    running, release = [], threading.Event()
+
+    def dry_run():
+        running.append(True), release.wait(30)
+
+    async def flood():
+        calls = [asyncio.create_task(thread_pools.DRY_RUNS.run("flooder", dry_run)) for _ in range(5)]
+        await asyncio.sleep(0)
+        await thread_pools.DRY_RUNS.run("other", lambda: eventually(lambda: len(running) >= 2))
+        at_once = len(running)
+        release.set()
+        await asyncio.gather(*calls)
+        return at_once, len(running)
+
+    assert asyncio.run(flood()) == (2, 5)
+
+
 @pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite has no pool of connections")
 def test_a_tenants_waiting_writes_leave_connections_for_others(tenant, other_tenant):
     def write(whose):
