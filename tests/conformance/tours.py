@@ -204,6 +204,7 @@ class PolymarketTour(Tour):
             client.get_order_book(asset_id=market.token_ids[0])
             order = client.place_limit_order(asset_id=market.token_ids[0], price="0.10", size=10, side="BUY")
             assert client.list_open_orders().first_page().items
+            client.cancel_order(order_id=order.order_id)
             client.cancel_orders(order_ids=[order.order_id])
             client.cancel_market_orders(market=market.condition_id)
             client.cancel_all()
