@@ -10,7 +10,8 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django_scopes import scope, scopes_disabled
 
-from accounts.actors import Actor
+from accounts.actors import SYSTEM, Actor
+from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Alert, Membership, Tenant
 from accounts.teams.roles import Power, may
@@ -22,24 +23,20 @@ MAIL_FOR = timedelta(days=1)
 
 
 def raise_alert(
-    tenant: Tenant, kind: str, title: str, detail: str, *, agent: Agent | None = None, awaits: str = ""
+    tenant: Tenant, kind: str, title: str, detail: str, *, agent: Agent | None = None, awaits: str = "", venue: str = ""
 ) -> None:
-    """Store an alert, which the worker mails. Call it inside the `tenant_lock` of what it reports."""
-    Alert.objects.create(
-        tenant=tenant,
-        agent=agent,
-        kind=kind,
-        awaits=awaits,
-        title=redacted(one_line(title)),
-        detail=redacted(one_line(detail)),
-        unmailed=bool(settings.CONFIG.email_url),
-    )
+    """Alert people to what no other audit entry tells them. Call it inside the `tenant_lock` of what it reports.
+
+    Give the `venue` if the text names one of its markets, so that activity can withhold it.
+    """
+    data = {"kind": kind, "title": one_line(title), "venue": venue or None}
+    trail.record(tenant, SYSTEM, "alert.raised", agent=agent, subject=awaits, reason=one_line(detail), data=data)
 
 
-def raise_folded_alert(tenant: Tenant, kind: str, title: str, detail: str, *, agent: Agent) -> None:
+def raise_folded_alert(tenant: Tenant, kind: str, title: str, detail: str, *, agent: Agent, venue: str) -> None:
     """As `raise_alert`, but while the agent has an open alert of this kind, only that one's detail is replaced."""
     if not open_alerts().filter(agent=agent, kind=kind).update(detail=redacted(one_line(detail))):
-        raise_alert(tenant, kind, title, detail, agent=agent)
+        raise_alert(tenant, kind, title, detail, agent=agent, venue=venue)
 
 
 def open_alerts() -> QuerySet[Alert]:

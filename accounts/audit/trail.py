@@ -12,6 +12,7 @@ from django.dispatch import Signal
 
 from accounts.actors import Actor
 from accounts.audit import heads
+from accounts.audit.alerting import alert_for
 from accounts.audit.chain import sign, signed_content
 from accounts.audit.export import json_line
 from accounts.locks import tenant_lock
@@ -58,6 +59,7 @@ def record(
         rows.insert(entry)
         _written.set((tuple(connection.atomic_blocks), entry.seq, entry.hash))
         if not action.startswith("order."):
+            alert_for(entry, agent)
             changed.send(AuditEntry)
         # A full disk must not turn a committed order into an error, which its sender would retry.
         transaction.on_commit(partial(heads.advance, tenant, entry), robust=True)

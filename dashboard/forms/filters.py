@@ -84,7 +84,18 @@ class AuditFilters(DatedFilters):
             ("limits", "Limit changes"),
             *(
                 (word, f"{word.capitalize()}s")
-                for word in ("halt", "grant", "credential", "agent", "account", "key", "token", "member", "invitation")
+                for word in (
+                    "halt",
+                    "alert",
+                    "grant",
+                    "credential",
+                    "agent",
+                    "account",
+                    "key",
+                    "token",
+                    "member",
+                    "invitation",
+                )
             ),
             ("billing", "Billing"),
             ("tenant", "Team settings"),

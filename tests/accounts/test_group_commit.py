@@ -44,13 +44,13 @@ def together(monkeypatch):
 
 
 def note(tenant, reason, then=threading.get_ident):
-    trail.record(tenant, SYSTEM, "halt.made", reason=reason)
+    trail.record(tenant, SYSTEM, "tenant.changed", reason=reason)
     return then()
 
 
 def notes(tenant):
     with scope(tenant=tenant):
-        return list(AuditEntry.objects.filter(action="halt.made").order_by("seq").values_list("reason", flat=True))
+        return list(AuditEntry.objects.filter(action="tenant.changed").order_by("seq").values_list("reason", flat=True))
 
 
 def fail():

@@ -58,7 +58,8 @@ def record(order: Order, actor: Actor, action: str, **data: Any) -> None:
     """Put it on the audit trail, unless it is a twin: that is a measurement, not something that anyone did."""
     account = order.account
     if account.mode != TWIN:
-        data = {"mode": account.mode, **describe(order), "status": order.status, "simulated": order.simulated, **data}
+        state = {"status": order.status, "working": not order.closed_at, "filled_size": order.filled_size}
+        data = {"mode": account.mode, **describe(order), **state, "simulated": order.simulated, **data}
         about = {"agent": account.agent, "subject": order.uid, "reason": order.reason}
         trail.record(account.tenant, actor, action, **about, data=data)  # type: ignore[arg-type]
 
@@ -148,7 +149,8 @@ def reject(trader: Trader, account: Account, request: OrderRequest, refusal: Ref
     attempt = {"mode": account.mode, **describe(request)}
     if account.mode == Mode.LIVE and refusal.code in BY_A_CAP:
         title, latest = f"A cap refused a live order of {trader.agent}", f"The latest was in “{request.market.title}”."
-        raise_folded_alert(trader.tenant, "refusal", title, f"{latest} {refusal.reason}", agent=trader.agent)
+        detail = f"{latest} {refusal.reason}"
+        raise_folded_alert(trader.tenant, "refusal", title, detail, agent=trader.agent, venue=request.market.venue)
     if refusal.retryable and not request.basket:
         record_refusal(trader, refusal, attempt)
         return OrderRejected(refusal)

@@ -9,7 +9,7 @@ from trading.activity.rows import Activity, Type
 from trading.models.states import OrderStatus
 
 # What a venue's data, or a figure that gives its price away, can be in.
-VENUE_DATA = ("market_id", "title", "outcome", "price", "payout", "cash_usd", "fee_usd", "reason")
+VENUE_DATA = ("market_id", "title", "outcome", "price", "payout", "cash_usd", "fee_usd", "reason", "detail")
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,14 @@ class Audience:
     def _hidden(self, row: Activity, entry: AuditEntry) -> set[str]:
         hidden: set[str] = set()
         if (venue := entry.data.get("venue")) and venue not in self.view.venues and row.type != Type.HALT:
-            hidden.update(["detail"] if row.type == Type.ALERT else VENUE_DATA)
+            hidden.update(VENUE_DATA)
         if (cutoff := self.view.cutoff(clock.now())) and row.at > cutoff:
-            # A loss is measured at current prices, and a rejection can quote the book.
+            # A loss is measured at current prices, and a refusal can quote the book.
             hidden.add("loss_usd")
             if row.type == Type.ORDER_ENDED and row.status == OrderStatus.REJECTED:
                 hidden.add("reason")
+            if row.type == Type.ALERT and row.kind == "refusal":
+                hidden.add("detail")
         if self.agent and not row.agent_id:
             # The team's loss, and the balances that the system halts it for, are also its teammates'.
             hidden.add("loss_usd")

@@ -163,12 +163,12 @@ class GrantActivity(BaseActivity):
 class AlertActivity(BaseActivity):
     type: Literal[Type.ALERT]
     kind: str
-    title: str
+    title: str | None
     detail: str | None
 
     @property
     def summary(self) -> str:
-        return _sentences(self.title, self.detail)
+        return _sentences(self.title or f"An alert of the kind {self.kind}", self.detail)
 
 
 type Activity = Annotated[

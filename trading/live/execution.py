@@ -233,7 +233,7 @@ def _ask_for_approval(order: Order) -> None:
     what = f"{order.side} {plain(order.open_size)} {order.outcome_name} at {plain(order.price or ZERO)}"
     title = f"A live order of {agent} is waiting for approval"
     detail = f"{order.uid} would {what} in “{order.market.title}”. {order.reason} Decide it within 15 minutes."
-    raise_alert(order.tenant, "approval", title, detail, agent=agent, awaits=order.uid)
+    raise_alert(order.tenant, "approval", title, detail, agent=agent, awaits=order.uid, venue=order.market.venue)
 
 
 def _send(order: Order, broker: Broker, snapshot: Snapshot) -> Order:

@@ -10,7 +10,7 @@ from django.db.models import Exists, Q, QuerySet
 from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM, Actor
-from accounts.alerts import raise_alert, withdraw_alerts
+from accounts.alerts import withdraw_alerts
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Membership, Mode, Policy
@@ -104,14 +104,6 @@ def request_graduation(agent: Agent, note: str, *, actor: Actor) -> tuple[Grant,
             tenant=agent.tenant, agent=agent, note=_kept(note), requested_by=actor.name, scorecard=card
         )
         _record(grant, actor, "grant.requested", grant.note)
-        raise_alert(
-            agent.tenant,
-            "approval",
-            f"{agent} is put forward for live trading",
-            "Decide in the risk office.",
-            agent=agent,
-            awaits=grant.uid,
-        )
     return grant, True
 
 
@@ -136,15 +128,6 @@ def approve(grant: Grant, officer: Membership, terms: Terms) -> Grant:
         grant.state = State.PROPOSED
         grant.save()
         _record(grant, Actor.of(officer.user), "grant.proposed", grant.reason)
-        detail = f"{officer} proposes caps above probation and what the record has proved. Another officer must agree."
-        raise_alert(
-            grant.tenant,
-            "approval",
-            f"An override for {grant.agent} needs a second officer",
-            detail,
-            agent=grant.agent,
-            awaits=grant.uid,
-        )
     return grant
 
 
@@ -270,9 +253,6 @@ def _end(grant: Grant, state: State, actor: Actor, reason: str) -> Grant:
     if was_active:
         # Also when another takes its place, whose caps those orders never met.
         booking.request_cancel(_orders_under(grant), actor, f"Its grant was {state}.")
-        if state != State.SUPERSEDED:
-            detail = f"{reason} It can now only cancel and reduce."
-            raise_alert(grant.tenant, "grant", f"{grant.agent}'s live grant is {state}", detail, agent=grant.agent)
     return grant
 
 

@@ -4,7 +4,6 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM
-from accounts.alerts import raise_alert
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import AuditEntry
@@ -51,7 +50,3 @@ def _report(grant: Grant, why: str) -> None:
     with tenant_lock(tenant):
         if _unreported().filter(pk=grant.pk).exists():
             trail.record(tenant, SYSTEM, PROOF_LOST, agent=agent, subject=grant.uid, reason=why)
-            detail = f"{why} The grant stands until you tighten or revoke it in the risk office."
-            raise_alert(
-                tenant, "grant", f"{agent}'s live grant has lost its proof", detail, agent=agent, awaits=grant.uid
-            )

@@ -315,6 +315,7 @@ def _doubt(submission: Submission, why: str) -> None:
             detail,
             agent=order.account.agent,
             awaits=order.uid,
+            venue=order.market.venue,
         )
 
 

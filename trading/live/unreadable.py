@@ -23,7 +23,7 @@ def note_order(submission: Submission, error: Unreadable) -> None:
             f"{order.uid} in “{order.market.title}”: it {error.problem}. Until it can be read nothing more is booked "
             f"for the order, and its funds stay reserved. It can still be cancelled. {ADVICE}"
         )
-        raise_alert(order.tenant, "reconciliation", title, detail, agent=order.account.agent)
+        raise_alert(order.tenant, "reconciliation", title, detail, agent=order.account.agent, venue=order.market.venue)
 
 
 def note_balances(account: VenueAccount, error: Unreadable) -> None:

@@ -100,7 +100,8 @@ def _alert(receivable: Receivable, approved: bool | None) -> None:
     won = f"{plain(settled.size)} {settled.outcome_name} in “{settled.market.title}” won ${plain(settled.cash_usd)}."
     detail = f"{won} {cause} Until then the money is shown as owed, and cannot be spent."
     title = f"Winnings on {venue} are waiting to be redeemed"
-    raise_alert(receivable.tenant, "redemption", title, detail, agent=settled.account.agent, awaits=receivable.uid)
+    agent, awaits = settled.account.agent, receivable.uid
+    raise_alert(receivable.tenant, "redemption", title, detail, agent=agent, awaits=awaits, venue=settled.market.venue)
 
 
 def _record(settled: Settlement, action: str) -> None:

@@ -9,7 +9,6 @@ from decimal import Decimal
 from functools import cached_property
 
 from accounts.actors import SYSTEM
-from accounts.alerts import raise_alert
 from accounts.audit import trail
 from accounts.auth.callers import Trader
 from accounts.locks import tenant_lock
@@ -297,4 +296,3 @@ def _finish(trader: Trader, basket: Basket, markets: list[Market]) -> None:
             data = {"mode": Mode.PAPER, "limit_name": "event_budget_usd", "limit": cluster.budget_usd}
             tenant, agent = trader.tenant, trader.agent
             trail.record(tenant, SYSTEM, "limit.breached", agent=agent, subject=basket.uid, reason=reason, data=data)
-            raise_alert(tenant, "breach", f"{agent} is over an event's paper budget", reason, agent=agent)

@@ -10,7 +10,6 @@ from django.db.models import Q, QuerySet
 from django_scopes import scope, scopes_disabled
 
 from accounts.actors import SYSTEM, Actor
-from accounts.alerts import raise_alert
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode, Tenant
@@ -192,12 +191,13 @@ def _authorship(actor: Actor, reason: str) -> dict[str, str]:
 
 
 def _enforce(tenant: Tenant, made: AnyHalt, actor: Actor) -> None:
-    _record(tenant, made, actor, "halt.made", made.reason)
-    cancelled = booking.request_cancel(stopped_orders(made), actor, f"{made}.")
-    detail = f"By {actor.name}. Working orders being cancelled: {len(cancelled)}. {made.reason}"
-    raise_alert(tenant, "halt", str(made), detail, agent=made.agent)
+    orders = stopped_orders(made)
+    _record(
+        tenant, made, actor, "halt.made", made.reason, title=str(made), cancels=orders.filter(closed_at=None).count()
+    )
+    booking.request_cancel(orders, actor, f"{made}.")
 
 
-def _record(tenant: Tenant, about: AnyHalt, actor: Actor, action: str, reason: str) -> None:
+def _record(tenant: Tenant, about: AnyHalt, actor: Actor, action: str, reason: str, **more: Any) -> None:
     data = {"kind": about.kind, "scope": about.scope, "mode": about.mode or None, "venue": about.venue or None}
-    trail.record(tenant, actor, action, agent=about.agent, subject=about.uid, reason=reason, data=data)
+    trail.record(tenant, actor, action, agent=about.agent, subject=about.uid, reason=reason, data=data | more)

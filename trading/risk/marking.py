@@ -9,12 +9,10 @@ from django.db.models.functions import Trunc
 from django_scopes import scopes_disabled
 
 from accounts.actors import SYSTEM
-from accounts.alerts import raise_alert
 from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Mode, Policy, Tenant
 from core import clock
-from core.amounts import plain
 from core.db import rows
 from core.db.retention import forget
 from core.isolation import isolated
@@ -126,8 +124,6 @@ def _record_loss(limit: LimitUsage, loss: Decimal, tenant: Tenant, now: datetime
         trail.record(
             tenant, SYSTEM, "limit.breached", agent=agent, reason=reason, data=data | {"limit": policy.daily_loss_usd}
         )
-        title = f"{agent or 'The team'} reached its {policy.mode} daily loss limit"
-        raise_alert(tenant, "breach", title, f"Today's loss reached ${plain(loss)}. {reason}", agent=agent)
     # Each time, because a person may have lowered the limit to a loss that was already made.
     under_it = [account] if account else Account.objects.filter(mode=policy.mode)
     buys = unscoped(Order).filter(OPENING_BUY, account__in=under_it)

@@ -36,7 +36,9 @@ def alert_unpaid() -> None:
         if (tenant.pk, _unpaid_id(market.pk)) not in told:
             with tenant_lock(tenant):
                 title = f"A resolved market has not paid: {market.title}"
-                raise_alert(tenant, "unpaid", title, _why_unpaid(market), awaits=_unpaid_id(market.pk))
+                raise_alert(
+                    tenant, "unpaid", title, _why_unpaid(market), awaits=_unpaid_id(market.pk), venue=market.venue
+                )
     for alert in open_alerts:
         if (alert.tenant_id, alert.awaits) not in still_held:
             with tenant_lock(alert.tenant):

@@ -5,7 +5,8 @@ from decimal import Decimal as D
 import pytest
 
 from accounts.actors import COMMAND_LINE
-from accounts.models import AuditEntry, Policy
+from accounts.alerts import open_alerts, raise_alert
+from accounts.models import Alert, AuditEntry, Policy
 from accounts.policies import change_limits
 from core.errors import Refusal
 from core.vocabulary import Venue
@@ -50,6 +51,7 @@ def test_an_orders_life_reads_in_order(venues, tenant, bot, clock):
         ("order_ended", resting["order_id"], "filled", None),
         ("settlement", None, None, None),
     ]
+    assert [row["filled_size"] for row in found if row["type"] == "order_ended"] == ["10", "0", "10"]
     assert pick(found[-1], "cause", "outcome", "size", "payout", "cash_usd") == ("resolved", "Yes", "20", "1", "20")
     assert set(columns(found, "mode", "market_id", "title")) == {("paper", market.id, "Will it happen?")}
     assert found == rows(tenant)
@@ -197,3 +199,37 @@ def test_a_cursor_from_after_a_backup_is_stale_once_that_is_restored(venues, ten
     since = stream.read(audience, backed_up.cursor).rows
     assert len(since) == 10
     assert not {row.id for row in since} & {row.id for row in undone.rows}
+
+
+def test_each_alert_comes_from_one_row_and_agents_see_no_alert(fund, tenant):
+    bot = fund.graduate(approval_above_usd=0)
+    waiting = bot.live(fund.market, size=10)
+    assert [alert.awaits for alert in open_alerts()] == [waiting["order_id"]]
+    halts.halt(tenant, "full", actor=COMMAND_LINE, reason="A drill.")
+    grants.revoke(bot.grant, fund.officer.member, "Enough.")
+    assert columns(rows(tenant, types=["grant", "halt", "alert"]), "type", "state", "kind") == [
+        ("grant", "requested", None),
+        ("grant", "approved", None),
+        ("alert", None, "approval"),
+        ("halt", "made", "full"),
+        ("grant", "revoked", None),
+    ]
+    assert list(Alert.objects.order_by("pk").values_list("kind", flat=True)) == [
+        "approval",
+        "approval",
+        "halt",
+        "grant",
+    ]
+    assert [alert.detail for alert in open_alerts().order_by("pk")] == [
+        "By command line. Working orders being cancelled: 1. A drill.",
+        "Enough. It can now only cancel and reduce.",
+    ]
+    assert rows(tenant, bot, types=["alert"]) == []
+
+
+def test_an_alert_keeps_a_hidden_venues_market_and_a_delayed_refusal_to_itself(tenant):
+    raise_alert(tenant, "unpaid", "A secret?", "It has not paid.", venue="kalshi")
+    raise_alert(tenant, "refusal", "Refused", "It would cost $4.30.")
+    view = View([Venue.POLYMARKET], timedelta(minutes=15))
+    assert columns(rows(tenant, view=view), "title", "detail") == [(None, None), ("Refused", None)]
+    assert columns(rows(tenant), "withheld") == [([],), ([],)]
