@@ -6,6 +6,7 @@ import secrets
 from decimal import Decimal
 from functools import cached_property
 from importlib import import_module
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 from urllib.parse import urlsplit
@@ -66,6 +67,18 @@ def _wallet(address: str) -> str:
     return address
 
 
+def _networks(text: str) -> list[IPv4Network | IPv6Network]:
+    return [ip_network(part) for part in text.replace(",", " ").split()]
+
+
+def _network_list(text: str) -> str:
+    try:
+        _networks(text)
+    except ValueError:
+        raise ValueError("must be IP addresses or networks, comma-separated, as in 127.0.0.1,10.1.0.0/16") from None
+    return text
+
+
 VENUE_SETTINGS: dict[str, type[VenueSettings]] = {
     venue: import_module(f"{venue.package}.settings").Settings for venue in Venue
 }
@@ -98,6 +111,8 @@ class Config(BaseSettings, EveryVenue):
     open_signup: Flag = False
     email_url: Annotated[str, url_of("smtp", "smtp+tls", "smtps", optional=True)] = Field("", repr=False)
     email_from: str = ""
+    webhook_allowed_networks: Annotated[str, AfterValidator(_network_list)] = ""
+    webhook_follow_redirects: Flag = False
 
     secret_key: str = Field("", repr=False)
     audit_key: str = Field("", repr=False)
@@ -158,6 +173,10 @@ class Config(BaseSettings, EveryVenue):
     def base_url(self) -> str:
         host = "127.0.0.1" if self.host in ("0.0.0.0", "::") else self.host
         return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+    @property
+    def webhook_networks(self) -> list[IPv4Network | IPv6Network]:
+        return _networks(self.webhook_allowed_networks)
 
     @property
     def sqlite_path(self) -> Path:

@@ -9,6 +9,7 @@ _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cn", "Co", "Cs"}
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 _COMMENT_OR_TAG = re.compile(r"<!--.*?-->|</?[a-zA-Z][a-zA-Z0-9]*(\s+[\w-]+=[^<>]*)?\s*/?>", re.DOTALL)
 _CREDENTIAL = re.compile(r"(pm_(?:agent|user|oauth)_|\beyJ|/(?:join|setup|enter|key|confirm-email)/)[\w./:-]{20,}")
+_WEBHOOK_SECRET = re.compile(r"(whsec_|hooks\.slack\.com/\w+/)[A-Za-z0-9+/=]{20,}")
 # Also where its line breaks are escaped, as in JSON.
 _PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)(?:[A-Za-z0-9+/=\s]|\\+[nr])+")
 
@@ -35,7 +36,9 @@ def without_markup(text: str) -> str:
 
 def redacted(text: str) -> str:
     """Hide keys and secret links in text. Callers paste them into the wrong field, which refusals then quote."""
-    return _CREDENTIAL.sub(r"\1[redacted]", _PRIVATE_KEY.sub(r"\1[redacted]", text))
+    for secret in (_PRIVATE_KEY, _CREDENTIAL, _WEBHOOK_SECRET):
+        text = secret.sub(r"\1[redacted]", text)
+    return text
 
 
 def spreadsheet_text(cell: str) -> str:

@@ -37,6 +37,7 @@ INSTALLED_APPS = [
     "markets",
     "trading.custody",
     "trading",
+    "trading.webhooks",
     "billing",
     "mcp_gateway",
     "dashboard",

@@ -13,4 +13,5 @@ urlpatterns = [
     path("", include("dashboard.urls.billing")),
     path("", include("dashboard.urls.oauth")),
     path("", include("dashboard.urls.pages")),
+    path("", include("dashboard.urls.webhooks")),
 ]

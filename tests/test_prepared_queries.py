@@ -30,6 +30,8 @@ from trading import due
 from trading.activity import stream
 from trading.activity.audience import Audience
 from trading.live import heartbeats
+from trading.webhooks import due as webhooks_due
+from trading.webhooks import managing
 
 # Only PostgreSQL needs these.
 ROW_LOCKS = {"accounts/locks.py:_lock"}
@@ -153,3 +155,5 @@ def play_story(venues, tenant, config, clock):
     audience = Audience(tenant, CURRENT, bot.agent)
     assert stream.read(audience, stream.read(audience, stream.START, limit=1).cursor).rows
     assert stream.newest_entries([tenant.pk])
+    managing.send_test(managing.create(tenant, "https://hooks.invalid/", actor=COMMAND_LINE)[0], actor=COMMAND_LINE)
+    assert webhooks_due.with_work()

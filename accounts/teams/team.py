@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
@@ -19,6 +20,9 @@ from accounts.oauth.connections import connections_of, end, end_lapsed
 from core.errors import Refusal, invalid
 
 INVITATIONS_LAST = timedelta(days=7)
+
+# Sent under the tenant's lock, with `member` and `actor`, for higher layers to end what else the member set up.
+about_to_remove = Signal()
 
 
 def add_member(tenant: Tenant, user: User, role: str, *, actor: Actor) -> Membership:
@@ -55,6 +59,7 @@ def remove_member(member: Membership, *, actor: Actor, keep: Container[str] = ()
         for connection in connections_of(member):
             end(connection, actor=actor, reason=f"It was connected by {member}, who was removed.")
         _withdraw_invitations_by(member, actor)
+        about_to_remove.send(Membership, member=member, actor=actor)
         member.delete()
     return revoked
 

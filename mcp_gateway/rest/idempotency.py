@@ -41,7 +41,7 @@ def once(request: Request, member: Membership, act: Callable[[], BaseModel], sta
         response = respond(act(), status)
         if key:
             # A secret is shown once and never stored.
-            body = response.data | {"key": None} if "key" in response.data else response.data
+            body = response.data | dict.fromkeys(response.data.keys() & {"key", "secret"})
             RememberedRequest.objects.create(
                 tenant=member.tenant, user=member.user, key=key, fingerprint=fingerprint, status=status, body=body
             )

@@ -22,6 +22,7 @@ from mcp_gateway.rest.routes import (
     risk,
     scorecards,
     trading,
+    webhooks,
     withdrawals,
 )
 from mcp_gateway.rest.routes.tools import tool_view
@@ -64,6 +65,14 @@ RESOURCES: dict[str, type[Endpoint]] = {
     "withdrawals/<str:withdrawal_id>/cancel": withdrawals.Cancellation,
     "alerts": risk.Alerts,
     "alerts/<str:alert_id>/dismiss": risk.Dismissal,
+    "webhooks": webhooks.Webhooks,
+    "webhooks/<str:webhook_id>": webhooks.OneWebhook,
+    "webhooks/<str:webhook_id>/rotate-secret": webhooks.SecretRotation,
+    "webhooks/<str:webhook_id>/test": webhooks.Trial,
+    "webhooks/<str:webhook_id>/redeliver": webhooks.RedeliveryOfFailed,
+    "webhooks/<str:webhook_id>/deliveries": webhooks.Deliveries,
+    "webhooks/<str:webhook_id>/deliveries/<str:delivery_id>": webhooks.OneDelivery,
+    "webhooks/<str:webhook_id>/deliveries/<str:delivery_id>/redeliver": webhooks.Redelivery,
     "audit": audit.Audit,
     "audit/status": audit.AuditStatus,
     "pricing": billing.Pricing,

@@ -35,6 +35,7 @@ SECONDS = {
         "billing.tasks.reconcile_payments": 10,
     },
     BACKGROUND: {
+        "trading.webhooks.tasks.deliver_webhooks": 1,
         "markets.tasks.relate_markets": 5,
         "markets.tasks.scan_related": 5,
         "trading.tasks.settle_positions": 20,
@@ -50,6 +51,7 @@ SECONDS = {
         "dashboard.tasks.forget_old_sessions": 3600,
         "accounts.tasks.forget_old_notices": 3600,
         "billing.tasks.forget_old_deliveries": 3600,
+        "trading.webhooks.tasks.forget_old_webhook_deliveries": 3600,
         "trading.tasks.forget_ended_events": 3600,
     },
 }

@@ -14,10 +14,12 @@ from accounts.actors import SYSTEM
 from accounts.teams.tenants import create_tenant
 from predmarket.ops.database import migrate
 from trading.custody import x
+from trading.webhooks import managing
 migrate()
-x.store_token(create_tenant("acme", "Acme", actor=SYSTEM), "A" * 40, actor=SYSTEM)
+x.store_token(tenant := create_tenant("acme", "Acme", actor=SYSTEM), "A" * 40, actor=SYSTEM)
+managing.create(tenant, "https://hooks.invalid/", actor=SYSTEM)
 """
-ALL_OPEN = "from trading.custody.rekeying import unreadable_count; assert not unreadable_count()"
+ALL_OPEN = "from trading.rekeying import unreadable_count; assert not unreadable_count()"
 
 
 def on_sqlite(folder, machine):

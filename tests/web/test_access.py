@@ -24,6 +24,7 @@ from tests.trading.live.helpers import go_live
 from trading.live import withdrawals
 from trading.models import Position
 from trading.risk import halts
+from trading.webhooks import managing
 
 MEMBERS = set(Role.values)
 OWNER, TRADERS, OFFICERS = {"owner"}, {"owner", "developer"}, {"owner", "risk_officer"}
@@ -54,6 +55,10 @@ PAGES = {
     "venue-enter": form(OFFICERS),
     "venue-test": {"POST": OFFICERS},
     "venue-remove": form(OFFICERS),
+    **{key: {"GET": MEMBERS} for key in ("webhooks", "webhook", "delivery")},
+    **{f"webhook-{key}": form(OWNER) for key in ("new", "change", "remove")},
+    **{f"webhook-{key}": {"POST": OWNER} for key in ("rotate", "pause", "resume", "test", "redeliver")},
+    "delivery-redeliver": {"POST": OWNER},
     "withdrawal-new": form(OFFICERS),
     "withdrawal-cancel": {"POST": OFFICERS},
     **{key: {"GET": MEMBERS} for key in ("scorecards", "scorecard")},
@@ -120,6 +125,13 @@ API = {
     "limits": {"GET": PEOPLE, "PATCH": OFFICERS | STRANGERS},
     "halts": {"GET": PEOPLE, "POST": STOPPERS | STRANGERS},
     "halts/halt_id/lift": {"POST": OFFICERS},
+    "webhooks": {"GET": PEOPLE, "POST": OWNER | STRANGERS},
+    "webhooks/webhook_id": {"GET": MEMBERS, "PATCH": OWNER, "DELETE": OWNER},
+    **{f"webhooks/webhook_id/{key}": {"GET": MEMBERS} for key in ("deliveries", "deliveries/delivery_id")},
+    **{
+        f"webhooks/webhook_id/{key}": {"POST": OWNER}
+        for key in ("rotate-secret", "test", "redeliver", "deliveries/delivery_id/redeliver")
+    },
     "withdrawals": {"GET": PEOPLE, "POST": OFFICERS | STRANGERS},
     "withdrawals/withdrawal_id/cancel": {"POST": OFFICERS},
     "owed": {"GET": PEOPLE | AGENTS},
@@ -235,6 +247,8 @@ def world(venues, tenant, other_tenant, config):
     paper_halt = halts.halt(tenant, "reduce_only", actor=COMMAND_LINE, agent=bot.agent, mode="paper")
     halts.halt_deployment("reduce_only", actor=COMMAND_LINE, mode="live")
     health.note_skipped("polymarket", "market", {"1": "price: it is not a number"})
+    webhook, _ = managing.create(tenant, "https://classified.invalid/", actor=COMMAND_LINE)
+    delivery = managing.send_test(webhook, actor=COMMAND_LINE)
     invitation, _ = invite(tenant, "invitee@example.com", "viewer")
     with scopes_disabled():
         alert_id, position_id = Alert.objects.first().uid, Position.objects.get(account__mode="live").pk
@@ -256,6 +270,7 @@ def world(venues, tenant, other_tenant, config):
             order_id,
             people["owner"].email,
             invitation.email,
+            webhook.name,
         ],
         rows=rows,
         values={
@@ -266,6 +281,7 @@ def world(venues, tenant, other_tenant, config):
             **{"invitation_uid": invitation.uid, "member_id": people["viewer"].member.pk, "user_id": 1},
             **{"token_uid": people["owner"].token.uid, "app_label": "accounts", "name": "paper-trading"},
             **{"halt_uid": halt.uid, "halt_id": paper_halt.uid, "alert_id": alert_id},
+            **{"webhook_id": webhook.uid, "delivery_id": delivery.uid},
             **{"usage_uid": tenant.uid, "withdrawal_id": withdrawal.uid, "position_id": position_id},
             **{"mode": "paper", "record": "ledger", "grant_id": grant.uid},
         },

@@ -21,6 +21,7 @@ from dashboard.auth.links import invitation_link
 from dashboard.auth.second_factor import factor_added_at, require_second_factor, second_factors
 from dashboard.forms.people import InviteForm
 from dashboard.views.base import Visit, page
+from trading.webhooks.managing import running_for
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +86,11 @@ def change(visit: Visit, member_id: int) -> HttpResponse:
     member = get_object_or_404(Membership, pk=member_id)
     if visit.posted is None:
         return visit.render(
-            "member_remove", member=member, keys=keys_shown_to(member), connections=connections_of(member)
+            "member_remove",
+            member=member,
+            keys=keys_shown_to(member),
+            connections=connections_of(member),
+            webhooks=running_for(member),
         )
     try:
         if "remove" in visit.posted:

@@ -70,7 +70,7 @@ def _print_checks(checks: list[dict[str, Any]]) -> None:
 
 def _reencrypt() -> None:
     from accounts.actors import COMMAND_LINE
-    from trading.custody.rekeying import reencrypt
+    from trading.rekeying import reencrypt
 
     done = reencrypt(actor=COMMAND_LINE)
     print(f"Now under CREDENTIALS_KEY: venue credentials, {done.credentials}; second factors, {done.second_factors}.")

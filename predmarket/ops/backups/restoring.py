@@ -19,7 +19,7 @@ from predmarket.ops.backups.archive import DATABASE_FILES, HEADS, KEY_CHECK, SEC
 from predmarket.ops.backups.resuming import resume
 from predmarket.ops.database import UNFINISHED, migration_lock, upgrade
 from trading.custody.cipher import cipher
-from trading.custody.rekeying import reencrypt, unreadable_count
+from trading.rekeying import reencrypt, unreadable_count
 
 
 def restore(manifest: Manifest, folder: Path, *, replace: bool, old_keys: Sequence[str] = ()) -> None:

@@ -16,7 +16,7 @@ from trading.custody.models import VenueAccount
 from trading.models import HaltKind
 from trading.risk.halts import halt, halt_deployment
 
-UNDONE = "Whatever was done after that is undone. Check keys, members, limits, grants and halts."
+UNDONE = "Whatever was done after that is undone. Check keys, members, limits, grants, halts and webhooks."
 
 
 # A rehearsal's copy has the real credentials, and must not cancel the real orders.

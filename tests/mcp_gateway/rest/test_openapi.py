@@ -23,6 +23,7 @@ from tests.helpers import Bot, sync
 from tests.trading.live.helpers import go_live
 from trading.live import withdrawals
 from trading.risk import halts
+from trading.webhooks import managing
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 FOR_AGENTS = ("place_live_order", "request_graduation", *TOOLSETS["alpha"])
@@ -46,9 +47,10 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(venues, tenant, config, own
     order_id = bot.buy("700018", size=10)["order_id"]
     with scope(tenant=tenant):
         grant = go_live(venues, tenant, config, spare, owner)
-        halt = halts.halt(tenant, "full", actor=COMMAND_LINE, agent=spare.agent)
+        halt = halts.halt(tenant, "full", actor=COMMAND_LINE, agent=spare.agent, mode="paper")
         alert = Alert.objects.first()
         withdrawal = withdrawals.declare("polymarket", Decimal(1), owner.member)
+    webhook, _ = managing.create(tenant, "https://hooks.invalid/", actor=COMMAND_LINE)
     # Real values beside generated ones, so that successful replies are checked too.
     real = {
         "venue": "polymarket",
@@ -57,6 +59,7 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(venues, tenant, config, own
         "agent_id": spare.agent.uid,
         "key_id": spare.key.uid,
         **{"grant_id": grant.uid, "halt_id": halt.uid, "alert_id": alert.uid, "withdrawal_id": withdrawal.uid},
+        **{"webhook_id": webhook.uid, "delivery_id": managing.send_test(webhook, actor=COMMAND_LINE).uid},
         "receipt_id": "pay_none",
     }
     order = {"market_id": "700018", "outcome": "yes", "side": "buy", "size": 10}
@@ -75,12 +78,16 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(venues, tenant, config, own
         "cancel_order": {"all": True},
         "halts_create": {"mode": "live"},
         "withdrawals_declare": {"venue": "polymarket", "amount_usd": "5"},
+        "webhooks_create": {"url": "https://hooks.invalid/"},
         "grants_revoke": {"reason": "Enough."},
     }
     schema = schemathesis.openapi.from_wsgi("/api/v1/schema/", app)
     operations = sorted(
         (result.ok() for result in schema.get_all_operations()),
-        key=lambda row: ("retire" in row.path, "halts" in row.path, "limits" in row.path),
+        key=lambda row: (
+            *(word in row.path for word in ("retire", "halts", "limits")),
+            *(row.definition.raw["operationId"] == name for name in ("webhooks_remove", "webhooks_change")),
+        ),
     )
     assert len(operations) >= 30
 

@@ -17,8 +17,8 @@ from tests.helpers import Person
 from tests.trading.custody.helpers import connect
 from trading.custody.credentials import Loss, about_to_lose, enter_credential, remove_credential, retest_credential
 from trading.custody.models import VenueAccount
-from trading.custody.rekeying import reencrypt
 from trading.custody.vault import broker_for
+from trading.rekeying import reencrypt
 
 CAN_WITHDRAW = {"polymarket": {"session_key": False}, "kalshi": {"scopes": ["read", "write"]}}
 

@@ -13,6 +13,7 @@ from accounts.models import Tenant
 from core.db.transactions import write_transaction
 from trading.custody.cipher import cipher
 from trading.custody.models import VenueAccount, XToken
+from trading.webhooks.models import Webhook
 
 FACTOR_SECRETS = ("secret", "seed")
 
@@ -43,12 +44,14 @@ def reencrypt(*old_keys: str, actor: Actor) -> Rekeyed:
                     tenant, actor, "credential.reencrypted", subject=account.uid, data={"venue": account.venue}
                 )
                 done.credentials += 1
-            for token in XToken.objects.all():
+            others: list[tuple[XToken | Webhook, str]] = [(row, "X token") for row in XToken.objects.all()]
+            others += [(row, f"webhook {row}") for row in Webhook.objects.all()]
+            for row, name in others:
                 try:
-                    token.ciphertext = rotated(token.ciphertext)
-                    token.save(update_fields=["ciphertext"])
+                    row.ciphertext = rotated(row.ciphertext)
+                    row.save(update_fields=["ciphertext"])
                 except InvalidToken:
-                    done.unreadable.append(f"{tenant.slug}'s X token")
+                    done.unreadable.append(f"{tenant.slug}'s {name}")
     with write_transaction():
         for factor in Authenticator.objects.select_for_update(of=["self"]).select_related("user"):
             try:
@@ -64,7 +67,8 @@ def reencrypt(*old_keys: str, actor: Actor) -> Rekeyed:
 def unreadable_count(*old_keys: str) -> int:
     """How many stored secrets neither the settings' keys nor these open."""
     with scopes_disabled():
-        stored = [row.ciphertext for model in (VenueAccount, XToken) for row in model.objects.exclude(ciphertext="")]
+        models = (VenueAccount, XToken, Webhook)
+        stored = [row.ciphertext for model in models for row in model.objects.exclude(ciphertext="")]
     stored += [row.data[name] for row in Authenticator.objects.all() for name in FACTOR_SECRETS if name in row.data]
     keys, count = cipher(*old_keys), 0
     for ciphertext in stored:

@@ -1,0 +1,1 @@
+"""Sending a team's activity to its own HTTP endpoints."""
