@@ -94,6 +94,8 @@ class Team:
         began = time.time()
         self._api.post("halts").raise_for_status()
         wait_for("the cancels", lambda: all(order.ending for order in resting), 120)
+        if any(order.ending != "cancelled" for order in self._account.orders):
+            raise TimeoutError("the venue ended orders by itself, as after a late heartbeat, so the halt was not timed")
         return max(order.ended_at or 0 for order in resting) - began
 
     def wait_until_confirmed(self) -> None:
