@@ -33,6 +33,7 @@ class Role(models.TextChoices):
 
 class Toolset(models.TextChoices):
     CORE = "core"
+    DESK = "desk"
     INTEL = "intel"
     POLYMARKET = "polymarket"
     ALPHA = "alpha"

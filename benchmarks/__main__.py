@@ -4,7 +4,20 @@ import argparse
 import subprocess
 import sys
 
-NAMES = ("calls", "accounts", "sync", "pairing", "streaming", "idle", "paper", "bridge", "skill", "faults", "soak")
+NAMES = (
+    "calls",
+    "accounts",
+    "sync",
+    "pairing",
+    "streaming",
+    "idle",
+    "waiting",
+    "paper",
+    "bridge",
+    "skill",
+    "faults",
+    "soak",
+)
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("names", nargs="*", choices=NAMES)

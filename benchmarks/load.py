@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import psutil
 
@@ -38,25 +38,41 @@ class Round:
     latencies_ms: list[float]
 
 
+class Connection:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, head: str) -> None:
+        self._reader, self._writer, self._head = reader, writer, head
+
+    @classmethod
+    async def open(cls, port: int, key: str) -> Self:
+        head = (
+            f"POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\nAuthorization: Bearer {key}\r\n"
+            "Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"
+            f"MCP-Protocol-Version: {PROTOCOL}\r\nMcp-Method: tools/call\r\n"
+        )
+        return cls(*await asyncio.open_connection("127.0.0.1", port), head)
+
+    async def call(self, tool: str, arguments: dict[str, Any], proof: bytes) -> bytes:
+        call = {"name": tool, "arguments": arguments, "_meta": META}
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+        self._writer.write(f"{self._head}Mcp-Name: {tool}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        length = re.search(rb"content-length: (\d+)", await self._reader.readuntil(b"\r\n\r\n"))
+        reply = await self._reader.readexactly(int(length[1]))
+        if proof not in reply:
+            raise SystemExit(f"{tool} answered: {reply[:600].decode()}")
+        return reply
+
+    def close(self) -> None:
+        self._writer.close()
+
+
 async def _connection(target: Target, work: Work, number: int, until: float) -> list[float]:
-    reader, writer = await asyncio.open_connection("127.0.0.1", target.port)
-    head = (
-        f"POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:{target.port}\r\nAuthorization: Bearer {target.keys[number]}\r\n"
-        "Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"
-        f"MCP-Protocol-Version: {PROTOCOL}\r\nMcp-Method: tools/call\r\nMcp-Name: {work.tool}\r\n"
-    )
+    line = await Connection.open(target.port, target.keys[number])
     latencies: list[float] = []
     while not latencies or time.perf_counter() < until:
-        call = {"name": work.tool, "arguments": work.arguments(number), "_meta": META}
-        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
-        began = time.perf_counter()
-        writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
-        length = re.search(rb"content-length: (\d+)", await reader.readuntil(b"\r\n\r\n"))
-        reply = await reader.readexactly(int(length[1]))
+        arguments, began = work.arguments(number), time.perf_counter()
+        await line.call(work.tool, arguments, work.proof)
         latencies.append((time.perf_counter() - began) * 1000)
-        if work.proof not in reply:
-            raise SystemExit(f"{work.tool} answered: {reply[:600].decode()}")
-    writer.close()
+    line.close()
     return latencies
 
 

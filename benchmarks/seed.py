@@ -68,6 +68,17 @@ def add_tenant(slug: str, past_orders: int) -> list[str]:
         return [issue_key(agent, actor=SYSTEM)[1] for agent in agents]
 
 
+def add_desks(count: int) -> list[str]:
+    """Agents that can wait, in teams of about a hundred."""
+    keys: list[str] = []
+    for numbers in batched(range(count), 101, strict=False):
+        tenant = create_tenant(f"team-{numbers[0]}", "Team", actor=SYSTEM, in_house=True)
+        with tenant_lock(tenant):
+            options = {"actor": SYSTEM, "cash": 10**6, "limits": ROOMY, "toolset": "desk"}
+            keys += [issue_key(enrol_agent(tenant, f"bot-{n}", **options), actor=SYSTEM)[1] for n in numbers]
+    return keys
+
+
 def main(scale: int) -> None:
     """At scale 0 there are only the agents."""
     add_markets(workload.MARKETS * scale)
@@ -80,4 +91,7 @@ def main(scale: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    if sys.argv[1] == "desks":
+        print(*add_desks(int(sys.argv[2])), sep="\n")
+    else:
+        main(int(sys.argv[1]))

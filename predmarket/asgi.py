@@ -47,6 +47,7 @@ def create_app() -> ASGIApp:
     site: Any = get_asgi_application()
     # These need the apps loaded.
     from mcp_gateway.mcp.endpoint import Endpoint
+    from mcp_gateway.rest import wait
     from predmarket.ops import health
 
     mcp = Endpoint()
@@ -54,6 +55,7 @@ def create_app() -> ASGIApp:
     app = Starlette(
         routes=[
             *(Route(path, mcp) for path in paths),
+            *(Route(path, wait.WaitRoute(site)) for path in wait.PATHS),
             *health.ROUTES,
             Mount("/static", Assets(packages=[(name, "static") for name in STATIC_PACKAGES])),
             Mount("", site),

@@ -9,6 +9,8 @@ from django.conf import settings
 
 from core.db.transactions import release_connection
 from core.errors import Refusal
+from core.open_files import allow_many_connections
+from mcp_gateway.calls.waiting import waiters
 from predmarket.asgi import create_app
 from predmarket.http_protocol import TimedProtocol
 from predmarket.jobs.worker import embedded_worker
@@ -18,6 +20,13 @@ from trading.live import heartbeats
 DRAIN_SECONDS = 25
 # A few calls in flight pass the usual 2,000, and a collection would age their objects just before they are freed.
 COLLECT_AFTER_OBJECTS = 20_000
+
+
+class Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Answer the calls that wait, or draining would last as long as they do."""
+        waiters.release_all()
+        await super().shutdown(sockets)
 
 
 def listen() -> socket.socket:
@@ -40,8 +49,9 @@ def configure() -> uvicorn.Config:
 def serve(listener: socket.socket, *, worker: bool) -> None:
     config = configure()
     release_connection()
+    allow_many_connections()
     # Or each full collection would stop all calls to walk through every loaded module.
     gc.freeze()
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     with embedded_worker() if worker else nullcontext(), heartbeats.sending(), suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        Server(config).run([listener])

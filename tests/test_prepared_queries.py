@@ -17,7 +17,6 @@ from accounts.policies import change_limits
 from core.db import prepared
 from core.logs import OWN_PACKAGES
 from core.vocabulary import Venue
-from markets.access import CURRENT
 from markets.catalogue.passes import sync_catalogue
 from markets.mispricing.judging import rescan
 from markets.mispricing.opportunities import _dormant, sized_by_depth
@@ -28,7 +27,6 @@ from tests.helpers import ROOT, Bot, sync
 from tests.trading.live.helpers import Fund
 from trading import due
 from trading.activity import stream
-from trading.activity.audience import Audience
 from trading.live import heartbeats
 from trading.webhooks import due as webhooks_due
 from trading.webhooks import managing
@@ -152,8 +150,10 @@ def play_story(venues, tenant, config, clock):
     fund.market.result = race[0].result = Decimal(1)
     for seconds in (30, 86_400):
         work(clock, seconds)
-    audience = Audience(tenant, CURRENT, bot.agent)
-    assert stream.read(audience, stream.read(audience, stream.START, limit=1).cursor).rows
+    desk = Bot(tenant, toolset="desk")
+    cursor = desk.wait(seconds=0)["cursor"]
+    desk.buy(plain, size=10)
+    assert desk.wait(seconds=0, after=cursor)["activity"]
     assert stream.newest_entries([tenant.pk])
     managing.send_test(managing.create(tenant, "https://hooks.invalid/", actor=COMMAND_LINE)[0], actor=COMMAND_LINE)
     assert webhooks_due.with_work()

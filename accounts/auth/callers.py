@@ -96,7 +96,7 @@ def authenticate(secret: str, mcp_url: str = "") -> Trader:
 
     def look_up() -> Trader:
         key = _key_for(secret, mcp_url)
-        _require_active(key)
+        require_active(key)
         return Trader.of(key.agent, Actor.of(key.agent), key)
 
     if secret.startswith(OAUTH_PREFIX):
@@ -112,7 +112,7 @@ def authenticate_person(secret: str) -> Membership:
         token = tokens.filter(digest=digest(secret), membership__user__is_active=True).first()
     if token is None:
         raise Refusal("unauthorized", "This token is not known.")
-    _require_active(token)
+    require_active(token)
     return token.membership
 
 
@@ -121,7 +121,7 @@ def confirm(trader: Trader) -> None:
     if Agent.objects.filter(pk=trader.agent.pk, retired_at__isnull=False).exists():
         raise Refusal("agent_retired", "This agent is retired.")
     if trader.key:
-        _require_active(ApiKey.objects.get(pk=trader.key.pk))
+        require_active(ApiKey.objects.get(pk=trader.key.pk))
 
 
 def _key_for(secret: str, mcp_url: str) -> ApiKey:
@@ -136,7 +136,7 @@ def _key_for(secret: str, mcp_url: str) -> ApiKey:
     return key
 
 
-def _require_active(key: Credential) -> None:
+def require_active(key: Credential) -> None:
     if key.status != "active":
         raise Refusal("unauthorized", f"This key is {key.status}. A person on the team can issue a new one.")
 

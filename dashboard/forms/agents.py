@@ -32,6 +32,7 @@ class AgentForm(Form):
     toolset = forms.ChoiceField(
         choices=[
             (Toolset.CORE, "Core: market data, mispricing and paper trading"),
+            (Toolset.DESK, "Desk: core, and more tools for a program that trades all day"),
             (Toolset.INTEL, "Intel: market data and mispricing, no trading"),
             (Toolset.POLYMARKET, "Polymarket: its markets and paper trading"),
             (Toolset.ALPHA, "Alpha: one small tool per question, and plain language"),

@@ -3,6 +3,7 @@
 from django.urls import include, path
 
 from dashboard.views import (
+    activity,
     agents,
     exits,
     keys,
@@ -38,6 +39,7 @@ tenant_pages = [
     path("orders/", orders.orders, name="orders"),
     path("exports/<slug:record>.csv", results.download, name="record-export"),
     path("orders/<slug:order_id>/cancel/", orders.cancel, name="order-cancel"),
+    path("activity/", activity.activity, name="activity"),
     path("risk/", risk.show, name="risk"),
     path("risk/banner/", risk.banner, name="risk-banner"),
     path("risk/halt/", risk.halt, name="halt"),

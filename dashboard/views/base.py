@@ -38,6 +38,7 @@ SECTIONS = (
     "markets",
     "opportunities",
     "orders",
+    "activity",
     "scorecards",
     "risk",
     "audit",

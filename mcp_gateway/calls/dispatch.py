@@ -11,6 +11,7 @@ from math import ceil
 from typing import Any, NamedTuple
 
 from django_scopes import scope
+from starlette.types import Receive
 
 from accounts import rate_limits
 from accounts.auth.callers import Caller, Trader
@@ -31,6 +32,8 @@ from mcp_gateway.calls.paid_calls import serve_priced
 from mcp_gateway.calls.registry import TOOLS, tools_for
 from mcp_gateway.calls.thread_pools import RATE_LIMITED, owner_of, pool_for
 from mcp_gateway.calls.tool import Context, Reply, Route, Tool
+from mcp_gateway.calls.waiting import waiters
+from mcp_gateway.tools.activity import WaitReply
 from trading.accounting.booking import OrderRejected, record_refusal
 
 logger = logging.getLogger(__name__)
@@ -79,9 +82,18 @@ def dispatch(
 
 
 async def dispatch_async(
-    caller: Caller, name: str, typed: Any, *, transport: str, tender: Tender | None = None
+    caller: Caller,
+    name: str,
+    typed: Any,
+    *,
+    transport: str,
+    tender: Tender | None = None,
+    receive: Receive | None = None,
 ) -> Reply | Refusal:
-    """Make a call from an event loop: there if memory holds all that it needs, and otherwise in a thread."""
+    """Make a call from an event loop: there if memory holds all that it needs, and otherwise in a thread.
+
+    A call that waits learns from its request's `receive` that its caller has hung up.
+    """
     arrived, cached = clock.now(), name in TOOLS and TOOLS[name].cached
     counted = cached and rate_limits.take_spare([each.bucket for each in _rate_limits(caller)])
     found = await _without_a_thread(partial(_from_memory, caller, name, typed, arrived)) if counted else None
@@ -96,6 +108,8 @@ async def dispatch_async(
                 outcome = await pool.run(owner, work)
         except Refusal as refusal:
             return refusal
+        if isinstance(outcome, WaitReply) and isinstance(caller, Trader) and receive:
+            outcome = await _held(caller, outcome, receive)
     if isinstance(caller, Trader):
         await log.from_loop.add_behind(log.row(caller, name, transport, arrived, outcome))
     return _timed(name, arrived, outcome)
@@ -169,6 +183,15 @@ def _announced(lacking: Hashable) -> Iterator[None]:
         yield
     finally:
         _filling.pop(lacking).set_result(None)
+
+
+async def _held(trader: Trader, reply: WaitReply, receive: Receive) -> Reply | Refusal:
+    try:
+        return await waiters.hold(trader, reply, receive)
+    except Refusal as refusal:
+        return refusal
+    except Exception:
+        return fault("wait")
 
 
 async def _metered(caller: Caller, name: str, reply: Reply) -> Reply | Refusal:

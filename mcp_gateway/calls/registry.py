@@ -6,6 +6,7 @@ from core.errors import Refusal
 from mcp_gateway.calls.tool import Tool
 from mcp_gateway.tools import (
     account,
+    activity,
     baskets,
     comparison,
     history,
@@ -38,6 +39,7 @@ TOOLS = {
         Tool(scorecard.get_scorecard),
         Tool(live.request_graduation, writes=True),
         Tool(live.place_live_order, places_orders=True, live=True, idempotent=True),
+        Tool(activity.wait, waits=True),
         Tool(polymarket.list_markets),
         Tool(polymarket.get_market, cached=True),
         *ALPHA_TOOLS,
@@ -54,14 +56,15 @@ _INTEL = (
     "estimate_execution",
 )
 _ALPHA = tuple(tool.name for tool in ALPHA_TOOLS)
+_DESK = ("wait",)
+_CORE = tuple(name for name in TOOLS if name not in ("list_markets", "get_market", "place_live_order", *_DESK, *_ALPHA))
 _POLYMARKET_READS = ("list_markets", "get_market", "get_orderbook")
 MARKET_TOOLS = (*_INTEL, *_POLYMARKET_READS)
 MEMBER_CALLS_PER_MINUTE = 1200
 
 TOOLSETS: dict[str, tuple[str, ...]] = {
-    Toolset.CORE: tuple(
-        name for name in TOOLS if name not in ("list_markets", "get_market", "place_live_order", *_ALPHA)
-    ),
+    Toolset.CORE: _CORE,
+    Toolset.DESK: (*_CORE, *_DESK),
     Toolset.INTEL: _INTEL,
     Toolset.POLYMARKET: (
         *_POLYMARKET_READS,
@@ -81,7 +84,7 @@ def tools_for(caller: Caller) -> dict[str, Tool]:
     if isinstance(caller, Reader):
         names = ANONYMOUS_TOOLSETS[caller.toolset] if caller.tenant is None else MARKET_TOOLS
     else:
-        graduated = caller.toolset == Toolset.CORE and caller.agent.graduated_at
+        graduated = caller.toolset in (Toolset.CORE, Toolset.DESK) and caller.agent.graduated_at
         names = (*TOOLSETS[caller.toolset], *(["place_live_order"] if graduated else []))
     return {name: TOOLS[name] for name in names}
 

@@ -7,23 +7,29 @@ from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
 from django.db import close_old_connections
 
-from accounts.auth.callers import Caller
+from accounts.auth.callers import Caller, Trader, authenticate, network_of
+from accounts.oauth.issuer import is_jwt
+from core import nonblocking
 from core.db.transactions import release_connection
 from core.errors import Refusal
 from mcp_gateway.calls.registry import TOOLS
 
 RATE_LIMITED = "rate_limited"
 MOST_CALLS_IN_FLIGHT = 256
+# Calls of `wait` that one process holds. A halt can wake them all at once, and each then calls again.
+MOST_WAITERS = 4096
 
 
 class ThreadPool:
-    def __init__(self, name: str, threads: int, *, share: int = 0) -> None:
+    def __init__(self, name: str, threads: int, *, share: int = 0, most_in_flight: int = 0) -> None:
         self._pool, self._share = ThreadPoolExecutor(threads, name), share or threads // 2
+        self._most_in_flight = most_in_flight
         self._guard, self._in_flight = threading.Lock(), Counter[Hashable]()
         self._queues = WeakValueDictionary[Hashable, asyncio.Semaphore]()
         self._thread_queues = WeakValueDictionary[Hashable, threading.Semaphore]()
@@ -55,8 +61,8 @@ class ThreadPool:
     @contextmanager
     def _admitted(self, owner: Hashable) -> Iterator[None]:
         with self._guard:
-            if self._in_flight[owner] >= MOST_CALLS_IN_FLIGHT:
-                reason = f"{MOST_CALLS_IN_FLIGHT} calls are waiting already. Wait, then send this again unchanged."
+            if self._in_flight[owner] >= (most := self._most_in_flight or MOST_CALLS_IN_FLIGHT):
+                reason = f"{most} calls are waiting already. Wait, then send this again unchanged."
                 raise Refusal(RATE_LIMITED, reason, retryable=True, retry_after_seconds=1)
             self._in_flight[owner] += 1
         try:
@@ -80,12 +86,23 @@ READS, ORDERS, CANCELS, SALES = (
 LIVE_ORDERS = ThreadPool("live", 48)
 # Each running thread takes its turn at the interpreter, so a flood in many threads would slow another tenant's halt.
 DRY_RUNS = ThreadPool("dry-run", 16, share=2)
-KEY_CHECKS, ISSUER_CHECKS = ThreadPool("auth", 4), ThreadPool("issuer", 4)
+KEY_CHECKS, ISSUER_CHECKS = ThreadPool("auth", 4, most_in_flight=MOST_WAITERS), ThreadPool("issuer", 4)
+WAITS = ThreadPool("wait", 4, most_in_flight=MOST_WAITERS)
+
+
+async def authenticate_async(secret: str, address: str, mcp_url: str = "") -> Trader:
+    """Check a key from an event loop, in a thread unless this process has just checked it."""
+    check = partial(authenticate, secret, mcp_url)
+    if isinstance(trader := nonblocking.attempt(check), nonblocking.WouldBlock):
+        return await (ISSUER_CHECKS if is_jwt(secret) else KEY_CHECKS).run(network_of(address), check)
+    return trader
 
 
 def pool_for(name: str, typed: Any, *, paying: bool) -> ThreadPool:
     if (tool := TOOLS.get(name)) and tool.is_cancel(typed):
         return CANCELS
+    if tool and tool.waits:
+        return WAITS
     if not (tool and tool.places_orders):
         return SALES if paying else READS
     asked = typed if isinstance(typed, dict) else {}

@@ -66,6 +66,8 @@ class Tool:
     sold_as: str = ""
     # It only reads, and the market cache often holds all that it needs, so it is first tried without a thread.
     cached: bool = False
+    # It only reads. On an event loop, its reply is then held back until it has something to tell.
+    waits: bool = False
 
     def resolve(self, context: Context, typed: Any) -> "Route":
         """The call to check, charge and run: this one, unless the tool routes to others."""

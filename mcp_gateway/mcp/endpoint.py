@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -16,18 +15,16 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
-from accounts.auth.callers import Caller, anonymous, authenticate, bearer_secret, network_of
+from accounts.auth.callers import Caller, anonymous, bearer_secret
 from accounts.models import Toolset
 from accounts.oauth.connections import OAUTH_PREFIX
-from accounts.oauth.issuer import is_jwt
 from billing.x402.exchange import RECEIPT_META, PaymentRequired
-from core import nonblocking
 from core.errors import Refusal, invalid
 from mcp_gateway.calls import log
 from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch_async, error_body
 from mcp_gateway.calls.registry import ANONYMOUS_TOOLSETS, tools_for
 from mcp_gateway.calls.statuses import error_headers, http_status
-from mcp_gateway.calls.thread_pools import ISSUER_CHECKS, KEY_CHECKS
+from mcp_gateway.calls.thread_pools import authenticate_async
 from mcp_gateway.calls.tool import Tool
 from mcp_gateway.mcp import resources
 from mcp_gateway.mcp.splice import ResultSplice
@@ -65,7 +62,12 @@ async def _call_tool(context: ServerRequestContext[Any], call: types.CallToolReq
     splice: ResultSplice = context.request.scope["splice"]
     x402.accept(context.meta)
     outcome = await dispatch_async(
-        _caller(context), call.name, call.arguments or {}, transport="mcp", tender=x402.tender
+        _caller(context),
+        call.name,
+        call.arguments or {},
+        transport="mcp",
+        tender=x402.tender,
+        receive=context.request.receive,
     )
     if not isinstance(outcome, Refusal):
         body = outcome.model_dump_json().encode()
@@ -181,9 +183,7 @@ async def _identify(request: Request) -> Caller:
             raise invalid("toolset", "it needs a key, or does not exist", ANONYMOUS_TOOLSETS)
         return anonymous(address, toolset)
     secret = bearer_secret(header)
-    check = partial(authenticate, secret, str(request.url) if secret.startswith(OAUTH_PREFIX) else "")
-    if isinstance(trader := nonblocking.attempt(check), nonblocking.WouldBlock):
-        trader = await (ISSUER_CHECKS if is_jwt(secret) else KEY_CHECKS).run(network_of(address), check)
+    trader = await authenticate_async(secret, address, str(request.url) if secret.startswith(OAUTH_PREFIX) else "")
     # The same answer whether or not such a tenant exists.
     if slug is not None and slug.lower() != trader.tenant.slug:
         raise Refusal("forbidden", f"This key is for another endpoint: {trader.tenant.mcp_url}.")

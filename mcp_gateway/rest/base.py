@@ -94,11 +94,7 @@ class Endpoint(APIView):
         return self.who
 
     def body(self) -> Any:
-        try:
-            body = self.request._request.body or "{}"
-            return json.loads(body, parse_float=_number, parse_int=lambda text: int(_number(text)))
-        except (ValueError, RecursionError):
-            raise invalid("body", "must be a JSON object") from None
+        return read_json(self.request._request.body)
 
     def query(self) -> dict[str, str]:
         for name, values in self.request.query_params.lists():
@@ -130,6 +126,13 @@ class Endpoint(APIView):
         if outcome.code == UNKNOWN_TOOL and isinstance(caller, Reader):
             raise Refusal("unauthorized", "This needs a key, in the header 'Authorization: Bearer KEY'.")
         raise outcome
+
+
+def read_json(body: bytes) -> Any:
+    try:
+        return json.loads(body or "{}", parse_float=_number, parse_int=lambda text: int(_number(text)))
+    except (ValueError, RecursionError):
+        raise invalid("body", "must be a JSON object") from None
 
 
 def _number(text: str) -> Decimal:

@@ -11,6 +11,7 @@ from mcp_gateway.calls.registry import TOOLS
 from mcp_gateway.records.export import EXPORTS
 from mcp_gateway.rest.base import Endpoint, Missing
 from mcp_gateway.rest.routes import (
+    activity,
     agents,
     audit,
     billing,
@@ -38,6 +39,7 @@ RESOURCES: dict[str, type[Endpoint]] = {
     "near-misses": markets.NearMisses,
     "orders": trading.Orders,
     "orders/<str:order_id>": trading.OneOrder,
+    "activity": activity.Activity,
     "positions": trading.Positions,
     "owed": trading.Owed,
     "fills": records.Fills,

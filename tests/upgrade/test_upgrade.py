@@ -109,6 +109,7 @@ def test_a_deployment_opens_whole_and_carries_on(upgrade):
     check_kalshi_pairs_are_netted(upgrade, new)
     check_trading_carries_on(upgrade, new)
     check_credit_is_drawn_on(upgrade, new)
+    check_activity_goes_back_to_the_first_day(upgrade, new)
     assert "guest@example.com" in new.http.get(f"/join/{upgrade.cast['invitation']}/").raise_for_status().text
     new.run("sync")
     check_paid_once(upgrade, new)
@@ -176,6 +177,18 @@ def check_credit_is_drawn_on(upgrade, new):
     price = D(new.tool(upgrade.keys["researcher"], "find_mispricing", min_edge=0)["price_usd"])
     balance = D(new.rest(upgrade.cast["teams"]["customer"]["token"], "billing")["balance_usd"])
     assert 0 < price == D(upgrade.recorded["views"]["customer: billing"]["balance_usd"]) - balance
+
+
+def check_activity_goes_back_to_the_first_day(upgrade, new):
+    rows = new.rest(upgrade.token, "activity?limit=500")["activity"]
+    older = {row["type"] for row in rows if not upgrade.is_now(row["at"])}
+    assert older == {"fill", "order_ended", "settlement", "basket", "halt", "grant"}
+    for order in whole(new, upgrade.token, "orders"):
+        own = [row for row in rows if row.get("order_id") == order["order_id"]]
+        fills = [(row["price"], row["size"]) for row in own if row["type"] == "fill"]
+        assert fills == [(fill["price"], fill["size"]) for fill in order["fills"]]
+        endings = [row["status"] for row in own if row["type"] == "order_ended"]
+        assert endings == ([] if order["working"] else [order["status"]])
 
 
 def test_a_backup_is_restored_whole_and_halted(upgrade):

@@ -50,6 +50,7 @@ PAGES = {
     **{key: {"POST": OWNER} for key in ("invite", "invitation-withdraw", "rename")},
     "member": form(OWNER),
     "member-vouch": form(OFFICERS),
+    "activity": {"GET": MEMBERS},
     "venues": {"GET": MEMBERS},
     "x-token": form(OFFICERS),
     "venue-enter": form(OFFICERS),
@@ -117,6 +118,7 @@ API = {
     **{key: {"GET": EVERYONE} for key in ("opportunities", "opportunities/history", "near-misses")},
     **{f"tools/{name}": {"POST": EVERYONE - AGENTS} for name in ("list_markets", "get_market")},  # Not in `core`.
     **{f"tools/{name}": {} for name in TOOLSETS["alpha"]},  # Nobody here has that toolset.
+    "tools/wait": {},  # Nor `desk`.
     "tools/get_market_history": {"POST": EVERYONE},
     "tools/compare_across_venues": {"POST": EVERYONE},
     "orders": {"GET": PEOPLE | AGENTS, "POST": WITH_ACCOUNT},
@@ -134,6 +136,7 @@ API = {
     },
     "withdrawals": {"GET": PEOPLE, "POST": OFFICERS | STRANGERS},
     "withdrawals/withdrawal_id/cancel": {"POST": OFFICERS},
+    "activity": {"GET": PEOPLE | AGENTS},
     "owed": {"GET": PEOPLE | AGENTS},
     **{key: {"GET": PEOPLE | AGENTS} for key in ("fills", "settlements", "ledger", *(f"{n}.csv" for n in EXPORTS))},
     "agents/agent_id/results": {"GET": MEMBERS | {"agent"}},

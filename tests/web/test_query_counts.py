@@ -18,6 +18,8 @@ from trading.risk import halts
 PAGES = ("", "orders/", "markets/", "markets/?query=wins", "opportunities/", "audit/", "team/", "settings/", "risk/")
 RESOURCES = ("markets", "markets?query=wins", "near-misses", "orders", "positions", "agents", "audit", "alerts")
 RESOURCES += ("fills", "ledger")
+PAGES += ("activity/",)
+RESOURCES += ("activity?limit=20",)
 
 
 def test_every_list_costs_the_same_for_3_rows_and_60(venues, tenant, monkeypatch):

@@ -1,6 +1,6 @@
 """Turning audit entries, those of earlier releases too, into rows of activity."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -29,13 +29,18 @@ SOURCES = {
     Type.GRANT: Q(action__startswith="grant."),
     Type.ALERT: Q(action="alert.raised"),
 }
-IS_ACTIVITY = Q(*SOURCES.values(), _connector=Q.OR)
 
 _row = TypeAdapter[Activity](Activity)
 
 
+def entries_of(types: Collection[str], agent_id: str = "") -> QuerySet[AuditEntry]:
+    """The entries that can give a row of one of these types. With an `agent_id`, only that agent's."""
+    sources = Q(Q(pk__in=[]), *(source for name, source in SOURCES.items() if name in types), _connector=Q.OR)
+    return AuditEntry.objects.filter(sources, Q(agent_uid=agent_id) if agent_id else Q())
+
+
 def rows_of(entries: Sequence[AuditEntry]) -> list[list[Activity]]:
-    """The rows of each entry that `IS_ACTIVITY`, with nothing withheld."""
+    """The rows of each entry, with nothing withheld."""
     names = dict(_agent_names({entry.agent_uid for entry in entries} - {""}))
     rows = [list(_rows(entry, names.get(entry.agent_uid))) for entry in entries]
     in_markets = [row for group in rows for row in group if isinstance(row, InMarket)]

@@ -3,8 +3,9 @@
 A tenant's entries are numbered under its lock, so all before its newest have committed and a reader skips none.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from django.db.models import OuterRef, QuerySet, Subquery
 from django_scopes import scope, scopes_disabled
@@ -15,7 +16,7 @@ from core.db.prepared import first, prepared
 from trading.activity import cursors
 from trading.activity.audience import Audience
 from trading.activity.cursors import BEGINNING, Place
-from trading.activity.entries import IS_ACTIVITY, rows_of
+from trading.activity.entries import entries_of, rows_of
 from trading.activity.rows import Activity, Type
 
 START, NOW = "start", "now"
@@ -32,19 +33,33 @@ class Batch:
     seq: int
 
 
-def read(audience: Audience, after: str, *, limit: int = 100, types: Collection[str] = tuple(Type)) -> Batch:
+def read(
+    audience: Audience,
+    after: str,
+    *,
+    limit: int = 100,
+    types: Collection[str] = tuple(Type),
+    agent_id: str = "",
+    until: Place | None = None,
+) -> Batch:
     """The oldest rows after a cursor, `START` or `NOW`. Raises a `Refusal` for any other, or a stale cursor."""
     with scope(tenant=audience.tenant):
-        newest = Place.after(*trail.newest())
-        place = BEGINNING if after == START else newest if after == NOW else _checked(after, audience, newest)
+        end = until or newest_place()
+        place = BEGINNING if after == START else end if after == NOW else _checked(after, audience, end)
+        own = audience.agent and partial(_agents_entries, [audience.agent.uid, ""])
         rows: list[Activity] = []
-        for row, past_it in _between(audience, place, newest):
-            if row.type in types:
+        for row, past_it in _between(audience, own or partial(_teams_entries, types, agent_id), place, end):
+            if row.type in types and agent_id in ("", row.agent_id):
                 if len(rows) == limit:
                     return Batch(rows, cursors.seal(place, audience), True, place.seq)
                 rows.append(row)
             place = past_it
-    return Batch(rows, cursors.seal(newest, audience), False, newest.seq)
+    return Batch(rows, cursors.seal(end, audience), False, end.seq)
+
+
+def newest_place() -> Place:
+    """The end of the stream of the tenant in scope."""
+    return Place.after(*trail.newest())
 
 
 def newest_entries(tenant_pks: Collection[int]) -> dict[int, int]:
@@ -70,26 +85,25 @@ def _checked(cursor: str, audience: Audience, newest: Place) -> Place:
     return place
 
 
-def _between(audience: Audience, after: Place, until: Place) -> Iterator[tuple[Activity, Place]]:
+def _between(
+    audience: Audience, load: Callable[[int, int], list[AuditEntry]], after: Place, until: Place
+) -> Iterator[tuple[Activity, Place]]:
     seq = after.seq + 1 if after.rows_read == cursors.ALL_ROWS else after.seq
     while seq <= until.seq:
-        agent = audience.agent
-        entries = _agents_entries(seq, until.seq, [agent.uid, ""]) if agent else _teams_entries(seq, until.seq)
+        entries = load(seq, until.seq)
         yield from ((row, place) for row, place in shown(audience, entries) if place > after)
         seq = (entries[-1].seq if len(entries) == ENTRIES_PER_READ else until.seq) + 1
 
 
-def _entries(first_seq: int, last_seq: int) -> QuerySet[AuditEntry]:
-    return AuditEntry.objects.filter(IS_ACTIVITY, seq__gte=first_seq, seq__lte=last_seq).order_by("seq")
-
-
-def _teams_entries(first_seq: int, last_seq: int) -> list[AuditEntry]:
-    return list(_entries(first_seq, last_seq)[:ENTRIES_PER_READ])
+def _teams_entries(types: Collection[str], agent_id: str, first_seq: int, last_seq: int) -> list[AuditEntry]:
+    entries = entries_of(types, agent_id).filter(seq__gte=first_seq, seq__lte=last_seq)
+    return list(entries.order_by("seq")[:ENTRIES_PER_READ])
 
 
 @prepared
-def _agents_entries(first_seq: int, last_seq: int, agent_uids: list[str]) -> QuerySet[AuditEntry]:
-    return _entries(first_seq, last_seq).filter(agent_uid__in=agent_uids)[:ENTRIES_PER_READ]
+def _agents_entries(agent_uids: list[str], first_seq: int, last_seq: int) -> QuerySet[AuditEntry]:
+    entries = entries_of(tuple(Type)).filter(agent_uid__in=agent_uids, seq__gte=first_seq, seq__lte=last_seq)
+    return entries.order_by("seq")[:ENTRIES_PER_READ]
 
 
 @prepared

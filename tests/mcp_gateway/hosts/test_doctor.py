@@ -1,5 +1,6 @@
 import json
 import subprocess
+from itertools import cycle
 
 import pytest
 
@@ -21,7 +22,7 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-@pytest.mark.parametrize(("name", "toolset"), list(zip(HOSTS, TOOLSETS, strict=True)))
+@pytest.mark.parametrize(("name", "toolset"), list(zip(cycle(HOSTS), TOOLSETS)))
 def test_setup_then_doctor_passes_on_each_host_and_toolset(name, toolset, server, doctor):
     set_up("--host", name, "--url", server.url, "--key", server.keys[toolset])
     checks = doctor()

@@ -26,7 +26,7 @@ from trading.risk import halts
 from trading.webhooks import managing
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
-FOR_AGENTS = ("place_live_order", "request_graduation", *TOOLSETS["alpha"])
+FOR_AGENTS = ("place_live_order", "request_graduation", "wait", *TOOLSETS["alpha"])
 NEED_A_SALE = ("checkout_create", "receipts_get")
 
 
