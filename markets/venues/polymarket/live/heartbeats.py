@@ -10,11 +10,12 @@ _next_ids = Cache[str, str](10_000, seconds=10)
 
 def send(http: SignedHttp, api_key: str) -> None:
     """Processes need not take turns: a stale id is refused with the right one."""
-    for _ in range(2):
-        reply = http.post_now("/v1/heartbeats", {"heartbeat_id": _next_ids.get(api_key) or ""})
+    for is_retry in (False, True):
+        reply = http.post_now("/v1/heartbeats", {"heartbeat_id": (sent := _next_ids.get(api_key) or "")})
         if reply.status not in (200, 400) or not isinstance(next_id := reply.fields.get("heartbeat_id"), str):
             break
         _next_ids.put(api_key, next_id)
-        if reply.status == 200:
+        # An id that has moved on again shows that another process has just sent one.
+        if reply.status == 200 or (is_retry and next_id != sent):
             return
     raise VenueError(f"polymarket answered HTTP {reply.status}: {http.complaint(reply) or 'no reason given'}")
