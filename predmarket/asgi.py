@@ -6,14 +6,16 @@ from typing import Any
 
 from django.core.asgi import get_asgi_application
 from django.db import OperationalError
+from django.db.backends.signals import connection_created
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from core.concurrency import right_of_way
 from mcp_gateway.bounds import Bounded
 from predmarket.middleware import Observed
 
@@ -25,6 +27,19 @@ STATIC_PACKAGES = (
     *("dashboard", "unfold", "django.contrib.admin"),
     *("allauth.account", "allauth.mfa", "django_htmx", "drf_spectacular_sidecar"),
 )
+HALT_PATHS = ("/api/v1/halts", "/t/{tenant}/risk/halt/")
+
+
+class Urgent:
+    """Serves a request with the right of way."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        connection_created.connect(right_of_way.observe)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with right_of_way.claimed():
+            await self._app(scope, receive, send)
 
 
 class Assets(StaticFiles):
@@ -56,6 +71,7 @@ def create_app() -> ASGIApp:
         routes=[
             *(Route(path, mcp) for path in paths),
             *(Route(path, wait.WaitRoute(site)) for path in wait.PATHS),
+            *(Route(path, Urgent(site), methods=["POST"]) for path in HALT_PATHS),
             *health.ROUTES,
             Mount("/static", Assets(packages=[(name, "static") for name in STATIC_PACKAGES])),
             Mount("", site),

@@ -14,6 +14,7 @@ from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode, Tenant
 from core import clock
+from core.concurrency import right_of_way
 from core.db.transactions import LockTimeout, lock_wait, write_transaction
 from core.errors import Refusal
 from core.text import one_line, redacted
@@ -160,6 +161,7 @@ def lift(active: AnyHalt, *, actor: Actor, reason: str = "") -> None:
 def _cancelling_first(wanted: AnyHalt) -> Iterator[venue_cancels.Sending]:
     """Send a halt's cancels before the block that stores it. If that fails, say what was done and what was not."""
     sending = venue_cancels.send(stopped_orders(wanted))
+    right_of_way.urgency_over()
     try:
         yield sending
     except (DatabaseError, LockTimeout) as error:

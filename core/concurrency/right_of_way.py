@@ -1,0 +1,72 @@
+"""Letting one urgent request have the interpreter for a moment: other threads pause at their next SQL statement.
+
+Otherwise it would wait its turn after every query and hand-off, dozens of times over.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any
+
+HOLD_SECONDS = 0.05
+# A request claims it before its key is checked, so a stranger's must not be able to pause the process for long.
+HOLDS_A_SECOND = 4
+
+
+@dataclass(eq=False)
+class _Hold:
+    until: float
+    urgent: bool = True
+    ended: threading.Event = field(default_factory=threading.Event)
+
+
+_own = ContextVar[_Hold | None]("right_of_way", default=None)
+_holds: set[_Hold] = set()
+_last_began = deque([-inf] * HOLDS_A_SECOND, HOLDS_A_SECOND)
+
+
+@contextmanager
+def claimed() -> Iterator[None]:
+    """Have the right of way until the block ends, or for `HOLD_SECONDS`. Call it on the event loop."""
+    hold = _Hold((now := time.monotonic()) + HOLD_SECONDS)
+    if now - _last_began[0] >= 1:
+        _last_began.append(now)
+        _holds.add(hold)
+    token = _own.set(hold)
+    try:
+        yield
+    finally:
+        _own.reset(token)
+        _holds.discard(hold)
+        hold.ended.set()
+
+
+def urgency_over() -> None:
+    """From here on, this request gives way to other urgent ones."""
+    if own := _own.get():
+        own.urgent = False
+
+
+def give_way() -> None:
+    if (own := _own.get()) and own.urgent:
+        return
+    for hold in _holds - {own}:
+        hold.ended.wait(hold.until - time.monotonic())
+
+
+def observe(connection: Any, **_: Any) -> None:
+    """Make a new database connection give way. It receives `connection_created`."""
+    if _before_statement not in connection.execute_wrappers:
+        # First, since Django takes a block's own wrapper off the end.
+        connection.execute_wrappers.insert(0, _before_statement)
+
+
+def _before_statement(execute: Callable[..., Any], *statement: Any) -> Any:
+    if _holds:
+        give_way()
+    return execute(*statement)

@@ -1,0 +1,79 @@
+"""A halt pauses the other threads of its process, and no stream of them can pause it for long."""
+
+import threading
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from contextvars import Context
+from math import inf
+
+import httpx
+import pytest
+from django.db import connection
+
+from core.concurrency import right_of_way
+from tests.helpers import Person
+from trading.risk import halts
+
+
+@pytest.fixture(autouse=True)
+def long_holds(monkeypatch):
+    count = right_of_way.HOLDS_A_SECOND
+    monkeypatch.setattr(right_of_way, "HOLD_SECONDS", 60)
+    monkeypatch.setattr(right_of_way, "_last_began", deque([-inf] * count, count))
+
+
+def query():
+    right_of_way.observe(connection)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+    connection.close()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_another_threads_statement_waits_until_the_hold_ends():
+    with ThreadPoolExecutor(1) as pool:
+        with right_of_way.claimed():
+            other = pool.submit(Context().run, query)
+            query()
+            assert not wait([other], 0.2).done
+        other.result(30)
+
+
+def test_a_hold_ends_by_itself(monkeypatch):
+    monkeypatch.setattr(right_of_way, "HOLD_SECONDS", 0.01)
+    with ThreadPoolExecutor(1) as pool, right_of_way.claimed():
+        assert wait([pool.submit(Context().run, right_of_way.give_way)], 30).done
+
+
+def test_a_halt_whose_cancels_are_sent_gives_way_to_the_next():
+    was_urgent = threading.Event()
+
+    def earlier_halt():
+        with right_of_way.claimed():
+            right_of_way.give_way()
+            was_urgent.set()
+            right_of_way.urgency_over()
+            right_of_way.give_way()
+
+    with ThreadPoolExecutor(1) as pool:
+        with right_of_way.claimed():
+            earlier = pool.submit(Context().run, earlier_halt)
+            assert (was_urgent.wait(30), wait([earlier], 0.2).done) == (True, set())
+        earlier.result(30)
+
+
+def test_only_a_few_holds_begin_in_a_second(monkeypatch):
+    monkeypatch.setattr(right_of_way.time, "monotonic", lambda: 5.0)
+    with ExitStack() as requests:
+        for _ in range(20):
+            requests.enter_context(right_of_way.claimed())
+        assert len(right_of_way._holds) == right_of_way.HOLDS_A_SECOND
+
+
+def test_making_a_halt_has_it_and_listing_them_does_not(live, tenant, monkeypatch):
+    held, progress = [], halts.progress
+    monkeypatch.setattr(halts, "progress", lambda halt: held.append(len(right_of_way._holds)) or progress(halt))
+    url, headers = f"{live}/api/v1/halts", {"Authorization": f"Bearer {Person(tenant, 'owner').secret}"}
+    assert [httpx.request(method, url, headers=headers).status_code for method in ("POST", "GET")] == [201, 200]
+    assert held == [1, 0]
