@@ -24,13 +24,11 @@ from core.isolation import isolated
 from core.text import one_line, redacted
 from markets import health
 from markets.access import enabled_venues, view_for
-from markets.pricing.book import Side
 from trading import venue_cancels
 from trading.accounting import booking, ledger
 from trading.live.terms import CAPS, caps_in_force, tightenings, with_choices
 from trading.live.tiers import probation_caps, proved_caps, tier_for
 from trading.models import TWIN, Account, Grant, Order
-from trading.models.states import OrderStatus
 from trading.scorecard.report import Scorecard, scorecard
 
 State = Grant.State
@@ -257,9 +255,8 @@ def _end(grant: Grant, state: State, actor: Actor, reason: str) -> Grant:
 
 
 def _orders_under(grant: Grant) -> QuerySet[Order]:
-    """The orders that end with a grant: those that add risk."""
-    adding_risk = Q(side=Side.BUY) | Q(submission__grant=grant) | Q(status=OrderStatus.PENDING_APPROVAL)
-    return Order.objects.filter(adding_risk, account__agent=grant.agent, account__mode=Mode.LIVE)
+    """The orders that end with a grant: those that add risk. A reducing order rests on none, even while it waits."""
+    return Order.objects.filter(account__agent=grant.agent, submission__grant__isnull=False)
 
 
 def _record(grant: Grant, actor: Actor, action: str, reason: str) -> None:
