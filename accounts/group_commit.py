@@ -13,7 +13,7 @@ from accounts.audit import heads
 from accounts.locks import already_locked, tenant_lock
 from accounts.models import Tenant
 from core.concurrency.batching import Batcher
-from core.db.transactions import write_transaction
+from core.db.transactions import lock_wait_seconds, write_transaction
 
 # After this long behind another group, a group waits for the lock itself, and so within the lock's time limit.
 GATHER_SECONDS = 1.0
@@ -29,14 +29,18 @@ class _Work(NamedTuple):
 def run_locked[Result](tenant: Tenant, work: Callable[[], Result]) -> Result:
     """Run the work as inside `tenant_lock`, and return once it has committed. If it raises, it alone is undone."""
     waiting = _Work(tenant, work, copy_context(), Future[Result]())
-    # SQLite has one write lock for all tenants.
-    _queue(None if connection.vendor == "sqlite" else tenant.pk).add(waiting, overlap_after=GATHER_SECONDS)
+    _queue_for(tenant).add(waiting, overlap_after=GATHER_SECONDS)
     result: Result = waiting.outcome.result()
     return result
 
 
+def _queue_for(tenant: Tenant) -> Batcher[_Work, None]:
+    """A group shares one wait, so it shares the time limit too. SQLite has one write lock for all tenants."""
+    return _queue(None if connection.vendor == "sqlite" else tenant.pk, lock_wait_seconds())
+
+
 @cache
-def _queue(tenant_pk: int | None) -> Batcher[_Work, None]:
+def _queue(tenant_pk: int | None, seconds: float) -> Batcher[_Work, None]:
     return Batcher(_commit)
 
 

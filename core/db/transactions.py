@@ -39,6 +39,10 @@ def lock_wait(seconds: float) -> Iterator[None]:
         _lock_wait.reset(token)
 
 
+def lock_wait_seconds() -> float:
+    return _lock_wait.get()
+
+
 @contextmanager
 def writing() -> Iterator[None]:
     """Take SQLite's write lock, and limit the wait for any lock. A write of one statement needs no more."""

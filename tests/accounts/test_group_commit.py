@@ -11,7 +11,10 @@ from django_scopes import scope, scopes_disabled
 from accounts import group_commit
 from accounts.actors import SYSTEM
 from accounts.audit import heads, trail
+from accounts.locks import tenant_lock
 from accounts.models import AuditEntry
+from core.concurrency.batching import Batcher
+from core.db.transactions import LockTimeout, lock_wait
 from tests.system.deployment import eventually
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -30,7 +33,7 @@ def together(monkeypatch):
 
     def run(*calls):
         tenant, began, gathered = calls[0][0], threading.Event(), threading.Event()
-        queue, futures = group_commit._queue(None if connection.vendor == "sqlite" else tenant.pk), []
+        queue, futures = group_commit._queue_for(tenant), []
         with ThreadPoolExecutor(len(calls) + 1) as pool:
             pool.submit(call, tenant, lambda: began.set() or gathered.wait(60))
             assert began.wait(60)
@@ -97,3 +100,24 @@ def test_each_runs_in_its_own_tenants_scope(tenant, other_tenant, together):
     with scopes_disabled():
         for each in (tenant, other_tenant):
             assert heads.read(each).seq == AuditEntry.objects.filter(tenant=each).latest("seq").seq
+
+
+def test_each_waits_for_the_lock_by_its_own_time_limit(tenant, monkeypatch):
+    monkeypatch.setattr(group_commit, "GATHER_SECONDS", 60)
+    joined, join = threading.Semaphore(0), Batcher._join
+    monkeypatch.setattr(Batcher, "_join", lambda *arguments: (join(*arguments), joined.release())[0])
+
+    def call(seconds, reason):
+        try:
+            with lock_wait(seconds):
+                return group_commit.run_locked(tenant, partial(note, tenant, reason))
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(3) as pool, tenant_lock(tenant):
+        futures = []
+        for seconds, reason in ((1, "ahead"), (1, "an agent's"), (60, "a person's")):
+            futures.append(pool.submit(call, seconds, reason))
+            assert joined.acquire(timeout=60)
+        assert [type(future.exception()) for future in futures[:2]] == [LockTimeout] * 2
+    assert notes(tenant) == ["a person's"]
