@@ -99,8 +99,7 @@ def send(orders: QuerySet[Order], *, newest_first: bool = False) -> Sending:
             cancel.order = order
             cancels.append(cancel)
     for account, its_own in unsent.items():
-        # Not a daemon, so that a command does not exit before its cancels have gone out.
-        threading.Thread(target=_run, args=(accounts[account], its_own), name="cancels", daemon=False).start()
+        _start(accounts[account], its_own)
     return Sending(cancels)
 
 
@@ -129,17 +128,32 @@ def _accounts(pks: set[int]) -> QuerySet[VenueAccount]:
     return VenueAccount.objects.filter(pk__in=pks).select_related("tenant")
 
 
+def _start(account: VenueAccount, cancels: list[Cancel]) -> None:
+    try:
+        # Not a daemon, so that a command does not exit before its cancels have gone out.
+        threading.Thread(target=_run, args=(account, cancels), name="cancels", daemon=False).start()
+    except RuntimeError as error:
+        # The halt must still be stored. The worker then sends them.
+        logger.error("The cancels of %s were not sent: %s", account.uid, error)
+        _give_up(cancels)
+
+
 def _run(account: VenueAccount, cancels: list[Cancel]) -> None:
     try:
         with isolated(f"Cancelling for {account.uid}"):
             _keep_trying(account, cancels)
     finally:
-        with _lock:
-            for cancel in cancels:
-                if not cancel.acknowledged:
-                    del _unacknowledged[cancel.key]
-                cancel.finish()
+        _give_up(cancels)
         connection.close()
+
+
+def _give_up(cancels: list[Cancel]) -> None:
+    """Stop waiting for them, so that any that is not acknowledged can be sent afresh."""
+    with _lock:
+        for cancel in cancels:
+            if not cancel.acknowledged:
+                del _unacknowledged[cancel.key]
+            cancel.finish()
 
 
 def _keep_trying(account: VenueAccount, cancels: list[Cancel]) -> None:

@@ -357,3 +357,19 @@ def test_a_restore_cancels_nothing_until_it_is_served(fund):
     assert working(fund) == 1
     fund.wait(1)
     assert working(fund) == 0
+
+
+def test_a_process_that_can_start_no_thread_stores_the_halt_and_cancels_later(fund, monkeypatch):
+    rest(fund)
+    start = threading.Thread.start
+
+    def start_unless_it_cancels(thread):
+        if thread.name == "cancels":
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(threading.Thread, "start", start_unless_it_cancels)
+        assert halt(fund).pk
+    tracking.send_cancels(fund.venue).wait()
+    assert working(fund) == 0
