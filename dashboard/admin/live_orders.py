@@ -85,7 +85,7 @@ class LiveOrderAdmin(Decided):
         return {
             "reference": book
             and isinstance(collar, Decimal)
-            and reference_for(request, portfolio.state, (), collar, earlier),
+            and reference_for(request, portfolio.state.without(order.uid), (), collar, earlier),
             "order": order,
             "submission": submission,
             "worst_loss": order.pending.regret[1],

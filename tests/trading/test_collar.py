@@ -92,6 +92,15 @@ def test_a_price_that_has_just_moved_must_be_backed_for_the_whole_stake(venues, 
     assert bot.sell(market, size=50)["status"] == "filled"
 
 
+@pytest.mark.parametrize("outcome", ["Yes", "No"])
+def test_one_small_bid_does_not_vouch_for_many_small_orders(venues, bot, outcome):
+    bids, asks = [("0.02", DEEP)], [("0.98", DEEP)]
+    (bids if outcome == "Yes" else asks).insert(0, ("0.90" if outcome == "Yes" else "0.10", 20))
+    market = venues.market(bids=bids, asks=asks)
+    replies = [bot.buy(market, outcome, size=20, price=price) for price in ("0.95", "0.96")]
+    assert [reply.get("limit_name") for reply in replies] == [None, "price_collar"]
+
+
 def test_a_book_that_has_just_widened_keeps_its_reference(venues, bot, clock):
     market = venues.market(bids=[("0.02", DEEP)], asks=[("0.03", DEEP)])
     bot.get_orderbook(market_id=market.id)

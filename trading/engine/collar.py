@@ -4,7 +4,7 @@ Every order is judged as a purchase: to sell one outcome is to buy the other. As
 anyone can ask too much for free. Bids do, since whoever bids too much can be sold to.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -43,7 +43,7 @@ class Reference:
 
 
 def reference_for(
-    request: OrderRequest, state: AccountState, own: Iterable[WorkingOrder], collar: Decimal, earlier_book: EarlierBook
+    request: OrderRequest, state: AccountState, own: Sequence[WorkingOrder], collar: Decimal, earlier_book: EarlierBook
 ) -> Reference:
     """The middle of the book, unless an earlier price was better and the bids do not prove that it has moved.
 
@@ -56,7 +56,9 @@ def reference_for(
         state.exposure.holding(Contract(pk, outcome), request.market.event_id) for outcome in (bought, 1 - bought)
     )
     size = request.size or _shares_for(request, book)
-    stake = max(size + held.size, closed.size, LEAST_DEPTH)
+    # Working orders count, or one small bid would vouch for any number of small orders.
+    working = {order.uid: order for order in (*state.working, *own)}.values()
+    stake = max(size + held.size + total_size(_bids(working, pk, bought)), closed.size, LEAST_DEPTH)
     depth = min(stake, MOST_DEPTH)
 
     price = _middle(book, depth, collar)
@@ -99,9 +101,15 @@ def _shares_for(request: OrderRequest, book: OrderBook) -> Decimal:
 
 def _without_bids(own: Iterable[WorkingOrder], market: int, outcome: int, book: OrderBook) -> OrderBook:
     """The first outcome's book, less the orders that bid for this outcome."""
+    levels = _bids(own, market, outcome)
+    return liquidity.available(book, OrderBook.of(levels, ()) if outcome == YES else OrderBook.of((), levels))
+
+
+def _bids(orders: Iterable[WorkingOrder], market: int, outcome: int) -> Levels:
+    """Those of the orders that bid for this outcome, at the first outcome's prices."""
     levels = []
-    for order in (order for order in own if order.pending.contract.market == market):
+    for order in (order for order in orders if order.pending.contract.market == market):
         is_bid, price = venue_rules.in_book(order.pending.contract.outcome, order.pending.side, order.price)
         if is_bid == (outcome == YES):
             levels.append(Level(price, order.pending.size))
-    return liquidity.available(book, OrderBook.of(levels, ()) if outcome == YES else OrderBook.of((), levels))
+    return tuple(levels)

@@ -59,6 +59,17 @@ def test_an_exit_past_the_collar_waits_for_a_person(fund, holder, obstacle):
     assert holder.get_position()["live_limits"]["max_orders_per_day"]["used"] == "2"
 
 
+@pytest.mark.parametrize(
+    ("venue", "side", "outcome", "price"), [("polymarket", "sell", "Yes", "0.01"), ("kalshi", "buy", "No", "0.99")]
+)
+def test_an_exit_goes_on_waiting_when_the_grant_ends(fund, holder, side, outcome, price):
+    waiting = holder.live(fund.market, outcome, side=side, size=10, price=price, **IOC)
+    grants.revoke(holder.grant, fund.officer.member, "Enough.")
+    assert holder.order(waiting)["status"] == "pending_approval"
+    order = approvals.approve_order(Order.objects.get(uid=waiting["order_id"]), fund.officer.member)
+    assert (order.status, held()) == ("filled", 0)
+
+
 def test_without_a_grant_a_dump_into_a_thin_book_loses_nothing(fund):
     market, bot = fund.new_market(bids=[("0.49", 1000)], asks=[("0.50", 1000)]), fund.graduate()
     assert bot.live(market, size=10, price="0.50")["status"] == "filled"
@@ -110,6 +121,12 @@ def test_the_teams_own_bids_vouch_for_nothing(fund):
     market.set_book([("0.60", 8), ("0.02", 1000)], [("0.99", 1000)])
     fund.wait(3), second.get_orderbook(market_id=market.id), fund.wait(70)
     assert pick(second.live(market, size=5, price="0.61"), "limit_name", "reference_price") == ("price_collar", "0.505")
+
+
+def test_one_small_bid_does_not_vouch_for_each_of_a_teams_agents(fund):
+    market = fund.new_market(bids=[("0.90", 20), ("0.02", 1000)], asks=[("0.99", 1000)])
+    replies = [fund.graduate().live(market, size=5, price="0.96") for _ in range(5)]
+    assert [reply.get("limit_name") for reply in replies] == [None] * 4 + ["price_collar"]
 
 
 @pytest.mark.parametrize("venue", ["kalshi"])
