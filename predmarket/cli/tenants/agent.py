@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action.add_argument("name")
         flags.add_tenant(action)
     create.add_argument("--preset", help="standard, probation or alpha; default: by the toolset")
-    create.add_argument("--toolset", default="core", help="core, intel, polymarket, alpha or intent")
+    create.add_argument("--toolset", default="core", help="core, desk, intel, polymarket, alpha or intent")
     create.add_argument("--cash", metavar="N", help="paper dollars; default: the preset's")
     create.add_argument("--limit", action="append", default=[], metavar="NAME=VALUE", help="'none' lifts a limit")
     create.add_argument(
