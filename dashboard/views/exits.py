@@ -29,7 +29,10 @@ def close(visit: Visit, uid: str, position_id: int) -> HttpResponse:
             order = sell_by_hand(position, visit.member, **form.cleaned_data)
             if order.filled_size:
                 sold = f"{number(order.filled_size)} {order.outcome_name} at {price(order.avg_price)}"
-                messages.success(visit.request, f"Sold {sold}.")
+                if unsold := form.cleaned_data["size"] - order.filled_size:
+                    messages.warning(visit.request, f"Sold only {sold}. The other {number(unsold)} have not been sold.")
+                else:
+                    messages.success(visit.request, f"Sold {sold}.")
             else:
                 messages.warning(visit.request, f"Nothing has been sold. {order.reason}")
             return visit.redirect("agent-live", uid)

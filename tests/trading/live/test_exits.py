@@ -145,6 +145,15 @@ def test_an_officer_sells_what_a_retired_agent_holds(fund, holder):
     assert AuditEntry.objects.filter(action="order.sending").last().actor == fund.officer.email
 
 
+@both_venues
+@pytest.mark.parametrize(
+    ("bid", "told"), [(6, "Sold only 6 Yes at 0.38. The other 4 have not been sold."), (10, "Sold 10 Yes at 0.38.")]
+)
+def test_an_officer_is_told_what_is_left_unsold(fund, holder, bid, told):
+    fund.market.set_book([("0.38", bid), ("0.01", 500)], [("0.40", 1000)])
+    assert told in fund.officer.browser.get(sell_by_hand(fund, holder, price="0.38").url).text
+
+
 def test_an_officer_unwinds_a_hedge_that_its_agent_may_not(fund, holder):
     holder.live(fund.market, "No", size=8, price="0.62")
     fund.wait(30, 30)
