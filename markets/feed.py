@@ -63,13 +63,13 @@ def _read_terms(market: Market, urgency: Urgency) -> Terms:
     return terms
 
 
-def with_proposal(market: Market, terms: Terms) -> Terms:
+def with_proposal(market: Market, terms: Terms, urgency: Urgency = ORDER) -> Terms:
     """The terms, with any proposed result that takes a read of its own. Only the scorecard needs it."""
     if terms.result_proposed:
         return terms
     if (proposed := _proposals.get(market.pk)) is None:
         try:
-            proposed = adapter_for(market.venue, ORDER).has_unlisted_proposal(market)
+            proposed = adapter_for(market.venue, urgency).has_unlisted_proposal(market)
         except VenueError as error:
             raise _unavailable(error) from error
         _proposals.put(market.pk, proposed)

@@ -10,7 +10,7 @@ from trading.live import balances, expiry, grants, lost_proofs, tracking
 from trading.paper import poller, tape
 from trading.retention import markets_of_unsent_legs
 from trading.risk import marking
-from trading.settlement import payouts
+from trading.settlement import forecasts, payouts
 
 
 @task_when(due.holdings)
@@ -42,6 +42,11 @@ def thin_equity_history() -> None:
 @task_when(due.settlements)
 def settle_positions() -> None:
     payouts.settle_positions()
+
+
+@shared_task
+def learn_forecast_results() -> None:
+    forecasts.learn_results()
 
 
 @task_when(due.live_cancels)

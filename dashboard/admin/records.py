@@ -46,6 +46,8 @@ class OrderAdmin(OfAccounts):
         "filled_usd",
         "fees_usd",
         "reason",
+        "probability",
+        "note",
         "simulated",
     )
     list_filter = (BY_TENANT, BY_ACCOUNTS_AGENT, "status", "account__mode")

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from itertools import accumulate
-from math import ceil, floor, log10
+from math import ceil, floor, log10, sqrt
 
 from core.amounts import CENT, ONE, ZERO
 from mcp_gateway.tools.market_data import PriceLevel
+from trading.forecasts.brier import Bin
 from trading.scorecard.verdict import Skill
 
 MOST_POINTS = 400
@@ -70,6 +71,33 @@ def evidence_chart(curve: Sequence[tuple[int, float]], skill: Skill) -> Evidence
     return EvidenceChart(
         stepped(corners), *corners[-1], scale(0, high, low), scale(needed, high, low), ONE.scaleb(low), 10**high, events
     )
+
+
+@dataclass(frozen=True)
+class CalibrationDot:
+    bin: Bin
+    x: float
+    y: float
+    low_y: float
+    high_y: float
+    # In pixels.
+    radius: float
+
+
+def calibration_chart(bins: Sequence[Bin]) -> list[CalibrationDot]:
+    """Chart what was forecast against what happened. A dot with more events is larger."""
+    most = max(row.events for row in bins)
+    return [
+        CalibrationDot(
+            row,
+            x=scale(row.mean_probability, 0, 1),
+            y=scale(row.mean_payout, 1, 0),
+            low_y=scale(row.payout_low, 1, 0),
+            high_y=scale(row.payout_high, 1, 0),
+            radius=round(2 + 4 * sqrt(row.events / most), 1),
+        )
+        for row in bins
+    ]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from django import template
 
-from dashboard.charts.geometry import equity_chart, evidence_chart
+from dashboard.charts.geometry import calibration_chart, equity_chart, evidence_chart
+from dashboard.templatetags.figures import MINUS
 from trading.scorecard.report import Scorecard
 from trading.scorecard.verdict import written
 
@@ -10,5 +11,8 @@ register = template.Library()
 
 register.filter("as_scorecard", lambda card: Scorecard.model_validate(card))
 register.filter("evidence", written)
+register.filter("brier", lambda score: f"{score:.4f}")
+register.filter("advantage", lambda score: f"{score:+z.4f}".replace("-", MINUS))
+register.filter(calibration_chart)
 register.filter(equity_chart)
 register.filter(evidence_chart)

@@ -11,9 +11,9 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema, from_json
 
 from core import vocabulary
-from core.amounts import parse_amount, parse_number, round_down
+from core.amounts import MICRO, parse_amount, parse_number, round_down
 from core.errors import Refusal, invalid
-from core.text import one_line, visible_text
+from core.text import one_line, redacted, visible_text
 
 
 def _spelling(name: str) -> str:
@@ -166,6 +166,15 @@ def _fraction(amount: Decimal) -> Decimal:
     return amount
 
 
+def _probability(typed: Any) -> Decimal:
+    """One that was computed, such as 2 / 3, is rounded to six places."""
+    text = str(typed).strip()
+    number = parse_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if not 0 <= number <= 1:
+        raise ValueError('must be from 0 to 1, as in 0.7, or a percentage with its sign, as in "70%"')
+    return abs(number).quantize(MICRO)
+
+
 def also_spelled(other: str, word: str) -> BeforeValidator:
     return BeforeValidator(lambda typed: word if typed == other else typed)
 
@@ -174,6 +183,7 @@ _number = WithJsonSchema({"type": ["number", "string"]})
 
 AnyCase = BeforeValidator(lambda typed: typed.strip().lower() if isinstance(typed, str) else typed)
 Text = Annotated[str, Field(max_length=500), BeforeValidator(_text), WithJsonSchema({"type": "string"})]
+Note = Annotated[Text, AfterValidator(redacted)]
 Key = Annotated[str, Field(max_length=200, coerce_numbers_to_str=True), AfterValidator(_exact_text)]
 Moment = Annotated[datetime, BeforeValidator(_moment), _number]
 EndMoment = Annotated[datetime, BeforeValidator(_end_moment), _number]
@@ -184,6 +194,7 @@ Budget = Annotated[
 ]
 Price = Annotated[Decimal, BeforeValidator(parse_amount), AfterValidator(_price), _number]
 Fraction = Annotated[Decimal, BeforeValidator(parse_number), AfterValidator(_fraction), _number]
+Probability = Annotated[Decimal, BeforeValidator(_probability), _number]
 # Some hosts send nested arguments as a string.
 MaybeJson = BeforeValidator(
     lambda typed: from_json(typed.encode(errors="replace")) if isinstance(typed, str) else typed

@@ -9,6 +9,7 @@ from mcp_gateway.tools import (
     activity,
     baskets,
     comparison,
+    forecasts,
     history,
     intelligence,
     live,
@@ -40,6 +41,7 @@ TOOLS = {
         Tool(live.request_graduation, writes=True),
         Tool(live.place_live_order, places_orders=True, live=True, idempotent=True),
         Tool(activity.wait, waits=True),
+        Tool(forecasts.record_forecast, writes=True),
         Tool(polymarket.list_markets),
         Tool(polymarket.get_market, cached=True),
         *ALPHA_TOOLS,
@@ -56,7 +58,7 @@ _INTEL = (
     "estimate_execution",
 )
 _ALPHA = tuple(tool.name for tool in ALPHA_TOOLS)
-_DESK = ("wait",)
+_DESK = ("wait", "record_forecast")
 _CORE = tuple(name for name in TOOLS if name not in ("list_markets", "get_market", "place_live_order", *_DESK, *_ALPHA))
 _POLYMARKET_READS = ("list_markets", "get_market", "get_orderbook")
 MARKET_TOOLS = (*_INTEL, *_POLYMARKET_READS)

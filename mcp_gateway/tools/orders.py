@@ -22,8 +22,10 @@ from mcp_gateway.calls.arguments import (
     Budget,
     Key,
     Moment,
+    Note,
     Positive,
     Price,
+    Probability,
     Text,
     Venue,
     also_spelled,
@@ -72,6 +74,8 @@ class OrderReport(BaseModel):
     fees_usd: Amount
     fills: list[FillReport]
     reason: str | None
+    probability: Amount | None
+    note: str | None = Field(description="The agent's own words, unchecked")
     idempotency_key: str | None
     basket_id: str | None
     simulated: bool
@@ -90,11 +94,12 @@ class OrderReport(BaseModel):
             "expires_at": order.expiry,
             "fills": [FillReport.model_validate(fill, from_attributes=True) for fill in fills],
             "reason": order.reason or None,
+            "note": order.note or None,
             "basket_id": order.basket.uid if order.basket else None,
             "idempotency_key": order.idempotency_key or None,
         }
         copied = {name: getattr(order, name) for name in OrderReport.model_fields if name not in derived}
-        return cls(**derived, **copied, **more)
+        return cls(**derived | copied | more)
 
 
 class OrderArguments(MarketArguments):
@@ -108,6 +113,8 @@ class OrderArguments(MarketArguments):
     )
     post_only: bool = False
     expires_at: Moment | None = Field(None, description="For gtd; ISO or Unix time")
+    probability: Probability | None = Field(None, description="Yours, that this outcome wins: 0 to 1. It is scored")
+    note: Note = Field("", description="Why, in up to 500 characters")
     idempotency_key: Key = ""
     dry_run: bool = False
 
@@ -120,6 +127,8 @@ class OrderArguments(MarketArguments):
             **self.model_dump(
                 include={"side", "size", "size_usd", "price", "post_only", "expires_at", "idempotency_key"}
             ),
+            probability=self.probability,
+            note=self.note,
             market=found.market,
             outcome=found.outcome(self.outcome),
             time_in_force=self.time_in_force or (priced if self.price else TimeInForce.IOC),
@@ -136,7 +145,7 @@ class PaperOrderArguments(OrderArguments):
 class OrderReply(Reply, OrderReport):
     dry_run: bool
     duplicate: bool
-    note: str
+    note: str = Field(description="The server's, on what happened. list_orders gives the agent's own")
 
     @classmethod
     def of_placement(cls, placed: placing.Placement, note: str, context: Context, asked: OrderArguments) -> Self:

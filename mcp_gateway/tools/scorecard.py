@@ -22,7 +22,7 @@ class ScorecardReply(Reply, Summary):
 
 def get_scorecard(context: Context, arguments: Arguments) -> ScorecardReply:
     """Your paper record, whether it can be told from luck, and what proof of skill is still missing. Also your
-    live grant, and how live results compare with paper."""
+    forecasts' Brier score, your live grant, and how live results compare with paper."""
     account, now = paper_account(context.trader), clock.now()
     refresh_held_books([account], now - FRESH_FOR)
     grant = active_grant(account.agent) or Grant.objects.filter(agent=account.agent).order_by("-pk").first()

@@ -24,9 +24,9 @@ class Session:
     async def call(self, tool: str, **arguments: Any) -> dict[str, Any]:
         return dict((await self.client.call_tool(tool, arguments)).structured_content or {})
 
-    async def order(self, market_id: str, outcome: str, side: str, **amount: Any) -> dict[str, Any]:
+    async def order(self, market_id: str, outcome: str, side: str, **terms: Any) -> dict[str, Any]:
         return await self.call(
-            "place_paper_order", market_id=market_id, outcome=outcome, side=side, idempotency_key=uuid4().hex, **amount
+            "place_paper_order", market_id=market_id, outcome=outcome, side=side, idempotency_key=uuid4().hex, **terms
         )
 
     async def pick_market(self) -> dict[str, Any] | None:
@@ -62,8 +62,10 @@ async def join_the_bid(session: Session) -> None:
 async def back_favourites(session: Session) -> None:
     if not await session.sell_something(keeping=6) and (market := await session.pick_market()):
         await session.call("get_orderbook", market_id=market["market_id"])
-        favourite = market["outcomes"][Decimal(market["yes_price"] or 0) < Decimal("0.5")]
-        await session.order(market["market_id"], favourite, "buy", size_usd=session.dice.randint(20, 90))
+        price = Decimal(market["yes_price"] or 0)
+        favourite, chance = market["outcomes"][price < Decimal("0.5")], max(price, 1 - price) + Decimal("0.05")
+        why = {"probability": str(chance), "note": "Favourites tend to be underpriced."}
+        await session.order(market["market_id"], favourite, "buy", size_usd=session.dice.randint(20, 90), **why)
 
 
 async def overreach(session: Session) -> None:

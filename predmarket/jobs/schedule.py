@@ -40,6 +40,7 @@ SECONDS = {
         "markets.tasks.scan_related": 5,
         "trading.tasks.settle_positions": 20,
         "billing.tasks.deliver_usage": 5,
+        "trading.tasks.learn_forecast_results": 60,
         "trading.tasks.forget_old_trades": 60,
         "markets.tasks.forget_old_data": 60,
         "markets.tasks.thin_price_history": 60,

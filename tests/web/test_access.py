@@ -119,6 +119,7 @@ API = {
     **{f"tools/{name}": {"POST": EVERYONE - AGENTS} for name in ("list_markets", "get_market")},  # Not in `core`.
     **{f"tools/{name}": {} for name in TOOLSETS["alpha"]},  # Nobody here has that toolset.
     "tools/wait": {},  # Nor `desk`.
+    "tools/record_forecast": {},
     "tools/get_market_history": {"POST": EVERYONE},
     "tools/compare_across_venues": {"POST": EVERYONE},
     "orders": {"GET": PEOPLE | AGENTS, "POST": WITH_ACCOUNT},
@@ -137,6 +138,7 @@ API = {
     "withdrawals": {"GET": PEOPLE, "POST": OFFICERS | STRANGERS},
     "withdrawals/withdrawal_id/cancel": {"POST": OFFICERS},
     "activity": {"GET": PEOPLE | AGENTS},
+    "forecasts": {"GET": PEOPLE | AGENTS},
     "owed": {"GET": PEOPLE | AGENTS},
     **{key: {"GET": PEOPLE | AGENTS} for key in ("fills", "settlements", "ledger", *(f"{n}.csv" for n in EXPORTS))},
     "agents/agent_id/results": {"GET": MEMBERS | {"agent"}},

@@ -17,7 +17,7 @@ from trading.risk import halts
 
 PAGES = ("", "orders/", "markets/", "markets/?query=wins", "opportunities/", "audit/", "team/", "settings/", "risk/")
 RESOURCES = ("markets", "markets?query=wins", "near-misses", "orders", "positions", "agents", "audit", "alerts")
-RESOURCES += ("fills", "ledger")
+RESOURCES += ("forecasts", "fills", "ledger")
 PAGES += ("activity/",)
 RESOURCES += ("activity?limit=20",)
 
@@ -33,9 +33,9 @@ def test_every_list_costs_the_same_for_3_rows_and_60(venues, tenant, monkeypatch
         markets = [venues.race([("0.51", "0.53")] * 2, fee_rate="0.07")[0] for _ in range(start, stop)]
         sync()
         for number, market in enumerate(markets, start):
-            Bot(tenant).buy(market if number % 2 else busiest, size=5)
+            Bot(tenant).buy(market if number % 2 else busiest, size=5, probability=0.6)
             if number < 15:
-                first.buy(market, size=5)
+                first.buy(market, size=5, probability=0.6)
             halts.lift(halts.halt(tenant, "full", actor=COMMAND_LINE, mode="live"), actor=COMMAND_LINE)
             issue_key(first.agent, actor=COMMAND_LINE)
             issue_token(person.member, "more", timezone.now())
@@ -46,6 +46,7 @@ def test_every_list_costs_the_same_for_3_rows_and_60(venues, tenant, monkeypatch
     def counts():
         requests = [(person.browser, f"/t/acme/{page}") for page in (*PAGES, f"agents/{first.agent.uid}/")]
         requests += [(person.browser, f"/t/acme/agents/{first.agent.uid}/results/")]
+        requests += [(person.browser, f"/t/acme/scorecards/{first.agent.uid}/")]
         requests += [
             (person.browser, f"/admin/{model._meta.app_label}/{model._meta.model_name}/") for model in site._registry
         ]

@@ -177,7 +177,7 @@ def describe(order: Order | OrderRequest) -> dict[str, Any]:
         order.market,
         [field.name for field in fields(OrderRequest) if field.name not in ("market", "basket")],
     )
-    given = {name: value for name in names if (value := getattr(order, name))}
+    given = {name: value for name in names if (value := getattr(order, name)) or isinstance(value, Decimal)}
     outcome = {"outcome": market.outcomes[order.outcome], "outcome_index": order.outcome}
     basket = {"basket_id": order.basket.uid} if order.basket else {}
     return given | {"venue": market.venue, "market_id": market.market_id} | outcome | basket

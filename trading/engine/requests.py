@@ -33,6 +33,8 @@ class OrderRequest:
     post_only: bool = False
     expires_at: datetime | None = None
     event_budget_usd: Decimal | None = None
+    probability: Decimal | None = None
+    note: str = ""
     idempotency_key: str = ""
     basket: Basket | None = None
 
@@ -66,5 +68,6 @@ class OrderRequest:
 
     @property
     def contents(self) -> dict[str, Any]:
-        """What makes two orders the same, named as on `Order`."""
-        return {name: value for name, value in vars(self).items() if name != "idempotency_key"}
+        """What makes two orders the same, named as on `Order`. A retry may give its reasons in other words."""
+        aside = "idempotency_key", "probability", "note"
+        return {name: value for name, value in vars(self).items() if name not in aside}

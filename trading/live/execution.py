@@ -22,6 +22,8 @@ from core.isolation import isolated
 from markets import feed
 from markets.access import View
 from markets.books.prices import require_books
+from markets.models import Market
+from markets.pricing.terms import Terms
 from markets.pricing.time_in_force import TimeInForce
 from markets.venues.broker import Broker, Builder, Declined, ExpiresTooSoon, OutcomeUnknown, Sealed, Unreadable
 from markets.venues.http import LIVE_ORDER, REQUEST, Urgency, VenueError
@@ -169,6 +171,8 @@ class LiveExecution:
         self.venue_account = _usable_account(account, market.venue)
         terms = feed.current_terms(market, arrived, urgency)
         venue_rules.check_market(request, terms, arrived)
+        if request.probability is not None and self.approval is None:
+            terms = _with_proposal(market, terms, urgency)
         book, self.broker = feed.current_book(market, arrived, urgency), broker_for(self.venue_account)
         try:
             self.builder = builder = self.broker.builder()
@@ -209,6 +213,14 @@ def _venue_account(venue: str, agent: int, now: datetime) -> QuerySet[VenueAccou
         used_at=Subquery(Baseline.objects.filter(pk=OuterRef("pk")).values("used_at")),
         granted=Exists(grants.active_at(now).filter(agent=agent)),
     )
+
+
+def _with_proposal(market: Market, terms: Terms, urgency: Urgency) -> Terms:
+    """Only the order's forecast needs it, so a venue that will not say costs that its score, and stops no order."""
+    try:
+        return feed.with_proposal(market, terms, urgency)
+    except Refusal:
+        return replace(terms, result_proposed=True)
 
 
 def _nothing_sent(error: VenueError) -> Refusal:

@@ -1,5 +1,6 @@
 """Trading's tables."""
 
+from trading.models.forecasts import Forecast
 from trading.models.halts import DeploymentHalt, Halt, HaltKind, SharedLoss
 from trading.models.live import Baseline, Grant, Receivable, Submission, Withdrawal, WithdrawalState
 from trading.models.money import (
@@ -27,6 +28,7 @@ __all__ = [
     "Entered",
     "EquityPoint",
     "Fill",
+    "Forecast",
     "Grant",
     "Halt",
     "HaltKind",

@@ -59,6 +59,8 @@ class Order(InOutcome):  # type: ignore[django-manager-missing]
     post_only = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
     event_budget_usd = AmountField[Decimal | None, Decimal | None](null=True)
+    probability = AmountField[Decimal | None, Decimal | None](null=True, help_text="The agent's own, of the outcome.")
+    note = models.TextField(blank=True, help_text="The agent's own words, unchecked.")
     idempotency_key = models.CharField(max_length=200, blank=True)
     basket = models.ForeignKey(Basket, models.PROTECT, null=True, related_name="+")
     twin_of = models.OneToOneField("self", models.PROTECT, null=True, related_name="+")

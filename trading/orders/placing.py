@@ -29,6 +29,7 @@ from trading.engine import gate
 from trading.engine.decide import Controls, Decision, Snapshot, decide, seeing
 from trading.engine.trades import Trade
 from trading.engine.usage import Usage
+from trading.forecasts import recording as forecasts
 from trading.models import Account, Fill, Order
 from trading.orders import duplicates, precheck
 from trading.orders.execution import Execution
@@ -78,6 +79,8 @@ def place(
         _refuse_early(account, execution)
         if account.marks_are_old:
             marking.catch_up(account, arrived)
+        if request.probability is not None:
+            forecasts.relate_to_earlier(trader.agent, request.market)
         snapshot: Snapshot | Refusal = execution.consult(account, arrived)
     except LockTimeout:
         raise
@@ -117,7 +120,9 @@ def _admit(
         if account.may_repeat:
             duplicates.check_not_resent(account, request, arrived)
         order = booking.new_order(account, request, now, snapshot.simulated)
-        return order, *commit(account, order, execution, snapshot, trader.actor, now, remaining)
+        fills, decision = commit(account, order, execution, snapshot, trader.actor, now, remaining)
+        forecasts.record_with(order, snapshot)
+        return order, fills, decision
     except Refusal as refusal:
         return booking.reject(trader, account, request, as_seen(refusal, view))
 

@@ -22,6 +22,7 @@ from core.schema import Amount
 from markets.access import View
 from trading.accounting.loading import load_portfolios
 from trading.accounting.portfolio import Portfolio
+from trading.forecasts.report import Forecasting, forecasting
 from trading.models import Account, Cluster, EquityPoint, Order
 from trading.models.states import OrderStatus
 from trading.scorecard.bets import Bet
@@ -60,6 +61,7 @@ class Summary(BaseModel):
     simulated: bool = Field(description="Some of its fills were on the sandbox's data, not a venue's.")
     skill: Skill | None = Field(description="Null for trades by hand.")
     record: Record
+    forecasts: Forecasting | None = Field(None, description="Null if it has stated no probability.")
     caveats: list[str]
     assumptions_url: str
 
@@ -134,6 +136,7 @@ def scorecard(account: Account, view: View, now: datetime) -> Scorecard:
         simulated=history.simulated,
         skill=skill,
         record=_record(history, [value for _, value in equity], view),
+        forecasts=forecasting(agent, view, now),
         caveats=_caveats(history),
         assumptions_url=f"{settings.CONFIG.base_url}/docs/paper-trading.md",
         taken_at=now,

@@ -1,5 +1,6 @@
 """Paying out positions, once, at the venue's final figure."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import batched
 
@@ -39,7 +40,7 @@ def settle_positions() -> None:
         traded = Q(pk__in=held.values("market")) | Q(pk__in=working.values("market"))
         in_play = Market.objects.filter(traded | Q(pk__in=ceilings.awaited_markets()))
         for venue in enabled_venues():
-            _learn_payouts(venue, list(in_play.filter(venue=venue, resolved=None)))
+            learn_payouts(venue, list(in_play.filter(venue=venue, resolved=None)))
         ended = list(Market.objects.filter(pk__in=working.values("market")).exclude(resolved=None))
     for market in ended:
         poller.wipe(market, "resolved")
@@ -54,8 +55,8 @@ def settle_positions() -> None:
     alert_unpaid()
 
 
-def _learn_payouts(venue: Venue, markets: list[Market]) -> None:
-    """Ask about every held market: one that has left the listing, or is resolved and still listed, pays too."""
+def learn_payouts(venue: Venue, markets: Sequence[Market]) -> None:
+    """Ask about each of them: one that has left the listing, or is resolved and still listed, pays too."""
     adapter = adapter_for(venue, BACKGROUND)
     for batch in batched(markets, MARKETS_PER_READ, strict=False):
         with suppress(VenueError):

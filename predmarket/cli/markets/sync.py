@@ -16,7 +16,7 @@ def run(options: Namespace) -> None:
     from trading.live.reconciling import reconcile
     from trading.paper import poller
     from trading.risk import marking
-    from trading.settlement import payouts
+    from trading.settlement import forecasts, payouts
 
     migrate(upgrade_shared=True)
     # A pass makes millions of short-lived rows, and each collection would walk through every loaded module too.
@@ -27,6 +27,7 @@ def run(options: Namespace) -> None:
     reconcile(enabled_venues())
     poller.follow_everything(enabled_venues())
     payouts.settle_positions()
+    forecasts.learn_results(everything=True)
     marking.mark_accounts()
     if failures:
         raise Refusal("venue_unavailable", "; ".join(failures))

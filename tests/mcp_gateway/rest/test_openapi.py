@@ -27,6 +27,7 @@ from trading.webhooks import managing
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 FOR_AGENTS = ("place_live_order", "request_graduation", "wait", *TOOLSETS["alpha"])
+FOR_AGENTS += ("record_forecast", "forecasts_create")
 NEED_A_SALE = ("checkout_create", "receipts_get")
 
 
@@ -44,7 +45,7 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(venues, tenant, config, own
     venues.world.populate()
     sync()
     bot, spare = Bot(tenant), Bot(tenant)
-    order_id = bot.buy("700018", size=10)["order_id"]
+    order_id = bot.buy("700018", size=10, probability=0.6, note="Cheap")["order_id"]
     with scope(tenant=tenant):
         grant = go_live(venues, tenant, config, spare, owner)
         halt = halts.halt(tenant, "full", actor=COMMAND_LINE, agent=spare.agent, mode="paper")

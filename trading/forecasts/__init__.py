@@ -1,0 +1,1 @@
+"""The probabilities that agents state, and how they score beside the market."""
