@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -37,7 +37,13 @@ class StandingHalts(Page[HaltProgress]):
     pass
 
 
+def _shortened(reason: object) -> object:
+    """A monitor may paste a whole traceback, which must not stop its halt."""
+    return reason[:500] if isinstance(reason, str) else reason
+
+
 class HaltArguments(Reasoned):
+    reason: Annotated[Text, BeforeValidator(_shortened)] = Field("", description="Cut to 500 characters")
     kind: Annotated[HaltKind, AnyCase] = HaltKind.FULL
     agent_id: Text = Field("", description="Default: all of the tenant's agents")
     mode: Annotated[Mode, AnyCase] | None = Field(None, description="Default: both")

@@ -1,8 +1,8 @@
 """`predmarket halt`: halt the whole deployment, for when no browser is at hand."""
 
 import sqlite3
-import sys
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from core.errors import Refusal
 
 if TYPE_CHECKING:
     from trading.models import DeploymentHalt
+    from trading.venue_cancels import Sending
 
 # For the venues to acknowledge every cancel.
 WAIT_SECONDS = 20
@@ -92,9 +93,27 @@ def _halt(wanted: "DeploymentHalt") -> None:
         raise Refusal(halts.NOT_STORED, f"{cause}. {halts.NotStored(sending)}") from None
     sending = halts.cancel_at_venues(made)
     sending.wait_until_finished(WAIT_SECONDS)
-    if left := len(sending.cancels) - sending.acknowledged:
-        print(f"predmarket: warning: live orders whose cancel no venue has acknowledged: {left}", file=sys.stderr)
     with scopes_disabled():
         unconfirmed = list(halts.stopped_orders(made).filter(closed_at=None, submission__isnull=False))
     with suppress(LockTimeout, DatabaseError):
         cancels.confirm(unconfirmed)
+    _require_acknowledged(made, sending)
+
+
+def _require_acknowledged(made: "DeploymentHalt", sending: "Sending") -> None:
+    """Fail if an order may still fill, so that no script takes it for cancelled."""
+    from django_scopes import scopes_disabled
+
+    from trading.risk import halts
+
+    unanswered = [cancel.order.reference for cancel in sending.cancels if not cancel.acknowledged]
+    with scopes_disabled():
+        left = halts.stopped_orders(made).filter(closed_at=None, submission__reference__in=unanswered)
+        counts = Counter(left.values_list("market__venue", flat=True))
+    if counts:
+        where = " and ".join(f"{count} at {venue}" for venue, count in sorted(counts.items()))
+        raise Refusal(
+            "venue_unavailable",
+            f"the halt is in force, but live orders may still fill, as their cancels were not acknowledged: {where}. "
+            "Halt again, or cancel them on the venue's own site",
+        )

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
@@ -19,9 +20,11 @@ from accounts.models import Policy
 from accounts.policies import change_limits
 from accounts.teams.tenants import create_tenant
 from core.db.transactions import LockTimeout
+from core.errors import Refusal
 from markets.venues.kalshi.live.broker import KalshiBroker
 from markets.venues.polymarket.live.broker import PolymarketBroker
 from markets.venues.signed import Rejected, SignedHttp
+from predmarket.cli.operations import halt as halt_command
 from predmarket.jobs import schedule
 from predmarket.ops.backups.resuming import resume
 from tests.helpers import Person, pick, sync, until_sent
@@ -156,6 +159,7 @@ def by_grants_end(fund, bot):
 WAYS = {
     "page": by_page,
     "rest": lambda fund, bot: fund.officer.api.post("halts"),
+    "rest, with a long reason": lambda fund, bot: fund.officer.api.post("halts", {"reason": "Traceback\n" * 500}),
     "risk office": by_operator,
     "revoked grant": lambda fund, bot: grants.revoke(bot.grant, fund.officer.member, "No."),
     "retired agent": lambda fund, bot: retire_agent(bot.agent, actor=COMMAND_LINE),
@@ -193,6 +197,20 @@ def test_a_deployments_halt_waits_for_no_tenant_before_cancelling_anothers(fund,
         halting = start(lambda: halts.halt_deployment("full", actor=COMMAND_LINE))
         eventually(lambda: not working(fund) and not working(rival), seconds=30)
     assert halts.deployment_progress(halting.result()) == (0, 2)
+
+
+@with_commits
+def test_the_command_fails_while_an_order_may_still_fill(fund, monkeypatch):
+    rest(fund)
+    options = Namespace(reduce_only=False, status=False, lift=False, mode=None, reason="")
+    fund.fault("cancel_fails", times=None)
+    with monkeypatch.context() as patched, pytest.raises(Refusal, match=r"is in force.* 1 at polymarket"):
+        patched.setattr(halt_command, "WAIT_SECONDS", 0)
+        halt_command.run(options)
+    assert (DeploymentHalt.objects.count(), working(fund)) == (1, 1)
+    fund.venues.faults.clear()
+    halt_command.run(options)
+    assert not working(fund)
 
 
 def test_a_tenant_that_stays_busy_keeps_no_other_from_being_halted(fund, rival, monkeypatch):
