@@ -19,7 +19,7 @@ from dashboard.forms.grants import DecisionForm
 from markets.access import view_for
 from markets.books.earlier import book_before
 from markets.books.prices import seen_books
-from markets.pricing.book import Side
+from markets.pricing.book import Side, notional, total_size, up_to, walk
 from mcp_gateway.tools.account import binding_limits
 from trading.accounting.loading import load_portfolio
 from trading.engine.collar import reference_for
@@ -82,6 +82,7 @@ class LiveOrderAdmin(Decided):
         request, earlier = OrderRequest.of(order), partial(book_before, view.cutoff(now) or now)
         limits = binding_limits(portfolio, view, order.market)
         collar = limits["price_collar"].limit
+        fills = walk(up_to(facing, request.side, order.price), order.pending.size)
         return {
             "reference": book
             and isinstance(collar, Decimal)
@@ -89,6 +90,9 @@ class LiveOrderAdmin(Decided):
             "order": order,
             "submission": submission,
             "worst_loss": order.pending.regret[1],
+            "fills": fills and {"size": total_size(fills), "price": notional(fills) / total_size(fills)},
+            "position": request.side == Side.SELL
+            and portfolio.state.exposure.holding(request.contract, order.market.event_id),
             "limits": limits,
             "book": book,
             "best": facing[0] if facing else None,

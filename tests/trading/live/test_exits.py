@@ -70,6 +70,15 @@ def test_an_exit_goes_on_waiting_when_the_grant_ends(fund, holder, side, outcome
     assert (order.status, held()) == ("filled", 0)
 
 
+@pytest.mark.parametrize(("price", "fills"), [("0.01", "10 at 0.048 "), ("0.20", "1 at 0.39 ")])
+def test_the_approver_sees_what_a_dump_would_fetch(fund, holder, price, fills):
+    fund.market.set_book([("0.39", 1), ("0.01", 500)], [("0.40", 1000)])
+    order = Order.objects.get(uid=holder.live(fund.market, side="sell", size=10, price=price, **IOC)["order_id"])
+    page = fund.officer.browser.get(f"/admin/trading/submission/{order.pk}/change/").text
+    assert f"Would fill now</dt><dd>{fills}" in page
+    assert f"They cost ${Position.objects.get(account__mode='live').cost_usd:.2f}" in page
+
+
 def test_without_a_grant_a_dump_into_a_thin_book_loses_nothing(fund):
     market, bot = fund.new_market(bids=[("0.49", 1000)], asks=[("0.50", 1000)]), fund.graduate()
     assert bot.live(market, size=10, price="0.50")["status"] == "filled"

@@ -204,11 +204,12 @@ def test_the_command_fails_while_an_order_may_still_fill(fund, monkeypatch):
     rest(fund)
     options = Namespace(reduce_only=False, status=False, lift=False, mode=None, reason="")
     fund.fault("cancel_fails", times=None)
-    with monkeypatch.context() as patched, pytest.raises(Refusal, match=r"is in force.* 1 at polymarket"):
-        patched.setattr(halt_command, "WAIT_SECONDS", 0)
+    monkeypatch.setattr(halt_command, "WAIT_SECONDS", 0)
+    with pytest.raises(Refusal, match=r"is in force.* 1 at polymarket"):
         halt_command.run(options)
     assert (DeploymentHalt.objects.count(), working(fund)) == (1, 1)
     fund.venues.faults.clear()
+    monkeypatch.setattr(halt_command, "WAIT_SECONDS", 30)
     halt_command.run(options)
     assert not working(fund)
 
