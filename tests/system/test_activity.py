@@ -6,12 +6,15 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import UTC, datetime
 from decimal import Decimal as D
 from random import Random
 
 import httpx
 import pytest
+from standardwebhooks import Webhook
 
+from tests.receiver import Receiver
 from tests.system.deployment import eventually
 
 KILLS_OF_EACH = 3
@@ -20,6 +23,7 @@ TASKS = [
     ("markets.tasks.poll_watched_books", ["polymarket"]),
     ("trading.tasks.follow_resting_orders", ["polymarket"]),
     ("trading.tasks.settle_positions", []),
+    ("trading.webhooks.tasks.deliver_webhooks", []),
 ]
 WORKER = f"""
 import time, django
@@ -39,6 +43,12 @@ with scopes_disabled():
     fills = Fill.objects.values_list("order__account__agent__name", "order__uid", "size", "cash_usd")
     paid = Settlement.objects.values_list("account__agent__name", "market__market_id", "size", "cash_usd")
     print(json.dumps({"fill": list(fills.order_by("pk")), "settlement": list(paid.order_by("pk"))}, default=str))
+"""
+ADD_WEBHOOK = """
+from accounts.actors import COMMAND_LINE
+from accounts.models import Tenant
+from trading.webhooks.managing import create
+print(create(Tenant.objects.get(), {url!r}, types=["fill", "settlement"], actor=COMMAND_LINE)[1])
 """
 
 
@@ -98,7 +108,7 @@ def trade(agents, venues, dice, killers):
     """In one market after another, each agent takes two levels and rests a bid. The bids fill, and it resolves."""
     keys, earlier = itertools.count(), None
     while not all(killer.done() for killer in killers):
-        market = venues.market(bids=[("0.20", 1000)], asks=[("0.40", 5), ("0.41", 1000)])
+        market = venues.market(bids=[("0.29", 1000)], asks=[("0.40", 5), ("0.41", 1000)])
         for agent, price in itertools.product(agents, ("0.41", "0.30")):
             order = {"market_id": market.id, "outcome": "Yes", "side": "buy", "size": dice.randint(6, 20)}
             agent.call("place_paper_order", **order, price=price, idempotency_key=next(keys))
@@ -136,7 +146,18 @@ def agents(deployment, venues):
     return [Agent(deployment, f"by-{transport}", transport) for transport in ("mcp", "rest")]
 
 
-def test_every_fill_and_settlement_is_read_once_and_in_order(deployment, venues, agents):
+@pytest.fixture
+def endpoint(deployment, agents):
+    """A webhook's endpoint. It refuses its first message, and is slow enough for a kill to find one unanswered."""
+    deployment.env["WEBHOOK_ALLOWED_NETWORKS"] = "127.0.0.1"
+    with Receiver() as receiver:
+        receiver.answers, receiver.usual = [500], lambda handler: time.sleep(0.1) or handler.answer(200)
+        command = ADD_WEBHOOK.format(url=receiver.url)
+        receiver.secret = deployment.run("shell", "--verbosity=0", "--command", command).stdout.strip()
+        yield receiver
+
+
+def test_every_fill_and_settlement_is_read_once_in_order_and_reaches_a_webhook(deployment, venues, agents, endpoint):
     run_with_kills(deployment, venues, agents, seed=16)
 
     booked = json.loads(deployment.run("shell", "--verbosity=0", "--command", BOOKED).stdout)
@@ -149,6 +170,16 @@ def test_every_fill_and_settlement_is_read_once_and_in_order(deployment, venues,
         assert set(last_in_market.values()) == {"settlement"}
         assert [row["at"][:19] for row in agent.rows] == sorted(row["at"][:19] for row in agent.rows)
         assert len({row["id"] for row in agent.rows}) == len(agent.rows)
+
+    expected = {row["id"]: row for agent in agents for row in agent.rows if row["type"] in booked}
+    eventually(lambda: set(endpoint.ids[1:]) >= set(expected))
+    signer = Webhook(endpoint.secret)
+    for message in endpoint.received:
+        message_id, sent_at = message.headers["webhook-id"], int(message.headers["webhook-timestamp"])
+        assert message.json["data"] == expected[message_id]
+        # Not `verify`, which would refuse the oldest after a slow run.
+        signature = signer.sign(message_id, datetime.fromtimestamp(sent_at, UTC), message.body)
+        assert message.headers["webhook-signature"] == signature
     assert deployment.run("audit", "verify").returncode == 0
 
 

@@ -1,13 +1,10 @@
 """Turning new activity into deliveries. An order does nothing for this: the worker follows the audit trail."""
 
-from django.db.models import Q
-
 from accounts.audit import trail
-from accounts.models import AuditEntry
 from core import clock
 from core.db.transactions import write_transaction
 from trading.activity import stream
-from trading.activity.entries import SOURCES
+from trading.activity.entries import entries_of
 from trading.webhooks.messages import team_audience
 from trading.webhooks.models import Delivery, Webhook
 
@@ -20,8 +17,7 @@ def queue_activity(webhook: Webhook) -> None:
     now, (newest, _) = clock.now(), trail.newest()
     if newest <= webhook.seq or Delivery.objects.filter(webhook=webhook, due_at__lte=now)[BACKLOG - 1 :].exists():
         return
-    chosen = Q(*(source for name, source in SOURCES.items() if name in webhook.types), _connector=Q.OR)
-    entries = list(AuditEntry.objects.filter(chosen, seq__gt=webhook.seq, seq__lte=newest).order_by("seq")[:BACKLOG])
+    entries = list(entries_of(webhook.types).filter(seq__gt=webhook.seq, seq__lte=newest).order_by("seq")[:BACKLOG])
     common = {"tenant": webhook.tenant, "webhook": webhook, "created_at": now, "due_at": now}
     deliveries = [
         Delivery(message_id=row.id, type=row.type, seq=place.seq, **common)
