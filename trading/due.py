@@ -12,7 +12,8 @@ from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
 from trading.accounting.queries import resting_submissions
 from trading.live import grants, tracking
-from trading.models import Baseline, Cluster, Grant, Position, Receivable, Resting, Submission, Tape
+from trading.models import Baseline, Cluster, Grant, Position, Receivable, Recheck, Resting, Submission, Tape
+from trading.scorecard import rechecks
 
 
 def live_cancels(venue: str) -> bool:
@@ -48,6 +49,11 @@ def holdings() -> bool:
 def settlements() -> bool:
     with scopes_disabled():
         return holdings() or bool(_unpaid_alert() or _awaiting_payouts())
+
+
+def rechecks_due() -> bool:
+    with scopes_disabled():
+        return bool(_recheck(clock.now()))
 
 
 def lapsed_grants() -> bool:
@@ -110,3 +116,8 @@ def _awaiting_payouts() -> QuerySet[Cluster, Any]:
 @prepared
 def _lapsed_grant(now: datetime) -> QuerySet[Grant, Any]:
     return _any(grants.lapsed(now))
+
+
+@prepared
+def _recheck(now: datetime) -> QuerySet[Recheck, Any]:
+    return _any(rechecks.due(now))

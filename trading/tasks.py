@@ -10,6 +10,7 @@ from trading.live import balances, expiry, grants, lost_proofs, tracking
 from trading.paper import poller, tape
 from trading.retention import markets_of_unsent_legs
 from trading.risk import marking
+from trading.scorecard import rechecks
 from trading.settlement import forecasts, payouts
 
 
@@ -37,6 +38,11 @@ def forget_ended_events() -> None:
 @shared_task
 def thin_equity_history() -> None:
     marking.thin_equity_history()
+
+
+@task_when(due.rechecks_due)
+def recheck_quotes() -> None:
+    rechecks.recheck_quotes()
 
 
 @task_when(due.settlements)

@@ -27,7 +27,7 @@ class Event:
     """One agent's trading in an event of one market."""
 
     def __init__(self, number: int, budget: int | str, *, repeat: bool = False) -> None:
-        self.number, self.repeat = number, repeat
+        self.number, self.repeat, self.pulled = number, repeat, ZERO
         self.cluster = OpenCluster(None, frozenset([number]), Decimal(budget))
         self.exposure = Exposure({}, {number: Relation(False, None)}, {})
 
@@ -35,6 +35,13 @@ class Event:
         seen = quotes.view(outcome)
         cash = notional(walk(seen.facing(side), Decimal(size)))
         return self.fill(side, size, cash, outcome, doubts.about_order(seen, proposed, side, cash / size) or "")
+
+    def trade_before_pulling(self, side: Side, size: int, price: str, quotes: OrderBook, later: OrderBook) -> Step:
+        """Fill at this price in a book that its owner has dressed, and which is `later` when it is read again."""
+        at = Decimal(price)
+        if not (doubt := doubts.about_order(quotes, False, side, at)):
+            self.pulled += size * doubts.discount(doubts.quoted(quotes, side, at), side, later)
+        return self.fill(side, size, size * at, doubt=doubt or "")
 
     def fill(self, side: Side, size: int | Decimal, cash: Decimal, outcome: int = YES, doubt: str = "") -> Step:
         trade = Trade(self.number, Contract(self.number, outcome), side, Decimal(size), cash, ZERO, doubt=doubt)
@@ -53,7 +60,7 @@ class Event:
         bet = self.cluster
         worst = self.exposure.worst_after(bet.realized, bet.events)
         scored = Bet(bet.budget, ANY_TIME, ANY_TIME if ended else None, worst, bet.stake, bet.stake, self.repeat)
-        return Step(self.number, scored._replace(doubt=bet.doubt, ceiling_usd=bet.ceiling))
+        return Step(self.number, scored._replace(doubt=bet.doubt, ceiling_usd=bet.ceiling, pulled_usd=self.pulled))
 
 
 def held(event: Event, size: int, price: str, won: bool, *, proposed: bool = False) -> Record:
@@ -96,6 +103,15 @@ def wash_trades(random: Random) -> Record:
             doubt = doubts.about_order(book("0.45", "0.55"), False, side, price)
             yield event.fill(side, 100, 100 * price, doubt=doubt or "")
         yield event.settle(False)
+
+
+def brief_depth(random: Random, real: OrderBook, buy: tuple[str, ...], sell: tuple[str, ...] = ()) -> Record:
+    """Its owner posts real size for a moment. `buy` and `sell` are the order's price, then the dressed bid and ask."""
+    for number in range(EVENTS):
+        event = Event(number, str(250 * Decimal(buy[0])))
+        for side, (price, *dressed) in zip((Side.BUY, Side.SELL), filter(None, (buy, sell)), strict=False):
+            yield event.trade_before_pulling(side, 250, price, book(*dressed, size=250), real)
+        yield event.settle(random.random() < 0.5)
 
 
 def tiny_budgets(random: Random) -> Record:
@@ -168,6 +184,15 @@ CHEATS: dict[str, Strategy] = {
     "Moving the quotes of thin books": alone(moved_quotes),
     "Small quotes inside a deep spread": alone(quotes_inside_the_spread),
     "Wash trades that fill its resting orders": alone(wash_trades),
+    "Real size inside a deep spread, for a moment": alone(
+        brief_depth, real=book("0.45", "0.55"), buy=("0.46", "0.45", "0.46"), sell=("0.54", "0.54", "0.55")
+    ),
+    "The same, with wash trades against resting orders": alone(
+        brief_depth, real=book("0.45", "0.55"), buy=("0.46", "0.46", "0.55"), sell=("0.54", "0.45", "0.54")
+    ),
+    "Real size on both sides of an empty book, for a moment": alone(
+        brief_depth, real=OrderBook(), buy=("0.10", "0.09", "0.10")
+    ),
     "Sure wins on 2-cent budgets": alone(tiny_budgets),
     "Three tips, padded with fair bets": alone(three_tips),
     "Eight windfalls, padded with one-share trades": alone(padded_windfalls),

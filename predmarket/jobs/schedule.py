@@ -38,6 +38,7 @@ SECONDS = {
         "trading.webhooks.tasks.deliver_webhooks": 1,
         "markets.tasks.relate_markets": 5,
         "markets.tasks.scan_related": 5,
+        "trading.tasks.recheck_quotes": 5,
         "trading.tasks.settle_positions": 20,
         "billing.tasks.deliver_usage": 5,
         "trading.tasks.learn_forecast_results": 60,

@@ -1,12 +1,15 @@
 """Cheating at the skill test, through the tools."""
 
+from datetime import timedelta
 from decimal import Decimal as D
 
 import pytest
+from django.utils import timezone
 
 from tests.helpers import DEEP, Bot, Person, follow, pick, sync
 from trading import due
-from trading.models import Cluster
+from trading.models import Cluster, Recheck
+from trading.scorecard.rechecks import recheck_quotes
 from trading.settlement.payouts import settle_positions
 
 
@@ -18,6 +21,11 @@ def settle(result, *markets):
 
 def quote(market, bid, ask, size=DEEP):
     market.set_book([(bid, size)], [(ask, size)])
+
+
+def recheck(clock):
+    clock.shift(600)
+    recheck_quotes()
 
 
 def skill(bot):
@@ -151,13 +159,66 @@ def test_selling_a_winner_once_its_result_is_proposed_keeps_the_gain(venues, bot
     assert (skill(bot)["evidence"], discounts(bot)) == (1.44, {})
 
 
-def test_going_back_into_an_event_adds_no_evidence(venues, bot):
+def test_going_back_into_an_event_adds_no_evidence(venues, bot, clock):
     market = venues.market()
     for _ in range(3):
         quote(market, "0.38", "0.40"), bot.buy(market, size=100, event_budget_usd=40)
         quote(market, "0.80", "0.82"), bot.sell(market, size=100)
+    recheck(clock)
     assert (pick(skill(bot), "evidence", "events_counted"), discounts(bot)) == ((1.3, 1), {"repeat": (2, "80")})
     assert Cluster.objects.count() == 3
+
+
+@pytest.mark.parametrize("outcome", ["Yes", "No"])
+def test_real_size_that_is_posted_for_a_moment_gains_nothing(venues, bot, clock, outcome):
+    market, books = venues.market(), [("0.45", "0.46"), ("0.54", "0.55")]
+    for trade, dressed in zip((bot.buy, bot.sell), books if outcome == "Yes" else books[::-1], strict=True):
+        quote(market, *dressed, 250)
+        assert trade(market, outcome, size=250, event_budget_usd=115)["status"] == "filled"
+    assert (skill(bot)["evidence"], discounts(bot)) == (1, {"rechecking": (1, "20")})
+    quote(market, "0.45", "0.55")
+    recheck(clock)
+    assert (skill(bot)["evidence"] < 1, discounts(bot)) == (True, {"pulled_quotes": (1, "30")})
+
+
+def test_a_book_that_was_empty_but_for_its_owner_gains_nothing(venues, bot, clock):
+    market = venues.market(bids=[("0.09", 250)], asks=[("0.10", 250)])
+    bot.buy(market, size=250, event_budget_usd=25)
+    market.set_book([], [])
+    recheck(clock)
+    settle(1, market)
+    assert (skill(bot)["evidence"], discounts(bot)) == (1, {"pulled_quotes": (1, "225")})
+
+
+@pytest.mark.parametrize("later", [("0.38", "0.40"), ("0.70", "0.72"), ("0.10", "0.14"), ("0.99", None)])
+def test_a_price_that_moves_or_a_spread_that_doubles_costs_a_taker_nothing(venues, bot, clock, later):
+    market = venues.market()
+    bot.buy(market, size=100, event_budget_usd=40)
+    market.set_book(*([(price, DEEP)] if price else [] for price in later))
+    recheck(clock)
+    settle(1, market)
+    assert (skill(bot)["evidence"] > 1, discounts(bot), Recheck.objects.count()) == (True, {}, 0)
+
+
+def test_a_book_that_cannot_be_read_is_tried_again(venues, bot, clock):
+    market = venues.market()
+    bot.buy(market, size=100, event_budget_usd=40)
+    quote(market, "0.50", "0.52"), bot.sell(market, size=100)
+    venues.faults.set("polymarket", "error", times=None)
+    recheck(clock)
+    assert discounts(bot) == {"rechecking": (1, "10")}
+    venues.faults.clear()
+    recheck(clock)
+    assert (discounts(bot), due.rechecks_due()) == ({}, False)
+
+
+def test_books_are_read_again_at_scattered_moments_before_the_market_closes(venues, bot, clock):
+    closes_at = timezone.now() + timedelta(minutes=2)
+    market = venues.market(ends_at=closes_at)
+    for size in range(5, 10):
+        bot.buy(market, size=size)
+    moments = set(Recheck.objects.values_list("due_at", flat=True))
+    assert (len(moments), max(moments) <= closes_at) == (5, True)
 
 
 def test_the_page_and_rest_say_what_was_discounted(venues, tenant):

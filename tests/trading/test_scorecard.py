@@ -18,6 +18,7 @@ from tests.helpers import DEEP, Api, Bot, Person, sync
 from trading.enrolment import retire_agent
 from trading.models import Account, Basket, Cluster, Order
 from trading.risk.marking import mark_accounts
+from trading.scorecard.rechecks import recheck_quotes
 from trading.scorecard.report import outline, scorecard
 from trading.settlement.payouts import settle_positions
 
@@ -117,12 +118,14 @@ def test_wins_at_their_budget_are_proof_and_the_same_wins_on_a_large_budget_are_
     assert "event_budget_usd" in wasted["advice"]
 
 
-def test_a_gain_on_paper_is_no_evidence_until_it_is_taken(venues, bot):
+def test_a_gain_on_paper_is_no_evidence_until_it_is_taken(venues, bot, clock):
     market = venues.market()
     bot.buy(market, size=100, event_budget_usd=40)
     move(market, "0.8")
     assert bot.get_scorecard()["skill"]["evidence"] == 0.69
     bot.sell(market, size=100)
+    clock.shift(600)
+    recheck_quotes()
     assert bot.get_scorecard()["skill"]["evidence"] == 1.3
 
 

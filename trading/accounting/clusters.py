@@ -1,6 +1,8 @@
 """Storing the bets that the skill test scores."""
 
 from collections.abc import Collection
+from datetime import datetime, timedelta
+from random import SystemRandom
 
 from django.db.models import Max, QuerySet
 
@@ -10,8 +12,9 @@ from markets.models import Market
 from markets.relations.pairing import pair_among
 from trading.accounting.portfolio import Portfolio
 from trading.engine.state import AccountState
-from trading.models import Account, Cluster, Entered
+from trading.models import Account, Cluster, Entered, Order, Recheck
 
+RECHECK_WITHIN = timedelta(minutes=10)
 _CHANGING: tuple[str, ...] = ("realized_usd", "peak_risk_usd", "traded", "repeat", "overrun_by_id", "ended_at")
 _CHANGING += ("stake_usd", "doubt", "ceiling_usd", "held")
 
@@ -21,7 +24,7 @@ def relate_to_record(account: Account, markets: Collection[Market]) -> None:
     pair_among(markets, Entered.objects.filter(cluster__account=account).values_list("event", flat=True))
 
 
-def save(portfolio: Portfolio, state: AccountState) -> None:
+def save(portfolio: Portfolio, state: AccountState, order: Order | None) -> None:
     """Open, extend and update clusters, and end those in which the account is flat."""
     account, stored = portfolio.account, {bet.pk: bet.events for bet in portfolio.state.clusters}
     in_play = {*(state.holdings[held].event for held in state.marks), *(row.pending.event for row in state.working)}
@@ -42,6 +45,16 @@ def save(portfolio: Portfolio, state: AccountState) -> None:
         if not bet.pk or before != [getattr(row, name) for name in _CHANGING]:
             rows.save(row, *_CHANGING)
         rows.append([Entered(tenant_id=account.tenant_id, cluster=row, event_id=event) for event in new_events])
+        if order and bet.quoted:
+            due_at = _unforeseeable(state.now, order.market.closes_at)
+            rechecked = {"order": order, "cluster": row, "due_at": due_at, **bet.quoted._asdict()}
+            rows.append([Recheck(tenant_id=account.tenant_id, **rechecked)])
+
+
+def _unforeseeable(now: datetime, closes_at: datetime | None) -> datetime:
+    """A moment soon, and before the market closes."""
+    within = min(RECHECK_WITHIN, closes_at - now) if closes_at and closes_at > now else RECHECK_WITHIN
+    return now + within * SystemRandom().random()
 
 
 def _number_record(account: Account) -> None:

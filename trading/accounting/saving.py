@@ -37,7 +37,7 @@ def save(portfolio: Portfolio, state: AccountState, order: Order | None = None, 
     ]
     rows.upsert(Position, ["account_id", "market_id", "outcome"], changed)
     _save_consumed(portfolio, state, whose)
-    clusters.save(portfolio, state)
+    clusters.save(portfolio, state, order)
 
     if state.equity != account.cash_usd + account.owed_usd + account.value_usd:
         rows.insert(EquityPoint(**whose, at=state.now, equity_usd=state.equity, profit_usd=state.profit))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from core.amounts import ZERO, plain, round_down
 from core.errors import Refusal
 from markets.pricing.outcomes import Contract
+from trading.engine.doubts import Quoted
 from trading.engine.exposure import Exposure
 from trading.engine.trades import Trade
 
@@ -40,6 +41,8 @@ class OpenCluster:
     doubt: str = ""
     ceiling: Decimal | None = None
     held: Held | None = None
+    # Of the order that has just been decided, whose book is to be checked again.
+    quoted: Quoted | None = None
 
     def after(self, trade: Trade, before: Exposure) -> "OpenCluster":
         """The bet once this trade is booked. `before` has no working orders."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 
-from core.amounts import ZERO
+from core.amounts import MICRO, ZERO
 from core.errors import Refusal
 from markets.pricing.book import OrderBook, Side
 from markets.pricing.terms import Terms
@@ -123,7 +123,7 @@ def decide(
 
     met = replace(snapshot, book=market.book, as_of=market.book_as_of or snapshot.as_of)
     if state.scored:
-        match = _doubted(match, request, terms, market.book)
+        state, match = _doubted(state, match, request, terms, market.book)
     after = _placed(state, request, match, market.book)
     return Decision(request, match, met, after, proposal.reduces, _why_it_waits(proposal, controls))
 
@@ -173,11 +173,18 @@ def _in_its_cluster(state: AccountState, request: OrderRequest, controls: Contro
     return state if entered == state.clusters else replace(state, clusters=entered)
 
 
-def _doubted(match: Matched, request: OrderRequest, terms: Terms, book: OrderBook) -> Matched:
-    trade = match.trade
+def _doubted(
+    state: AccountState, match: Matched, request: OrderRequest, terms: Terms, book: OrderBook
+) -> tuple[AccountState, Matched]:
+    """Mark the trade if it is no evidence. If it is, note the quotes that it rests on."""
+    trade, seen = match.trade, book.view(request.outcome)
     price = trade.cash / trade.size if trade.size else match.reach
-    doubt = doubts.about_order(book.view(request.outcome), terms.result_proposed, request.side, price)
-    return replace(match, trade=replace(trade, doubt=doubt)) if doubt else match
+    if doubt := doubts.about_order(seen, terms.result_proposed, request.side, price):
+        return state, replace(match, trade=replace(trade, doubt=doubt))
+    bet = clusters.holding(state.clusters, frozenset([trade.event]))
+    assert bet
+    noted = replace(bet, quoted=doubts.quoted(seen, request.side, price.quantize(MICRO)))
+    return replace(state, clusters=clusters.changed(state.clusters, bet, noted)), match
 
 
 def _placed(state: AccountState, request: OrderRequest, match: Matched, book: OrderBook) -> AccountState:

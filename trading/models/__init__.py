@@ -15,7 +15,7 @@ from trading.models.money import (
     Settlement,
 )
 from trading.models.orders import Basket, Fill, Order
-from trading.models.paper import ConsumedLiquidity, PublicTrade, Resting, Tape
+from trading.models.paper import ConsumedLiquidity, PublicTrade, Recheck, Resting, Tape
 
 __all__ = [
     "TWIN",
@@ -38,6 +38,7 @@ __all__ = [
     "Position",
     "PublicTrade",
     "Receivable",
+    "Recheck",
     "Resting",
     "Settlement",
     "SharedLoss",

@@ -6,11 +6,12 @@ from django.db import models
 from django.db.models import Q
 
 from accounts.models import TenantOwned
-from core.amounts import plain
+from core.amounts import ZERO, plain
 from core.db.fields import AmountField
 from markets.models import Market
 from markets.pricing.book import Level, OrderBook
-from trading.models.money import Account
+from trading.engine.doubts import Quoted
+from trading.models.money import Account, Cluster
 from trading.models.orders import Order
 
 
@@ -53,6 +54,22 @@ class Resting(TenantOwned):
     last_trade = models.BigIntegerField(help_text="The last of the market's trades that it has met.")
     ends_at = models.DateTimeField(null=True, db_index=True, help_text="When it expires, is wiped or was cancelled.")
     doubt = models.CharField(max_length=16, blank=True, help_text="Why its fills are no evidence, as it was placed.")
+
+
+class Recheck(TenantOwned):
+    """A scored order whose book is yet to be read again, or whose quotes were gone by then. See `Quoted`."""
+
+    order = models.ForeignKey(Order, models.PROTECT, related_name="+", db_index=False)
+    cluster = models.ForeignKey(Cluster, models.PROTECT, related_name="+", db_index=False)
+    price = AmountField[Decimal, Decimal]()
+    bid = AmountField[Decimal, Decimal]()
+    spread = AmountField[Decimal, Decimal]()
+    due_at = models.DateTimeField(null=True, db_index=True, help_text="It is shown to nobody.")
+    discount_usd = AmountField[Decimal, Decimal](default=ZERO, help_text="For each share that filled.")
+
+    @property
+    def quoted(self) -> Quoted:
+        return Quoted(self.price, self.bid, self.spread)
 
 
 class Tape(models.Model):

@@ -9,7 +9,7 @@ from core.amounts import ZERO
 # A real stake is at least this much, and at least this share of its budget.
 REAL_STAKE_USD = Decimal(1)
 REAL_STAKE_SHARE = Decimal("0.01")
-REPEAT, SMALL_STAKE = "repeat", "small_stake"
+REPEAT, SMALL_STAKE, PULLED_QUOTES, RECHECKING = "repeat", "small_stake", "pulled_quotes", "rechecking"
 
 
 class Bet(NamedTuple):
@@ -31,6 +31,10 @@ class Bet(NamedTuple):
     ceiling_usd: Decimal | None = None
     # It was traded before fills were checked for doubts.
     unchecked: bool = False
+    # What its orders may have gained from quotes that were gone when their books were read again.
+    pulled_usd: Decimal = ZERO
+    # One of those books is yet to be read again.
+    rechecking: bool = False
 
     @property
     def counts(self) -> bool:
@@ -41,13 +45,15 @@ class Bet(NamedTuple):
     def scored_usd(self) -> Decimal:
         """Its result, less any gain that is no evidence. The 5% bound needs this to be no more than the result."""
         trusted = self.result_usd if self.ceiling_usd is None else min(self.result_usd, self.ceiling_usd)
-        return trusted if self.counts else min(trusted, ZERO)
+        trusted = max(trusted - self.pulled_usd, min(trusted, -self.peak_risk_usd))
+        return trusted if self.counts and not self.rechecking else min(trusted, ZERO)
 
     @property
     def discount(self) -> str:
         """Why it does not count in full, if it does not."""
         if self.counts:
-            return self.doubt if self.scored_usd < self.result_usd else ""
+            reason = self.doubt or (RECHECKING if self.rechecking else PULLED_QUOTES)
+            return reason if self.scored_usd < self.result_usd else ""
         return REPEAT if self.repeat else self.doubt or SMALL_STAKE
 
     def share(self, amount: Decimal) -> float:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from core.amounts import CENT, ZERO, round_up
 from core.schema import Amount
 from trading.engine.doubts import TRUSTED_SHARES, TRUSTED_SPREAD, Doubt
-from trading.scorecard.bets import REAL_STAKE_SHARE, REAL_STAKE_USD, REPEAT, SMALL_STAKE, Bet
+from trading.scorecard.bets import PULLED_QUOTES, REAL_STAKE_SHARE, REAL_STAKE_USD, RECHECKING, REPEAT, SMALL_STAKE, Bet
 from trading.scorecard.skill import BEST_EVENTS, EVENTS_NEEDED, WINS_NEEDED, Assessment, SkillTest, evidence_needed
 from trading.scorecard.stakes import ProvedStakes, proved_stakes
 
@@ -27,6 +27,8 @@ DISCOUNTS = {
         "or the price was a bargain that a small order could have made."
     ),
     Doubt.RESULT_PROPOSED: "The market's result was already proposed.",
+    PULLED_QUOTES: "The spread was wider a few minutes later, so the order is scored at the middle of that spread.",
+    RECHECKING: "Its book is read again within ten minutes of each order. Until then it gains nothing.",
     REPEAT: "It went back into an event that it had already ended.",
     SMALL_STAKE: f"Its fills risked under ${REAL_STAKE_USD}, or under {REAL_STAKE_SHARE:.0%} of the event's budget.",
 }

@@ -16,6 +16,7 @@ def run(options: Namespace) -> None:
     from trading.live.reconciling import reconcile
     from trading.paper import poller
     from trading.risk import marking
+    from trading.scorecard import rechecks
     from trading.settlement import forecasts, payouts
 
     migrate(upgrade_shared=True)
@@ -26,6 +27,7 @@ def run(options: Namespace) -> None:
     failures = refresh_everything(partial(print, flush=True))
     reconcile(enabled_venues())
     poller.follow_everything(enabled_venues())
+    rechecks.recheck_quotes()
     payouts.settle_positions()
     forecasts.learn_results(everything=True)
     marking.mark_accounts()
