@@ -4,6 +4,7 @@ from math import inf
 
 from django.db.models import F
 from django.utils import timezone
+from django_scopes import scope
 
 from accounts.actors import COMMAND_LINE
 from accounts.models import Policy
@@ -62,7 +63,8 @@ class Fund:
     def wait(self, *steps):
         """Let time pass as if heartbeats went on, with the worker's pass after each step."""
         for seconds in steps:
-            VenueAccount.objects.update(heartbeat_due_at=F("heartbeat_due_at") + timedelta(seconds=seconds))
+            with scope(tenant=self.tenant):
+                VenueAccount.objects.update(heartbeat_due_at=F("heartbeat_due_at") + timedelta(seconds=seconds))
             self.clock.shift(seconds)
             reconcile([Venue(self.venue)])
 
