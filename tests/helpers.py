@@ -18,7 +18,8 @@ from core.errors import Refusal
 from core.vocabulary import Venue
 from dashboard.auth.sign_in import register
 from markets.refresh import refresh_everything
-from mcp_gateway.calls.dispatch import dispatch, error_body
+from mcp_gateway.calls.dispatch import dispatch
+from mcp_gateway.calls.tool import error_body
 from trading.enrolment import enrol_agent
 from trading.paper import poller
 

@@ -96,7 +96,7 @@ def gist(entry: AuditEntry) -> str:
         traded = f"{number(size)} {data['outcome']} from {data['fills'][0]['price']}"
         return f"{words(data['mode'])} {data['side']} of {traded} in {data['market_id']}"
     if {"side", "outcome"} <= data.keys():
-        amount = f"{data['size']} " if "size" in data else f"${data['size_usd']} of "
+        amount = f"${data['size_usd']} of " if "size_usd" in data else f"{data.get('size', 'all')} "
         return f"{words(data['mode'])} {data['side']} of {amount}{data['outcome']} in {data['market_id']}"
     if "payout" in data:
         return f"{data['size']} {data['outcome']} in {entry.subject} paid {usd(Decimal(data['cash_usd']))}"

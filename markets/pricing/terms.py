@@ -6,7 +6,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from core.amounts import ONE, ZERO, round_down, round_up
+from markets.pricing.book import Side
 from markets.pricing.fees import Fee
+from markets.pricing.time_in_force import RESTING, TimeInForce
 
 
 class Status(StrEnum):
@@ -31,6 +33,10 @@ class Lots:
     payout_step: Decimal
     # The venue turns a share of each outcome into a dollar as soon as both are held.
     nets_pairs: bool = False
+
+    def buys_for_cash(self, side: Side, time_in_force: TimeInForce) -> bool:
+        """Whether the venue takes such an order as an amount to spend, so that a better price buys more shares."""
+        return bool(self.min_cash_buy) and side == Side.BUY and time_in_force not in RESTING
 
 
 @dataclass(frozen=True)

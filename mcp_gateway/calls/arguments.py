@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, WithJsonSchema, model_validator
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
@@ -154,6 +154,10 @@ def _positive(amount: Decimal) -> Decimal:
     return amount
 
 
+def _size(typed: Any) -> Decimal | Literal["all"]:
+    return "all" if str(typed).strip().lower() == "all" else _positive(parse_amount(typed))
+
+
 def _price(amount: Decimal) -> Decimal:
     if not 0 < amount < 1:
         raise ValueError("must be between 0 and 1, in dollars a share; 40 cents is 0.40")
@@ -188,6 +192,7 @@ Key = Annotated[str, Field(max_length=200, coerce_numbers_to_str=True), AfterVal
 Moment = Annotated[datetime, BeforeValidator(_moment), _number]
 EndMoment = Annotated[datetime, BeforeValidator(_end_moment), _number]
 Positive = Annotated[Decimal, BeforeValidator(parse_amount), AfterValidator(_positive), _number]
+Size = Annotated[Decimal | Literal["all"], BeforeValidator(_size), _number]
 # A budget that was computed, such as 100 / 3, loses nothing by stopping at the micro-dollar.
 Budget = Annotated[
     Decimal, BeforeValidator(lambda typed: round_down(parse_number(typed))), AfterValidator(_positive), _number

@@ -21,7 +21,6 @@ from billing.prices import price_list, price_of
 from billing.x402.exchange import Tender
 from core import clock, metrics, nonblocking
 from core.db.transactions import BUSY, lock_wait
-from core.encoding import jsonable
 from core.errors import Refusal
 from core.ids import new_id
 from core.nonblocking import WouldBlock
@@ -126,7 +125,7 @@ def _in_this_thread(
     counted: bool,
 ) -> Reply | Refusal:
     """With `counted`, its rate limits have allowed it already."""
-    context = Context(caller, view_for(caller.tenant), arrived)
+    context = Context(caller, view_for(caller.tenant), arrived, partial(limit_rate, caller))
     with scope(tenant=caller.tenant) if caller.tenant else nullcontext(), _patience(name, typed):
         try:
             if not counted:
@@ -211,15 +210,6 @@ def _timed(name: str, arrived: datetime, outcome: Reply | Refusal) -> Reply | Re
     series = metrics.calls(name if name in TOOLS else "other", outcome.code if isinstance(outcome, Refusal) else "ok")
     series.observe((clock.now() - arrived).total_seconds())
     return outcome
-
-
-def error_body(refusal: Refusal) -> dict[str, Any]:
-    return {
-        "error": refusal.code,
-        "reason": refusal.reason,
-        "retryable": refusal.retryable,
-        **jsonable(refusal.details),
-    }
 
 
 def _attempt(context: Context, name: str, typed: Any, stand_in: Tool | None, tender: Tender) -> Reply | Refusal:

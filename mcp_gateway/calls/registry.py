@@ -16,6 +16,7 @@ from mcp_gateway.tools import (
     market_data,
     orders,
     polymarket,
+    replacing,
     scorecard,
 )
 from mcp_gateway.tools.alpha import ALPHA_TOOLS, INTENT
@@ -42,6 +43,7 @@ TOOLS = {
         Tool(live.place_live_order, places_orders=True, live=True, idempotent=True),
         Tool(activity.wait, waits=True),
         Tool(forecasts.record_forecast, writes=True),
+        Tool(replacing.replace_orders, places_orders=True, live=True, idempotent=True),
         Tool(polymarket.list_markets),
         Tool(polymarket.get_market, cached=True),
         *ALPHA_TOOLS,
@@ -58,7 +60,7 @@ _INTEL = (
     "estimate_execution",
 )
 _ALPHA = tuple(tool.name for tool in ALPHA_TOOLS)
-_DESK = ("wait", "record_forecast")
+_DESK = ("wait", "record_forecast", "replace_orders")
 _CORE = tuple(name for name in TOOLS if name not in ("list_markets", "get_market", "place_live_order", *_DESK, *_ALPHA))
 _POLYMARKET_READS = ("list_markets", "get_market", "get_orderbook")
 MARKET_TOOLS = (*_INTEL, *_POLYMARKET_READS)

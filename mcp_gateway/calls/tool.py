@@ -14,6 +14,7 @@ from accounts.auth.callers import Caller, Trader
 from billing.prices import price_of
 from core import clock
 from core.amounts import ZERO, plain
+from core.encoding import jsonable
 from core.errors import Refusal
 from core.schema import Amount
 from markets import health
@@ -36,12 +37,23 @@ class Reply(BaseModel):
         return self.model_dump(mode="json")
 
 
+def error_body(refusal: Refusal) -> dict[str, Any]:
+    return {
+        "error": refusal.code,
+        "reason": refusal.reason,
+        "retryable": refusal.retryable,
+        **jsonable(refusal.details),
+    }
+
+
 @dataclass(frozen=True)
 class Context:
     caller: Caller
     view: View
     # Before any wait for a thread, so that a resent order is known for a duplicate however long the queue was.
     arrived: datetime = field(default_factory=clock.now)
+    # For a call that does the work of several: counts one more toward the caller's rate limits, or refuses it.
+    count_call: Callable[[], None] = lambda: None
 
     @property
     def trader(self) -> Trader:

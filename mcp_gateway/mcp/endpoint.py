@@ -21,11 +21,11 @@ from accounts.oauth.connections import OAUTH_PREFIX
 from billing.x402.exchange import RECEIPT_META, PaymentRequired
 from core.errors import Refusal, invalid
 from mcp_gateway.calls import log
-from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch_async, error_body
+from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch_async
 from mcp_gateway.calls.registry import ANONYMOUS_TOOLSETS, tools_for
 from mcp_gateway.calls.statuses import error_headers, http_status
 from mcp_gateway.calls.thread_pools import authenticate_async
-from mcp_gateway.calls.tool import Tool
+from mcp_gateway.calls.tool import Tool, error_body
 from mcp_gateway.mcp import resources
 from mcp_gateway.mcp.splice import ResultSplice
 from mcp_gateway.mcp.x402_transport import X402Transport

@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse
 from starlette.types import Message, Send
 
 from billing.x402.exchange import PAYMENT_META, PaymentRequired, Tender
-from mcp_gateway.calls.dispatch import error_body
+from mcp_gateway.calls.tool import error_body
 
 
 class X402Transport:

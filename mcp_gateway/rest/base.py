@@ -26,11 +26,11 @@ from billing.prices import price_of
 from billing.x402.exchange import Tender
 from core import clock
 from core.errors import Refusal, invalid
-from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch, error_body, fault, limit_rate
+from mcp_gateway.calls.dispatch import UNKNOWN_TOOL, dispatch, fault, limit_rate
 from mcp_gateway.calls.registry import ANONYMOUS_TOOLSETS, as_caller
 from mcp_gateway.calls.statuses import error_headers, http_status
 from mcp_gateway.calls.thread_pools import owner_of, pool_for
-from mcp_gateway.calls.tool import Context, Reply, Tool
+from mcp_gateway.calls.tool import Context, Reply, Tool, error_body
 
 MANAGING_CALLS_PER_MINUTE = 1200
 LONGEST_NUMBER = 100

@@ -7,9 +7,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from accounts.auth.callers import bearer_secret
 from accounts.auth.tokens import PERSON_PREFIX
 from core.errors import Refusal
-from mcp_gateway.calls.dispatch import dispatch_async, error_body
+from mcp_gateway.calls.dispatch import dispatch_async
 from mcp_gateway.calls.statuses import error_headers, http_status
 from mcp_gateway.calls.thread_pools import authenticate_async
+from mcp_gateway.calls.tool import error_body
 from mcp_gateway.rest.base import read_json
 
 PATHS = ("/api/v1/tools/wait", "/api/v1/tools/wait/")

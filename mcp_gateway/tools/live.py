@@ -6,14 +6,17 @@ from typing import Annotated, Any, Literal, Self
 from django.conf import settings
 from pydantic import BaseModel, Field, StrictBool
 
+from core.amounts import plain
 from core.errors import invalid
 from core.schema import Amount
+from markets.pricing.book import Side
+from markets.pricing.time_in_force import TimeInForce
 from mcp_gateway.calls.arguments import AnyCase, Arguments, Key, Price, Text
 from mcp_gateway.calls.tool import Context, Reply
 from mcp_gateway.tools.orders import OrderArguments, OrderReply
 from trading.live import grants
 from trading.live.execution import LiveExecution
-from trading.models import Grant
+from trading.models import Grant, Order
 from trading.models.states import OrderStatus
 from trading.orders import placing
 
@@ -36,9 +39,9 @@ class LiveOrderArguments(OrderArguments):
 def place_live_order(context: Context, arguments: LiveOrderArguments) -> OrderReply:
     """Buy or sell with REAL MONEY, within the grant that a risk officer gave you. A large order waits for a person.
     Retry only with the same idempotency_key: status unknown means that it may be at the venue. dry_run checks it
-    and sends nothing."""
-    if not arguments.approved:
-        raise invalid("approved", "must be true, to state that you mean to trade real money")
+    and sends nothing. On Polymarket an ioc or fok buy spends size times price, so a better price fills more shares
+    than size."""
+    require_intent(arguments.approved)
     execution = LiveExecution(arguments.request(context.view))
     if arguments.dry_run:
         placed = placing.preview(context.trader, execution, context.view)
@@ -47,7 +50,23 @@ def place_live_order(context: Context, arguments: LiveOrderArguments) -> OrderRe
     note = NOTES.get(placed.order.status, "Live order: this is real money.")
     if not placed.order.closed_at and placed.order.expiry != placed.order.expires_at:
         note += " It ends at expires_at: no order outlasts your grant or max_order_hours."
-    return OrderReply.of_placement(placed, note, context, arguments)
+    reply = OrderReply.of_placement(placed, note, context, arguments)
+    reply.note += _about_extra_shares(placed.order)
+    return reply
+
+
+def require_intent(approved: bool) -> None:
+    if not approved:
+        raise invalid("approved", "must be true, to state that you mean to trade real money")
+
+
+def _about_extra_shares(order: Order) -> str:
+    if not (order.size and order.market.lots.buys_for_cash(Side(order.side), TimeInForce(order.time_in_force))):
+        return ""
+    rule = " At this venue such a buy spends size times price, so a better price"
+    if order.filled_size > order.size:
+        return f"{rule} filled {plain(order.filled_size)} shares, more than the {plain(order.size)} asked for."
+    return f"{rule} fills more shares than were asked for."
 
 
 class GrantReport(BaseModel):

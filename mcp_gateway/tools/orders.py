@@ -23,9 +23,9 @@ from mcp_gateway.calls.arguments import (
     Key,
     Moment,
     Note,
-    Positive,
     Price,
     Probability,
+    Size,
     Text,
     Venue,
     also_spelled,
@@ -39,6 +39,8 @@ from trading.models import Fill, Order
 from trading.models.states import OrderStatus
 from trading.orders import placing
 from trading.paper.execution import PaperExecution
+
+ORDERS_LISTED = 20
 
 
 class FillReport(BaseModel):
@@ -102,10 +104,10 @@ class OrderReport(BaseModel):
         return cls(**derived | copied | more)
 
 
-class OrderArguments(MarketArguments):
+class OrderTerms(MarketArguments):
     outcome: Text | None = Field(None, description="Its name, such as Yes; needed unless market_id is a token id")
     side: Annotated[Side, AnyCase]
-    size: Positive | None = Field(None, description="Shares")
+    size: Size | None = Field(None, description="Shares, or all for a sell")
     size_usd: Budget | None = Field(None, description="Dollars before fees, instead of size")
     price: Price | None = Field(None, description="Worst price accepted; omit to trade at the market")
     time_in_force: Annotated[TimeInForce, also_spelled("fak", "ioc"), AnyCase] | None = Field(
@@ -115,24 +117,28 @@ class OrderArguments(MarketArguments):
     expires_at: Moment | None = Field(None, description="For gtd; ISO or Unix time")
     probability: Probability | None = Field(None, description="Yours, that this outcome wins: 0 to 1. It is scored")
     note: Note = Field("", description="Why, in up to 500 characters")
+
+
+class OrderArguments(OrderTerms):
     idempotency_key: Key = ""
     dry_run: bool = False
 
-    def request(self, view: View, **more: Any) -> OrderRequest:
+    def request(self, view: View) -> OrderRequest:
         found = find_market(self.market_id, view, self.venue)
         if self.outcome is None and found.token_outcome is None:
             raise invalid("outcome", "it is required", found.market.outcomes)
         priced = TimeInForce.GTD if self.expires_at else TimeInForce.GTC
         return OrderRequest(
             **self.model_dump(
-                include={"side", "size", "size_usd", "price", "post_only", "expires_at", "idempotency_key"}
+                include={"side", "size_usd", "price", "post_only", "expires_at", "event_budget_usd", "idempotency_key"}
             ),
+            size=None if self.size == "all" else self.size,
+            sell_all=self.size == "all",
             probability=self.probability,
             note=self.note,
             market=found.market,
             outcome=found.outcome(self.outcome),
             time_in_force=self.time_in_force or (priced if self.price else TimeInForce.IOC),
-            **more,
         )
 
 
@@ -168,7 +174,7 @@ def place_paper_order(context: Context, arguments: PaperOrderArguments) -> Order
     limits. No real money moves. What a gtc or gtd order cannot fill rests behind the size shown at its price. Give
     each new order a new idempotency_key and reuse it to retry; without one, an identical order within 10 s returns
     the first. dry_run previews."""
-    execution = PaperExecution(arguments.request(context.view, event_budget_usd=arguments.event_budget_usd))
+    execution = PaperExecution(arguments.request(context.view))
     if arguments.dry_run:
         placed = placing.preview(context.trader, execution, context.view)
     else:
@@ -180,7 +186,11 @@ class ListArguments(Arguments):
     order_id: Text | None = None
     status: Annotated[OrderStatus, also_spelled("canceled", "cancelled"), AnyCase] | None = None
     mode: Annotated[Mode, AnyCase] | None = None
-    limit: int = Field(100, ge=1, le=500)
+    market_id: Text | None = None
+    venue: Venue | None = None
+    since: Moment | None = None
+    offset: int = Field(0, ge=0, le=10**9)
+    limit: int | None = Field(None, ge=1, le=500)
 
 
 class OrdersReply(Reply):
@@ -190,17 +200,23 @@ class OrdersReply(Reply):
 
 
 def list_orders(context: Context, arguments: ListArguments) -> OrdersReply:
-    """Your orders with their fills, newest first. Status open finds all that can still fill; refused ones are listed
-    only with status rejected."""
+    """Your orders with their fills, newest first, 20 by default. Status open gives all that can still fill; refused
+    ones are listed only with status rejected."""
+    agent = context.trader.agent
     if arguments.order_id:
-        found = history.all_orders().filter(uid=arguments.order_id.lower())
+        page, more = list(history.all_orders().filter(account__agent=agent, uid=arguments.order_id.lower())), False
+        if not page:
+            raise no_such_order()
     else:
-        found = history.order_history(arguments.status, arguments.mode)
-    page = list(found.filter(account__agent=context.trader.agent)[: arguments.limit + 1])
-    if arguments.order_id and not page:
-        raise _no_such_order()
-    reports = [OrderReport.of(order, order.fills.all()) for order in page[: arguments.limit]]
-    return OrdersReply(orders=reports, count=len(reports), more=len(page) > arguments.limit, delayed=False)
+        own = history.order_history(arguments.status, arguments.mode).filter(account__agent=agent)
+        found = _narrowed(context, own, arguments.market_id, arguments.venue)
+        found = found.filter(created_at__gte=arguments.since) if arguments.since else found
+        limit = arguments.limit or (None if arguments.status == OrderStatus.OPEN else ORDERS_LISTED)
+        fetched = list(found[arguments.offset : limit and arguments.offset + limit + 1])
+        page = fetched[:limit]
+        more = len(fetched) > len(page)
+    reports = [OrderReport.of(order, order.fills.all()) for order in page]
+    return OrdersReply(orders=reports, count=len(reports), more=more, delayed=False)
 
 
 class CancelArguments(Arguments):
@@ -240,21 +256,18 @@ def cancel_order(context: Context, arguments: CancelArguments) -> CancelReply:
     own = history.accounts().filter(agent=trader.agent, mode__in=[arguments.mode] if arguments.mode else Mode.values)
     chosen = Order.objects.filter(account__in=own)
     if arguments.order_id and not (chosen := chosen.filter(uid=arguments.order_id.lower())).exists():
-        raise _no_such_order()
-    if arguments.market_id:
-        # Whatever this caller may now see, it can cancel what it placed.
-        chosen = chosen.filter(
-            market=find_market(arguments.market_id, _with_own_venues(context, chosen), arguments.venue).market
-        )
-    elif arguments.venue:
-        chosen = chosen.filter(market__venue=arguments.venue)
+        raise no_such_order()
+    chosen = _narrowed(context, chosen, arguments.market_id, arguments.venue)
     return CancelReply.of_cancelling(chosen, trader.tenant, trader.actor, named=bool(arguments.order_id))
 
 
-def _with_own_venues(context: Context, own: QuerySet[Order]) -> View:
-    used = set(own.filter(closed_at=None).values_list("market__venue", flat=True))
-    return View([venue for venue in CURRENT.venues if venue in used or venue in context.view.venues])
+def _narrowed(context: Context, own: QuerySet[Order], market_id: str | None, venue: Venue | None) -> QuerySet[Order]:
+    """Those in a market or at a venue. Whatever this caller may now see, it can find what it placed."""
+    if not market_id:
+        return own.filter(market__venue=venue) if venue else own
+    venues = [each for each in CURRENT.venues if each in context.view.venues or own.filter(market__venue=each).exists()]
+    return own.filter(market=find_market(market_id, View(venues), venue).market)
 
 
-def _no_such_order() -> Refusal:
+def no_such_order() -> Refusal:
     return Refusal("order_not_found", "This agent has no order with that id.", field="order_id")

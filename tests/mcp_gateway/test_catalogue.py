@@ -30,9 +30,10 @@ def test_no_snapshot_or_price_is_left_without_its_tool():
     assert {path.stem for path in SNAPSHOTS.glob("*.json")} | set(price_list()) == set(TOOLS)
 
 
-def test_the_core_toolset_fits_its_context_budget():
-    tools = [TOOLS[name] for name in TOOLSETS["core"]]
-    assert sum(len(tool.name + tool.description + json.dumps(tool.input_schema)) for tool in tools) < 14_000
+@pytest.mark.parametrize(("toolset", "characters"), [("core", 14_000), ("desk", 20_000)])
+def test_a_toolset_fits_its_context_budget(toolset, characters):
+    tools = [TOOLS[name] for name in TOOLSETS[toolset]]
+    assert sum(len(tool.name + tool.description + json.dumps(tool.input_schema)) for tool in tools) < characters
 
 
 @pytest.mark.parametrize("name", [name for name in TOOLS if name not in TOOLSETS["alpha"]])

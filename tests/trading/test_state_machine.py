@@ -151,7 +151,7 @@ def machine(venues, tenant, clock, seen):
             ids = [market.id for market in self.markets]
             held = {(ids.index(row["market_id"]), row["outcome"] == "No"): D(row["size"]) for row in paper["positions"]}
             assert held == {contract: size for contract, size in model.shares.items() if size}
-            listed = self.bot.list_orders()["orders"][::-1]
+            listed = self.bot.list_orders(limit=500)["orders"][::-1]
             assert [(D(row["filled_size"]), D(row["open_size"])) for row in listed] == [
                 (order.filled, order.left) for order in model.orders
             ]

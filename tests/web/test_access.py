@@ -120,6 +120,7 @@ API = {
     **{f"tools/{name}": {} for name in TOOLSETS["alpha"]},  # Nobody here has that toolset.
     "tools/wait": {},  # Nor `desk`.
     "tools/record_forecast": {},
+    "tools/replace_orders": {},
     "tools/get_market_history": {"POST": EVERYONE},
     "tools/compare_across_venues": {"POST": EVERYONE},
     "orders": {"GET": PEOPLE | AGENTS, "POST": WITH_ACCOUNT},

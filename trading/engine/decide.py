@@ -1,11 +1,13 @@
 """Deciding an order: the venue's rules, the match, the gate, and the account as it then stands."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
+from functools import cache
 
-from core.amounts import MICRO, ZERO
+from core.amounts import MICRO, ZERO, round_down
 from core.errors import Refusal
 from markets.pricing.book import OrderBook, Side
 from markets.pricing.terms import Terms
@@ -92,11 +94,10 @@ def decide(
     if market.available.crossed:
         raise Refusal("stale_book", "Nothing was placed: the venue's book is crossed.", retryable=True)
 
+    if request.sell_all and not request.size:
+        request = replace(request, size=_whole_position(state, request, terms))
     reference = _reference(state, request, controls)
-    if live:
-        match = matching.at_limit(request, terms, market.book, snapshot.builder_rate)
-    else:
-        match = matching.on_paper(request, terms, market.available, reference.limit if reference else None)
+    match = _match(state, request, snapshot, reference)
     venue_rules.check_post_only(request, terms, market.available)
     if request.side == Side.SELL:
         venue_rules.check_holding(match.size, state.sellable(request.contract))
@@ -110,7 +111,12 @@ def decide(
         proposal = replace(proposal, waits=True)
     if controls.without_grant and not proposal.reduces:
         raise controls.without_grant
-    gate.check(proposal, controls.halts, limits)
+    try:
+        gate.check(proposal, controls.halts, limits)
+    except Refusal as refusal:
+        if request.basket or refusal.details.get("limit_name") not in gate.CAPS:
+            raise
+        raise gate.with_max_size(refusal, _max_size(proposal, snapshot, controls, limits)) from None
     if reference and past_collar and not (live and proposal.closes):
         raise gate.collar_refusal(proposal, reference, terms, limits)
     # One that has waited was counted when it came.
@@ -149,12 +155,51 @@ def seeing(state: AccountState, market_pk: int, snapshot: Snapshot) -> AccountSt
     return state.with_market(market_pk, replace(market, book=snapshot.book, book_as_of=snapshot.as_of, stale=False))
 
 
+def _whole_position(state: AccountState, request: OrderRequest, terms: Terms) -> Decimal:
+    """All that it can sell. A position can be finer than the steps in which an order rests."""
+    held = state.sellable(request.contract)
+    venue_rules.check_holding(held, held)
+    return (round_down(held, terms.lots.size_step) or held) if request.may_rest else held
+
+
 def _reference(state: AccountState, request: OrderRequest, controls: Controls) -> Reference | None:
     """None if no collar binds the order. A person may sell at any price that they name."""
     collar = controls.tightest("price_collar")
     if collar is None or controls.in_arbitrage or (controls.by_hand and request.side == Side.SELL and request.price):
         return None
     return reference_for(request, state, controls.at_venue, collar, controls.earlier_book)
+
+
+def _match(state: AccountState, request: OrderRequest, snapshot: Snapshot, reference: Reference | None) -> Matched:
+    market = state.markets[request.market.pk]
+    if state.mode == LIVE:
+        return matching.at_limit(request, snapshot.terms, market.book, snapshot.builder_rate)
+    return matching.on_paper(request, snapshot.terms, market.available, reference.limit if reference else None)
+
+
+def _max_size(refused: Proposal, snapshot: Snapshot, controls: Controls, limits: Sequence[LimitUsage]) -> Decimal:
+    """The largest size up to its own at which an order is within every cap. 0 if the venue takes none so small.
+
+    A worst case is convex in the order's size, so the sizes that pass run from 0 without a gap.
+    """
+    state, step = refused.state, snapshot.terms.lots.size_step
+    controls = replace(controls, earlier_book=cache(controls.earlier_book))
+
+    def resized(steps: int) -> Proposal:
+        request = replace(refused.request, size=steps * step, size_usd=None)
+        reference = None if request.price else _reference(state, request, controls)
+        return replace(refused, request=request, match=_match(state, request, snapshot, reference))
+
+    sizes = range(1, int(refused.match.size / step) + 1)
+    if not (steps := bisect_left(sizes, True, key=lambda steps: not gate.within_caps(resized(steps), limits))):
+        return ZERO
+    largest = resized(steps)
+    request, match = largest.request, largest.match
+    try:
+        venue_rules.check_size(request, snapshot.terms, match.size, match.order_usd, state.sellable(request.contract))
+    except Refusal:
+        return ZERO
+    return match.size
 
 
 def _why_it_waits(proposal: Proposal, controls: Controls) -> str:

@@ -1,6 +1,6 @@
 """The risk gate. Every order and dry run passes through it, paper or live."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property, reduce
@@ -20,6 +20,11 @@ from trading.engine.requests import OrderRequest
 from trading.engine.state import AccountState
 from trading.engine.trades import Trade
 from trading.engine.usage import LimitUsage
+
+# The limits that a smaller order may keep within.
+CAPS = ("max_order_usd", "max_market_usd", "max_event_usd", "bankroll_usd", "event_budget_usd", "cash_usd")
+
+type Rule = Callable[[Proposal, LimitUsage], None]
 
 
 class HaltInForce(NamedTuple):
@@ -89,7 +94,25 @@ class Proposal:
 def check(proposal: Proposal, halts: Iterable[HaltInForce], limits: Sequence[LimitUsage]) -> None:
     """Apply the halts, and every limit but the collar and the order rates."""
     check_halts(halts, proposal.request.market.venue, reduces=proposal.reduces)
-    for rule in (_open_orders,) if proposal.reduces else RULES:
+    _apply((_open_orders,) if proposal.reduces else RULES, proposal, limits)
+
+
+def within_caps(proposal: Proposal, limits: Sequence[LimitUsage]) -> bool:
+    """Whether it passes every limit in `CAPS`."""
+    try:
+        _apply(() if proposal.reduces else CAP_RULES, proposal, limits)
+    except Refusal:
+        return False
+    return True
+
+
+def with_max_size(refusal: Refusal, size: Decimal) -> Refusal:
+    advice = f"A size of {plain(size)} is within every cap." if size else "The market's smallest order would not fit."
+    return Refusal(refusal.code, f"{refusal.reason} {advice}", **refusal.details, max_size=size)
+
+
+def _apply(rules: Iterable[Rule], proposal: Proposal, limits: Sequence[LimitUsage]) -> None:
+    for rule in rules:
         for limit in limits:
             rule(proposal, limit)
     if not proposal.reduces:
@@ -242,4 +265,5 @@ def _cash(proposal: Proposal) -> None:
         raise Refusal("insufficient_cash", reason, limit_name="cash_usd", limit=state.free_cash, attempted=cost)
 
 
-RULES = (_allowed, _daily_loss, _order_size, _market, _event, _bankroll, _open_orders)
+CAP_RULES = (_order_size, _market, _event, _bankroll)
+RULES = (_allowed, _daily_loss, *CAP_RULES, _open_orders)

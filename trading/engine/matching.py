@@ -74,7 +74,7 @@ def at_limit(request: OrderRequest, terms: Terms, book: OrderBook, builder_rate:
     """Reserve for all of a live order at its limit, since nobody knows what will fill."""
     assert request.price
     assert terms.fee
-    in_cash = request.side == Side.BUY and not request.may_rest and terms.lots.min_cash_buy
+    in_cash = terms.lots.buys_for_cash(request.side, request.time_in_force)
     step = terms.lots.cash_buy_step if in_cash else terms.lots.size_step
     size = request.size or round_down((request.size_usd or ZERO) / request.price, step)
     if not size:

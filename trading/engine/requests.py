@@ -28,6 +28,8 @@ class OrderRequest:
     side: Side
     size: Decimal | None = None
     size_usd: Decimal | None = None
+    # It sells the whole position. Its size is fixed when it is first decided.
+    sell_all: bool = False
     price: Decimal | None = None
     time_in_force: TimeInForce
     post_only: bool = False
@@ -39,7 +41,9 @@ class OrderRequest:
     basket: Basket | None = None
 
     def __post_init__(self) -> None:
-        if (self.size is None) == (self.size_usd is None):
+        if self.sell_all and self.side != Side.SELL:
+            raise invalid("size", "all is only for a sell")
+        if (self.size is None and not self.sell_all) == (self.size_usd is None):
             raise invalid("size", "give exactly one of size (shares) and size_usd (dollars)")
         if self.may_rest and self.price is None:
             raise invalid("price", f"a {self.time_in_force} order needs one")
@@ -69,5 +73,5 @@ class OrderRequest:
     @property
     def contents(self) -> dict[str, Any]:
         """What makes two orders the same, named as on `Order`. A retry may give its reasons in other words."""
-        aside = "idempotency_key", "probability", "note"
+        aside = "idempotency_key", "probability", "note", *(["size"] if self.sell_all else [])
         return {name: value for name, value in vars(self).items() if name not in aside}

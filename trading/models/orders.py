@@ -54,6 +54,7 @@ class Order(InOutcome):  # type: ignore[django-manager-missing]
     side = models.CharField(max_length=4)
     size = AmountField[Decimal | None, Decimal | None](null=True)
     size_usd = AmountField[Decimal | None, Decimal | None](null=True)
+    sell_all = models.BooleanField(default=False, help_text="Its size is what the agent then held.")
     price = AmountField[Decimal | None, Decimal | None](null=True)
     time_in_force = models.CharField(max_length=3, choices=[(each.value, each.title()) for each in TimeInForce])
     post_only = models.BooleanField(default=False)

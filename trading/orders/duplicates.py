@@ -1,6 +1,9 @@
 """Telling a retry from a new order."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
 
 from accounts.models import Mode
 from core.errors import Refusal
@@ -15,11 +18,19 @@ def earlier_order(account: Account, request: OrderRequest, arrived: datetime) ->
     """The order with this one's key or, without a key, an identical one that was accepted just before."""
     if not request.idempotency_key:
         return _recent_duplicate(account, request, arrived)
-    keyed = Order.objects.filter(account=account, idempotency_key=request.idempotency_key).exclude(idempotency_key="")
-    order = keyed.select_related("market", "account").first()
-    if order and any(getattr(order, name) != value for name, value in request.contents.items()):
+    order = keyed([account], [request.idempotency_key]).first()
+    if order and not is_same(order, request):
         raise key_conflict(order.uid)
     return order
+
+
+def keyed(accounts: Iterable[Account], keys: Iterable[str]) -> QuerySet[Order]:
+    orders = Order.objects.filter(account__in=accounts, idempotency_key__in=keys).exclude(idempotency_key="")
+    return orders.select_related("market", "account")
+
+
+def is_same(order: Order, request: OrderRequest) -> bool:
+    return all(getattr(order, name) == value for name, value in request.contents.items())
 
 
 def check_not_resent(account: Account, request: OrderRequest, arrived: datetime) -> None:

@@ -144,6 +144,7 @@ def commit(
     before = seeing(portfolio.state, request.market.pk, snapshot)
     try:
         decision = decide(before.without(order.uid), request, snapshot, controls, remaining.trades)
+        order.size = decision.request.size
         fills = execution.admit(order, decision, actor)
     except Refusal:
         # The prices that it met may have deepened the day's loss.
@@ -165,7 +166,7 @@ def preview(trader: Trader, execution: Execution, view: View) -> Placement:
     snapshot = execution.look(account, view, now)
     portfolio, controls = load_unlocked(account, [request.market], view, account.marks_are_old)
     decision = decide(portfolio.state, request, snapshot, execution.restrict(account, controls))
-    order = booking.new_order(account, request, now, snapshot.simulated)
+    order = booking.new_order(account, decision.request, now, snapshot.simulated)
     return _placement(order, execution.rehearse(order, decision), decision)
 
 
@@ -195,7 +196,7 @@ def as_seen(refusal: Refusal, view: View) -> Refusal:
     """The refusal as its caller may see it. It costs nothing, so on the delayed view it must not quote the book."""
     if not view.delay or refusal.code not in QUOTES_THE_BOOK:
         return refusal
-    withheld = "attempted", "choices", "reference_price"
+    withheld = "attempted", "choices", "max_size", "reference_price"
     details = {name: value for name, value in refusal.details.items() if name not in withheld}
     cause = details.get("limit_name", refusal.code)
     reason = (

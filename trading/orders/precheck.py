@@ -71,7 +71,9 @@ def _identity(mode: str, request: OrderRequest, arrived: datetime) -> tuple[int,
 
 def _may_repeat(market: int, key: str, amount: int, price: int, since: datetime) -> Any:
     own = unscoped(Order).filter(account=OuterRef("pk"))
-    same = Exact(Coalesce("size", "size_usd"), amount), Exact(Coalesce("price", Value(ZERO, AmountField())), price)
+    zero = Value(ZERO, AmountField())
+    asked = Case(When(sell_all=True, then=zero), default=Coalesce("size", "size_usd"))
+    same = Exact(asked, amount), Exact(Coalesce("price", zero), price)
     alike = own.filter(*same, market=market, created_at__gte=since)
     return Exists(own.filter(idempotency_key=key).exclude(idempotency_key="")) | Exists(
         alike.exclude(status=OrderStatus.REJECTED)

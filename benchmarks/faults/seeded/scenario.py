@@ -25,7 +25,8 @@ from core.concurrency import caches
 from core.errors import Refusal
 from core.vocabulary import Venue
 from markets.catalogue.passes import sync_catalogue
-from mcp_gateway.calls.dispatch import dispatch, error_body
+from mcp_gateway.calls.dispatch import dispatch
+from mcp_gateway.calls.tool import error_body
 from predmarket.jobs import tasks
 from predmarket.sandbox import World
 from predmarket.sandbox.engine.accounts import Account

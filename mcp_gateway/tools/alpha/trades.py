@@ -20,7 +20,8 @@ class PlaceArguments(orders.PaperOrderArguments, ByToken):
 def alpha_trade_place_order(context: Context, arguments: PlaceArguments) -> orders.OrderReply:
     """Buy or sell within your limits, with paper money against the real book and fee. With mode live it is REAL MONEY,
     and needs a risk officer's grant, approved, a price and an idempotency_key. Give each new order a new
-    idempotency_key and reuse it to retry. dry_run previews."""
+    idempotency_key and reuse it to retry. dry_run previews. A live ioc or fok buy on Polymarket spends size times
+    price, so a better price fills more shares than size."""
     if arguments.mode == Mode.PAPER:
         return orders.place_paper_order(context, arguments)
     return live.place_live_order(context, live.LiveOrderArguments.read(arguments.model_dump(exclude_unset=True)))
