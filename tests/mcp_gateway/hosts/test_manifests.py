@@ -56,9 +56,8 @@ def test_the_registrys_remote_connects(server):
 def test_the_skill_names_only_tools_and_words_that_work():
     text = SKILL.read_text()
     assert yaml.safe_load(text.split("---")[1]).keys() == {"name", "description"}
-    named = re.findall(
-        r"`((?:alpha|poly|get|list|place|find|search|cancel|request|compare|estimate|evaluate)_\w+)`", text
-    )
+    verbs = "|".join({name.partition("_")[0] for name in TOOLS})
+    named = re.findall(rf"`((?:{verbs})_\w+)`", text)
     assert set(named) - set(TOOLS) == set()
     rows = re.findall(r"(?m)^\|.*\|.*\| (`(?:alpha|poly)_.*) \| (.*) \|$", text)
     assert len(rows) > 5

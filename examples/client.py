@@ -1,0 +1,40 @@
+"""The connection that the example agents share. It reads PREDMARKET_URL and PREDMARKET_API_KEY."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+type Reply = dict[str, Any]
+type Call = Callable[..., Awaitable[Reply]]
+
+
+async def call_tool(client: Client, tool: str, **arguments: Any) -> Reply:
+    """A retry sends the same arguments, so an order keeps its idempotency_key and is placed at most once."""
+    for _ in range(3):
+        reply: Reply = (await client.call_tool(tool, arguments)).structured_content
+        if not reply.get("retryable"):
+            break
+        await asyncio.sleep(reply.get("retry_after_seconds", 1))
+    return reply
+
+
+def run(agent: Callable[[Call], Awaitable[None]]) -> None:
+    """Connect, and run the agent until it returns or Ctrl-C is pressed."""
+
+    async def connected() -> None:
+        headers = {"Authorization": f"Bearer {os.environ['PREDMARKET_API_KEY']}"}
+        async with (
+            httpx2.AsyncClient(headers=headers, timeout=60) as http,
+            Client(streamable_http_client(os.environ["PREDMARKET_URL"], http_client=http)) as client,
+        ):
+            await agent(partial(call_tool, client))
+
+    with suppress(KeyboardInterrupt):
+        asyncio.run(connected())
