@@ -73,6 +73,14 @@ def test_a_sell_stops_at_the_collar(venues, bot, asks):
     assert bot.sell(market, size=99)["limit_name"] == "price_collar"
 
 
+@pytest.mark.parametrize("order", [{"size_usd": 20}, {"size_usd": 20, "price": "0.42"}, {"size": 50}])
+def test_the_price_that_a_refusal_offers_passes(venues, bot, order):
+    market = venues.market(bids=[("0.40", 10)], asks=[("0.42", DEEP)])
+    [price] = bot.buy(market, **order)["choices"]
+    assert bot.buy(market, **order | {"price": str(D(price) + D("0.01"))})["limit_name"] == "price_collar"
+    assert bot.buy(market, **order | {"price": price})["status"] == "open"
+
+
 def test_repeated_sells_do_not_walk_the_price_down(venues, bot, clock):
     market = holding(venues, bot)
     for bid, status in (("0.42", "filled"), ("0.35", "rejected"), ("0.28", "rejected")):

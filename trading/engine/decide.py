@@ -21,7 +21,7 @@ from trading.engine.trades import Trade
 from trading.engine.usage import LimitUsage
 
 LIVE = "live"
-PAST_THE_COLLAR = "It is an exit at a price past price_collar."
+PAST_THE_COLLAR = "It is an exit at a price past price_collar. One priced within it need not wait."
 OVER_THE_SIZE = "It is over the size that the grant lets through unseen."
 
 
@@ -118,7 +118,7 @@ def decide(
             raise
         raise gate.with_max_size(refusal, _max_size(proposal, snapshot, controls, limits)) from None
     if reference and past_collar and not (live and proposal.closes):
-        raise gate.collar_refusal(proposal, reference, terms, limits)
+        raise gate.collar_refusal(proposal, reference, _passing_prices(state, request, controls, terms), limits)
     # One that has waited was counted when it came.
     state = proposal.state if controls.approved else gate.counted(proposal, limits)
     if controls.in_doubt:
@@ -200,6 +200,20 @@ def _max_size(refused: Proposal, snapshot: Snapshot, controls: Controls, limits:
     except Refusal:
         return ZERO
     return match.size
+
+
+def _passing_prices(state: AccountState, request: OrderRequest, controls: Controls, terms: Terms) -> list[Decimal]:
+    """The worst price at which an order past the collar would pass, if there is one.
+
+    At another price `size_usd` comes to other shares, which moves the reference, so each price is tried in its turn.
+    """
+    controls, tried = replace(controls, earlier_book=cache(controls.earlier_book)), []
+    while (reference := _reference(state, request, controls)) and not any(map(reference.allows, tried)):
+        tried = list(filter(reference.allows, venue_rules.nearest_prices(request, terms, reference.limit)))
+        if not tried:
+            break
+        request = replace(request, price=tried[0])
+    return tried
 
 
 def _why_it_waits(proposal: Proposal, controls: Controls) -> str:

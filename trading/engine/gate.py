@@ -10,8 +10,7 @@ from core.amounts import ZERO, plain
 from core.errors import Refusal, over_limit
 from markets.pricing.book import Side
 from markets.pricing.outcomes import Contract
-from markets.pricing.terms import Terms
-from trading.engine import clusters, venue_rules
+from trading.engine import clusters
 from trading.engine.collar import Reference
 from trading.engine.exits import SpareExits
 from trading.engine.exposure import Exposure
@@ -120,14 +119,16 @@ def _apply(rules: Iterable[Rule], proposal: Proposal, limits: Sequence[LimitUsag
     _cash(proposal)
 
 
-def collar_refusal(proposal: Proposal, reference: Reference, terms: Terms, limits: Sequence[LimitUsage]) -> Refusal:
+def collar_refusal(
+    proposal: Proposal, reference: Reference, passing: list[Decimal], limits: Sequence[LimitUsage]
+) -> Refusal:
     request, reach = proposal.request, proposal.match.reach
     scope = next(limit.policy.scope for limit in limits if limit.policy.price_collar == reference.collar)
     distance = reference.distance(reach)
     what = f"At {plain(reach)}, this order is {plain(distance)} past the reference price of {plain(reference.price)}"
     refusal = over_limit("price_collar", reference.collar, distance, what, scope=scope)
-    passing = list(filter(reference.allows, venue_rules.nearest_prices(request, terms, reference.limit)))
-    advice = "".join(f" A price of {plain(price)} would pass." for price in passing)
+    advice = " The reference price weighs both sides of the book by depth, so a thin or wide book moves it."
+    advice += "".join(f" A price of {plain(price)} would pass, but may have to rest." for price in passing)
     if proposal.by_hand and request.side == Side.SELL:
         advice += " By hand, a sell passes at any limit price that you give."
     details: dict[str, Any] = refusal.details | {"reference_price": reference.price, "choices": passing}
