@@ -1,6 +1,6 @@
 """Storing a forecast, alone or with its order, and deciding there and then whether it will count."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
@@ -16,7 +16,7 @@ from core.db import rows
 from core.errors import Refusal
 from markets import feed
 from markets.books.prices import FRESH_FOR
-from markets.models import Market
+from markets.models import Market, Resolution
 from markets.pricing.book import OrderBook, midpoint
 from markets.pricing.terms import Status
 from markets.relations.graph import linked_events
@@ -85,6 +85,9 @@ def _consult(market: Market, arrived: datetime) -> Snapshot:
     """The market as it is now, whatever the caller may see of it. It waits behind orders."""
     try:
         terms = feed.current_terms(market, arrived - FRESH_FOR, REQUEST)
+        # A venue can go on listing a market whose payout is already known.
+        if Resolution.objects.filter(market=market).exists():
+            terms = replace(terms, status=Status.RESOLVED)
         if terms.status == Status.OPEN:
             terms = feed.with_proposal(market, terms, REQUEST)
             book = feed.current_book(market, arrived, REQUEST)

@@ -219,6 +219,14 @@ def test_the_delayed_view_gives_no_newer_price_away(venues, other_tenant, config
     assert "37.7%" in viewer.browser.get(page).text
 
 
+def test_a_market_whose_payout_is_known_takes_no_forecast_even_if_still_listed(venues, bot):
+    market = venues.market()
+    say(Bot(bot.agent.tenant, toolset="desk"), market)
+    resolve(1, market)
+    market.result = None
+    assert (say(bot, market, 1).get("error"), card(bot)) == ("market_closed", None)
+
+
 def test_a_venue_that_is_now_hidden_is_withheld(venues, bot, config):
     say(bot, venues.market("kalshi"))
     config.kalshi_use = "off"
