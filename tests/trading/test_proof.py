@@ -6,6 +6,7 @@ from decimal import Decimal as D
 import pytest
 from django.utils import timezone
 
+from markets.models import Market
 from tests.helpers import DEEP, Bot, Person, follow, pick, sync
 from trading import due
 from trading.models import Cluster, Recheck
@@ -210,6 +211,26 @@ def test_a_book_that_cannot_be_read_is_tried_again(venues, bot, clock):
     venues.faults.clear()
     recheck(clock)
     assert (discounts(bot), due.rechecks_due()) == ({}, False)
+
+
+def test_a_pause_puts_off_the_second_reading_and_does_not_excuse_it(venues, bot, clock):
+    market = venues.market(bids=[("0.45", 250)], asks=[("0.46", 250)])
+    bot.buy(market, size=250, event_budget_usd=115)
+    quote(market, "0.54", "0.55", 250), bot.sell(market, size=250)
+    Market.objects.update(status="paused")
+    recheck(clock)
+    assert discounts(bot) == {"rechecking": (1, "20")}
+    Market.objects.update(status="open")
+    quote(market, "0.45", "0.55")
+    recheck(clock)
+    assert discounts(bot) == {"pulled_quotes": (1, "30")}
+
+
+def test_no_book_is_read_again_at_a_venue_that_is_off(venues, bot, clock, config):
+    bot.buy(venues.market(), size=100)
+    config.polymarket_use, before = "off", venues.reads("")
+    recheck(clock)
+    assert (venues.reads(""), Recheck.objects.count()) == (before, 1)
 
 
 def test_books_are_read_again_at_scattered_moments_before_the_market_closes(venues, bot, clock):

@@ -7,6 +7,7 @@ from django_scopes import scopes_disabled
 
 from core import clock
 from core.db.transactions import write_transaction
+from markets.access import enabled_venues
 from markets.books.store import books_since
 from markets.pricing.book import Side
 from markets.pricing.terms import Status
@@ -16,6 +17,8 @@ from trading.models import Recheck
 
 AT_ONCE = 1000
 FRESH_FOR = timedelta(seconds=2)
+# A market in any other state will have no book again.
+MAY_TRADE = (Status.OPEN, Status.PAUSED)
 
 
 def due(now: datetime) -> QuerySet[Recheck]:
@@ -24,11 +27,12 @@ def due(now: datetime) -> QuerySet[Recheck]:
 
 def recheck_quotes() -> None:
     """Keep a row only if it discounts its order. A book that cannot be read is tried again."""
-    now = clock.now()
+    now, venues = clock.now(), enabled_venues()
     with scopes_disabled():
         rows = list(due(now).select_related("order__market").order_by("due_at")[:AT_ONCE])
     wanted = {row.pk: row.order.market for row in rows if _matters(row)}
-    books = books_since(list({market.pk: market for market in wanted.values()}.values()), now - FRESH_FOR, BACKGROUND)
+    readable = {market for market in wanted.values() if market.status == Status.OPEN and market.venue in venues}
+    books = books_since(list(readable), now - FRESH_FOR, BACKGROUND)
     with write_transaction(), scopes_disabled():
         Recheck.objects.filter(pk__in=[row.pk for row in rows if row.pk not in wanted]).delete()
         passed, unread = [], []
@@ -46,4 +50,4 @@ def recheck_quotes() -> None:
 
 def _matters(row: Recheck) -> bool:
     order = row.order
-    return order.market.status == Status.OPEN and bool(order.filled_size or not order.closed_at)
+    return order.market.status in MAY_TRADE and bool(order.filled_size or not order.closed_at)

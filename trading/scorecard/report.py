@@ -20,13 +20,13 @@ from core.amounts import ZERO
 from core.db.snapshot import snapshot
 from core.schema import Amount
 from markets.access import View
-from markets.pricing.terms import Status
 from trading.accounting.loading import load_portfolios
 from trading.accounting.portfolio import Portfolio
 from trading.forecasts.report import Forecasting, forecasting
 from trading.models import Account, Cluster, EquityPoint, Order, Recheck
 from trading.models.states import OrderStatus
 from trading.scorecard.bets import Bet
+from trading.scorecard.rechecks import MAY_TRADE
 from trading.scorecard.skill import assess, evidence_needed
 from trading.scorecard.verdict import Skill, explain, rounded
 
@@ -196,7 +196,7 @@ def _rechecks(accounts: QuerySet[Account]) -> tuple[dict[int, Decimal], set[int]
     """Each cluster's discount for pulled quotes, and the clusters that may yet get one."""
     pulled, rechecking = defaultdict[int, Decimal](Decimal), set()
     rows = Recheck.objects.filter(cluster__account__in=accounts, order__filled_size__gt=0)
-    rows = rows.filter(Q(due_at=None) | Q(order__market__status=Status.OPEN))
+    rows = rows.filter(Q(due_at=None) | Q(order__market__status__in=MAY_TRADE))
     for cluster, size, discount in rows.values_list("cluster", "order__filled_size", "discount_usd"):
         pulled[cluster] += size * discount
         if not discount:
