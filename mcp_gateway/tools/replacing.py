@@ -139,10 +139,10 @@ def _place(context: Context, arguments: ReplaceArguments, deadline: float) -> It
                 raise Refusal(BUSY, reason, retryable=True, retry_after_seconds=1)
             if index:
                 context.count_call()
-        except Refusal as refusal:
-            yield Refused.of(refusal)
-        else:
             yield _place_one(context, arguments.mode, arguments.alone(index))
+        except Refusal as refusal:
+            # It says nothing of an earlier try at this order, so it is not marked as rejected.
+            yield Refused.of(refusal)
 
 
 def _place_one(
@@ -153,9 +153,8 @@ def _place_one(
             reply = live.place_live_order(replace(context, arrived=clock.now()), order)
         else:
             reply = orders.place_paper_order(context, order)
-    except LockTimeout as refusal:
-        # It says nothing of an earlier try at this order, so it is not marked as rejected.
-        return Refused.of(refusal)
+    except LockTimeout:
+        raise
     except Refusal as refusal:
         if not isinstance(refusal, booking.OrderRejected):
             typed = ascii(order.model_dump(mode="json", exclude_unset=True))[:1000]

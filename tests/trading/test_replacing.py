@@ -146,6 +146,16 @@ def test_a_retry_finishes_a_call_that_was_cut_off(market, bot, monkeypatch, fail
     assert working(bot) == ["0.35", "0.36"]
 
 
+def test_a_refusal_that_cannot_be_recorded_does_not_hide_the_orders_that_stand(market, bot, monkeypatch):
+    def too_busy(*arguments):
+        raise LockTimeout
+
+    monkeypatch.setattr(replacing.booking, "record_refusal", too_busy)
+    (good,) = bids(market, "0.35")
+    reply = bot.replace_orders(place=[good, good | {"market_id": "nothing"}], idempotency_key="k")
+    assert (outcomes(reply.get("orders", [reply])), working(bot)) == (["open", "busy"], ["0.35"])
+
+
 def test_no_order_is_begun_late_in_a_call(market, bot, monkeypatch):
     monkeypatch.setattr(replacing, "BEGIN_WITHIN_SECONDS", -1)
     (order,) = bot.replace_orders(place=bids(market, "0.35"), idempotency_key="k")["orders"]
