@@ -13,6 +13,8 @@ from accounts.models import AuditEntry
 from core import clock
 from core.amounts import CENT, plain
 from core.encoding import timestamp
+from markets.access import View
+from markets.models import Market
 
 register = template.Library()
 
@@ -26,6 +28,12 @@ def usd(amount: Decimal | None, places: int = 2) -> str:
         return NOTHING
     digits = f"{abs(amount):,.{places}f}"
     return f"{MINUS if amount < 0 and digits.strip('0.') else ''}${digits}"
+
+
+@register.filter
+def named_for(market: Market, view: View) -> str:
+    """Its title, or its id if its venue is hidden."""
+    return view.title(market.venue, market.title) or market.market_id
 
 
 @register.filter

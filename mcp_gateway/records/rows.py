@@ -47,9 +47,7 @@ class OrderRow(OrderReport, AccountRow):
     @classmethod
     def read(cls, order: Order, view: View) -> Self:
         agent = order.account.agent
-        row = cls.of(order, (), agent_id=agent.uid, agent_name=agent.name, closed_at=order.closed_at)
-        row.title = view.title(row.venue, row.title)
-        return row
+        return cls.of(order, (), view, agent_id=agent.uid, agent_name=agent.name, closed_at=order.closed_at)
 
 
 class FillRow(MarketRow):

@@ -47,12 +47,12 @@ class PositionReport(BaseModel):
     stale: bool
 
     @classmethod
-    def of(cls, valued: Valued, **more: Any) -> Self:
+    def of(cls, valued: Valued, view: View, **more: Any) -> Self:
         position, market = valued.position, valued.position.market
         return cls(
             venue=market.venue,
             market_id=market.market_id,
-            title=market.title,
+            title=view.title(market.venue, market.title),
             market_status=market.status,
             outcome=position.outcome_name,
             size=position.size,
@@ -76,8 +76,9 @@ class OwedReport(BaseModel):
     settled_at: datetime
 
     @classmethod
-    def of(cls, settled: Settlement, **more: Any) -> Self:
-        about = {name: getattr(settled.market, name) for name in ("venue", "market_id", "title")}
+    def of(cls, settled: Settlement, view: View, **more: Any) -> Self:
+        market = settled.market
+        about = {"venue": market.venue, "market_id": market.market_id, "title": view.title(market.venue, market.title)}
         amounts = {"size": settled.size, "owed_usd": settled.cash_usd}
         return cls(**about, **amounts, outcome=settled.outcome_name, settled_at=settled.at, **more)
 
@@ -103,7 +104,7 @@ class AccountReport(BaseModel):
     totals: ResultTotals | None = _if_asked("the whole account's, whatever the filters")
 
     @classmethod
-    def of(cls, portfolio: Portfolio, shown: Iterable[Valued]) -> Self:
+    def of(cls, portfolio: Portfolio, shown: Iterable[Valued], view: View) -> Self:
         account = portfolio.account
         owed = receivables().filter(settlement__account=account) if account.owed_usd else ()
         return cls(
@@ -113,8 +114,8 @@ class AccountReport(BaseModel):
                 for name in ("reserved_usd", "equity_usd", "profit_usd", "unrealized_usd")
             },
             available_usd=portfolio.state.free_cash,
-            positions=[PositionReport.of(row) for row in shown],
-            owed=[OwedReport.of(row.settlement) for row in owed],
+            positions=[PositionReport.of(row, view) for row in shown],
+            owed=[OwedReport.of(row.settlement, view) for row in owed],
         )
 
 
@@ -242,7 +243,7 @@ def get_position(context: Context, arguments: PositionArguments) -> PositionRepl
             for row in portfolio.valued
             if market in (None, row.position.market) and arguments.venue in (None, row.position.market.venue)
         )
-        parts[account.mode] = AccountReport.of(portfolio, shown)
+        parts[account.mode] = AccountReport.of(portfolio, shown, view)
         parts["limits" if account.mode == Mode.PAPER else "live_limits"] = binding_limits(portfolio, view, market)
     for mode in Mode if arguments.closed else ():
         _add_closed(parts[mode], results.get(mode, []), market, arguments)

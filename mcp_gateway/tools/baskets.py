@@ -66,7 +66,7 @@ def place_paper_basket(context: Context, arguments: BasketArguments) -> BasketRe
     worlds, matches = outcome.worlds
     payout = worst_payout(worlds, {order.contract: order.filled_size for order in outcome.orders})
     missed, profit = _missed(outcome), payout - outcome.cost_usd
-    reports = [OrderReport.of(leg.order, leg.fills) for leg in outcome.legs]
+    reports = [OrderReport.of(leg.order, leg.fills, context.view) for leg in outcome.legs]
     if outcome.in_progress:
         status = "open"
     else:

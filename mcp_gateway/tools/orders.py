@@ -12,7 +12,7 @@ from accounts.models import Mode, Tenant
 from core.amounts import plain
 from core.errors import Refusal, invalid
 from core.schema import Amount
-from markets.access import CURRENT, View
+from markets.access import CURRENT, View, view_for
 from markets.catalogue.lookup import find_market
 from markets.pricing.book import Side
 from markets.pricing.time_in_force import TimeInForce
@@ -84,14 +84,14 @@ class OrderReport(BaseModel):
     created_at: datetime
 
     @classmethod
-    def of(cls, order: Order, fills: Iterable[Fill], **more: Any) -> Self:
+    def of(cls, order: Order, fills: Iterable[Fill], view: View, **more: Any) -> Self:
         derived = {
             "order_id": order.uid if order.pk else None,
             "mode": order.account.mode,
             "working": order.closed_at is None,
             "venue": order.market.venue,
             "market_id": order.market.market_id,
-            "title": order.market.title,
+            "title": view.title(order.market.venue, order.market.title),
             "outcome": order.outcome_name,
             "expires_at": order.expiry,
             "fills": [FillReport.model_validate(fill, from_attributes=True) for fill in fills],
@@ -166,7 +166,7 @@ class OrderReply(Reply, OrderReport):
             note += f" This venue nets {plain(pairs)} pairs of YES and NO into ${plain(pairs)} of cash."
         dry_run = asked.dry_run
         about = {"dry_run": dry_run, "duplicate": placed.repeated, "note": note, "as_of": placed.as_of}
-        return cls.of(placed.order, placed.fills, **about, delayed=dry_run and bool(context.view.delay))
+        return cls.of(placed.order, placed.fills, context.view, **about, delayed=dry_run and bool(context.view.delay))
 
 
 def place_paper_order(context: Context, arguments: PaperOrderArguments) -> OrderReply:
@@ -215,7 +215,7 @@ def list_orders(context: Context, arguments: ListArguments) -> OrdersReply:
         fetched = list(found[arguments.offset : limit and arguments.offset + limit + 1])
         page = fetched[:limit]
         more = len(fetched) > len(page)
-    reports = [OrderReport.of(order, order.fills.all()) for order in page]
+    reports = [OrderReport.of(order, order.fills.all(), context.view) for order in page]
     return OrdersReply(orders=reports, count=len(reports), more=more, delayed=False)
 
 
@@ -237,7 +237,8 @@ class CancelReply(Reply):
         """An order that is `named` is shown even if it had already ended."""
         working = cancels.cancel_orders(tenant, chosen, actor=actor)
         shown = history.all_orders().filter(pk__in=[order.pk for order in chosen] if named else working)
-        reports = [OrderReport.of(order, order.fills.all()) for order in shown]
+        view = view_for(tenant)
+        reports = [OrderReport.of(order, order.fills.all(), view) for order in shown]
         if any(report.cancelling for report in reports):
             note = "The venue has yet to confirm an order marked cancelling. Its cash stays reserved until it does."
         elif working:

@@ -53,9 +53,7 @@ class AgentsOrder(OrderReport):
 
 
 def _report(order: Order, view: View) -> AgentsOrder:
-    report = AgentsOrder.of(order, order.fills.all(), agent_id=order.account.agent.uid)
-    report.title = view.title(report.venue, report.title)
-    return report
+    return AgentsOrder.of(order, order.fills.all(), view, agent_id=order.account.agent.uid)
 
 
 class OrderFilters(OrderRecordFilters, PageArguments):
@@ -135,7 +133,9 @@ class Positions(Holdings):
         if any(portfolio.pending for portfolio in portfolios):
             raise pending(context.view)
         reports = {
-            row.position.pk: AgentsPosition.of(row, agent_id=portfolio.account.agent.uid, mode=portfolio.account.mode)
+            row.position.pk: AgentsPosition.of(
+                row, context.view, agent_id=portfolio.account.agent.uid, mode=portfolio.account.mode
+            )
             for portfolio in portfolios
             for row in portfolio.valued
         }
@@ -161,7 +161,9 @@ class Owed(Holdings):
     def _page(self, context: Context, arguments: PositionFilters) -> OwedPage:
         owed = receivables().filter(settlement__account__in=self.accounts(arguments.agent_id))
         page, links = paginate(self.request, owed, arguments.limit)
-        results = [AgentsOwed.of(row.settlement, agent_id=row.settlement.account.agent.uid) for row in page]
+        results = [
+            AgentsOwed.of(row.settlement, context.view, agent_id=row.settlement.account.agent.uid) for row in page
+        ]
         return OwedPage(results=results, **links, delayed=False)
 
 

@@ -73,7 +73,7 @@ class OwnArguments(ByToken):
 def alpha_read_open_orders(context: Context, arguments: OwnArguments) -> orders.OrdersReply:
     """Your orders that can still fill, newest first."""
     page = list(all_orders().filter(arguments.own(context), closed_at=None)[: arguments.limit + 1])
-    reports = [orders.OrderReport.of(order, order.fills.all()) for order in page[: arguments.limit]]
+    reports = [orders.OrderReport.of(order, order.fills.all(), context.view) for order in page[: arguments.limit]]
     return orders.OrdersReply(orders=reports, count=len(reports), more=len(page) > arguments.limit, delayed=False)
 
 
@@ -100,7 +100,9 @@ def alpha_read_fills(context: Context, arguments: OwnArguments) -> FillsReply:
     fills = [
         OwnFill(
             **orders.FillReport.model_validate(fill, from_attributes=True).model_dump(),
-            **about(fill.order.market),
+            venue=fill.order.market.venue,
+            market_id=fill.order.market.market_id,
+            title=context.view.title(fill.order.market.venue, fill.order.market.title),
             order_id=fill.order.uid,
             mode=fill.order.account.mode,
             outcome=fill.order.outcome_name,

@@ -163,6 +163,30 @@ def test_a_hidden_venues_rows_keep_their_amounts_and_lose_its_text(venues, tenan
     assert total(rows_of(owner.api.get("ledger.csv")), "cash_change_usd") == cash
 
 
+def test_nor_do_orders_and_positions_show_a_hidden_venues_text(venues, tenant, config, owner):
+    bot, alpha = Bot(tenant, toolset="desk"), Bot(tenant, toolset="alpha")
+    trade(venues, bot, "kalshi", "Kalshi's words")
+    market = venues.market("kalshi", "More words")
+    bot.buy(market, size=10), bot.buy(market, "No", size=4)
+    first, second, third = (bot.buy(market, size=size, price="0.30")["order_id"] for size in (5, 6, 7))
+    for price in ("0.40", "0.30"):
+        alpha.alpha_trade_place_order(market_id=market.id, outcome="Yes", side="buy", size=5, price=price)
+    with scopes_disabled():
+        Tenant.objects.update(in_house=False)
+    pages = ("", "orders/", f"agents/{bot.agent.uid}/")
+    shown = {page: owner.browser.get(f"/t/acme/{page}").text for page in pages} | {
+        "list_orders": bot.list_orders(),
+        "get_position": bot.get_position(),
+        "positions": owner.api.get("positions").text,
+        "alpha orders": alpha.alpha_read_open_orders(),
+        "alpha fills": alpha.alpha_read_fills(),
+        "cancel_order": bot.cancel_order(order_id=first),
+        "replace_orders": bot.replace_orders(cancel=[second], idempotency_key="k"),
+        "cancel by a person": owner.api.delete(f"orders/{third}").text,
+    }
+    assert [name for name, text in shown.items() if market.id not in str(text) or " words" in str(text)] == []
+
+
 def test_on_the_delayed_view_no_record_tells_of_a_newer_price(clock, venues, other_tenant, config):
     config.paid_enabled, market, bot = True, venues.market(), Bot(other_tenant)
     bot.buy(market, size=100), bot.sell(market, size=40)
