@@ -6,6 +6,7 @@ from accounts.models import Membership
 from accounts.teams.roles import Power, require
 from core import clock
 from core.errors import Refusal
+from markets.access import view_for
 from trading.accounting.loading import current
 from trading.engine.decide import Snapshot
 from trading.engine.requests import OrderRequest
@@ -38,7 +39,7 @@ def approve_order(order: Order, officer: Membership, reason: str = "") -> Order:
                 raise
             # A day's loss that came to light just now has cancelled it already.
             if not (order := tracking.reloaded(order).order).closed_at:
-                tracking.refuse(order, refusal, actor)
+                tracking.refuse(order, placing.as_seen(refusal, view_for(order.tenant)), actor)
             return order
     return execution.submit(order, [])[0]
 

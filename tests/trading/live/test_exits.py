@@ -6,7 +6,7 @@ import pytest
 
 from accounts import alerts
 from accounts.actors import COMMAND_LINE, SYSTEM
-from accounts.models import Alert, AuditEntry, Policy
+from accounts.models import Alert, AuditEntry, Policy, Tenant
 from accounts.policies import change_limits
 from tests.helpers import pick
 from trading.enrolment import retire_agent
@@ -119,6 +119,17 @@ def test_approval_does_not_take_a_buy_past_the_collar(fund):
     fund.market.set_book([("0.10", 1000)], [("0.12", 1000)])
     order = approvals.approve_order(Order.objects.get(uid=waiting["order_id"]), fund.officer.member)
     assert order.refusal["details"]["limit_name"] == "price_collar"
+
+
+def test_a_refusal_at_approval_gives_no_price_to_the_delayed_view(fund, config):
+    bot = fund.graduate(approval_above_usd=0)
+    waiting = bot.live(fund.market, size=10)
+    config.paid_enabled = True
+    Tenant.objects.update(in_house=False)
+    fund.market.set_book([("0.10", 1000)], [("0.12", 1000)])
+    order = approvals.approve_order(Order.objects.get(uid=waiting["order_id"]), fund.officer.member)
+    assert order.refusal["details"]["limit_name"] == "price_collar"
+    assert "0.1" not in f"{bot.order(waiting)['reason']} {order.refusal['details'].get('reference_price')}"
 
 
 @both_venues
