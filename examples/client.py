@@ -2,13 +2,15 @@
 
 import asyncio
 import os
+import signal
+import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import httpx2
-from mcp import Client
+from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 
 type Reply = dict[str, Any]
@@ -26,7 +28,7 @@ async def call_tool(client: Client, tool: str, **arguments: Any) -> Reply:
 
 
 def run(agent: Callable[[Call], Awaitable[None]]) -> None:
-    """Connect, and run the agent until it returns or Ctrl-C is pressed."""
+    """Connect, and run the agent until it returns, or Ctrl-C or SIGTERM stops it."""
 
     async def connected() -> None:
         headers = {"Authorization": f"Bearer {os.environ['PREDMARKET_API_KEY']}"}
@@ -36,5 +38,12 @@ def run(agent: Callable[[Call], Awaitable[None]]) -> None:
         ):
             await agent(partial(call_tool, client))
 
-    with suppress(KeyboardInterrupt):
-        asyncio.run(connected())
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        with suppress(KeyboardInterrupt):
+            asyncio.run(connected())
+    except* (MCPError, httpx2.TransportError) as errors:
+        error: BaseException = errors
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        sys.exit(f"{error}\nCheck PREDMARKET_URL, and that PREDMARKET_API_KEY is the key of a desk agent.")

@@ -5,6 +5,7 @@ For an agent on the desk toolset, on paper. Ctrl-C cancels its quotes.
 python examples/market_maker.py MARKET_ID...
 """
 
+import asyncio
 import sys
 import uuid
 from decimal import Decimal
@@ -68,15 +69,20 @@ async def main(call: Call) -> None:
         print("\n".join(problems) or "Name 1 to 10 markets.")
         return
     market_ids, news = [seen["market"]["market_id"] for seen in found], await call("wait", seconds=0)
+    requoting = None
     try:
         while "error" not in news and not news["finished"]:
             for row in news["activity"]:
                 if row["type"] == "fill":
                     print("Filled: {side} {size} {outcome} at {price}.".format(**row))
-            await requote(call, market_ids)
+            requoting = asyncio.create_task(requote(call, market_ids))
+            await asyncio.shield(requoting)
             news = await call("wait", seconds=REQUOTE_EVERY_SECONDS, after=news["cursor"])
         print(news.get("reason", "Finished."))
     finally:
+        # The server finishes a call even if its caller hangs up, so cancelling any sooner could leave new quotes.
+        if requoting:
+            await asyncio.wait([requoting])
         for market_id in market_ids:
             await call("cancel_order", market_id=market_id, mode="paper")
 

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -98,6 +99,35 @@ def test_the_market_maker_quotes_requotes_after_a_fill_and_leaves_no_order(live,
         process.send_signal(signal.SIGINT)
         assert "Filled: buy 20 Yes at 0.48." in output_of(process)
     assert quoting()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_the_market_maker_leaves_no_order_if_stopped_as_it_requotes(live, venues, bot, started, monkeypatch, stop):
+    market, place, placed = venues.market(bids=[("0.45", DEEP)], asks=[("0.55", DEEP)]), placing.place, []
+    sync()
+
+    def place_after_the_stop(*arguments):
+        if not placed:
+            process.send_signal(stop)
+            time.sleep(1)
+        placed.append(place(*arguments))
+        return placed[-1]
+
+    monkeypatch.setattr(placing, "place", place_after_the_stop)
+    with started("market_maker", market.id) as process:
+        output_of(process)
+    eventually(lambda: len(placed) == 2)
+    assert [order["status"] for order in bot.list_orders()["orders"]] == ["cancelled"] * 2
+
+
+def test_a_key_that_cannot_run_an_example_gets_a_short_explanation(venues, tenant, bot, started):
+    market = venues.market()
+    sync()
+    for bot.secret in ("pm_agent_wrong", Bot(tenant, toolset="core").secret):
+        with started("market_maker", market.id) as process:
+            errors = process.communicate(timeout=120)[1].splitlines()
+        assert (process.returncode, len(errors)) == (1, 2)
+        assert "the key of a desk agent" in errors[1]
 
 
 def test_the_forecaster_records_bets_within_its_caps_and_sells_when_it_changes_its_mind(venues, bot, run, tmp_path):
