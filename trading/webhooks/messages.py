@@ -31,11 +31,12 @@ def activity_of(tenant: Tenant, deliveries: Sequence[Delivery]) -> dict[str, Act
     return {row.id: row for row, _ in stream.shown(team_audience(tenant), entries)}
 
 
-def payload(webhook: Webhook, delivery: Delivery, row: Activity | None) -> dict[str, Any]:
-    """The body of a delivery. Only a test has no row."""
+def payload(
+    webhook: Webhook, delivery: Delivery, row: Activity | None, more: Sequence[Activity] = ()
+) -> dict[str, Any]:
+    """The body of a delivery. Only a test has no row, and only a message to Slack has more."""
     if webhook.format == WebhookFormat.SLACK:
-        mode = f" ({row.mode})" if row and row.mode else ""
-        return _slack(f"{webhook.tenant}{mode}: {row.summary if row else 'This is a test from Predmarket.'}")
+        return _slack([_slack_line(webhook.tenant, each) for each in (row, *more)])
     if row is None:
         at = delivery.created_at.isoformat().replace("+00:00", "Z")
         data = {"id": delivery.message_id, "type": TEST, "at": at}
@@ -44,15 +45,19 @@ def payload(webhook: Webhook, delivery: Delivery, row: Activity | None) -> dict[
     return {"type": data["type"], "timestamp": data["at"], "team": webhook.tenant.slug, "data": data}
 
 
-def _slack(text: str) -> dict[str, Any]:
-    """A message in which no name or title can mention people, link or format."""
-    text = one_line(text)
+def _slack_line(tenant: Tenant, row: Activity | None) -> str:
+    """A line in which no name or title can mention people, link or format."""
+    mode = f" ({row.mode})" if row and row.mode else ""
+    text = one_line(f"{tenant}{mode}: {row.summary if row else 'This is a test from Predmarket.'}")
     if len(text) > LONGEST_SLACK_TEXT:
         text = f"{text[: LONGEST_SLACK_TEXT - 1]}…"
     # Services that copy Slack's shape take a bare @everyone for a mention. A zero-width space ends that.
-    text = re.sub(r"(?<!\w)@", "@\u200b", html.escape(text, quote=False))
-    section = {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}
-    return {"text": text, "blocks": [section], "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+    return re.sub(r"(?<!\w)@", "@\u200b", html.escape(text, quote=False))
+
+
+def _slack(lines: list[str]) -> dict[str, Any]:
+    blocks = [{"type": "section", "text": {"type": "plain_text", "text": line, "emoji": False}} for line in lines]
+    return {"text": "\n".join(lines), "blocks": blocks, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 
 
 def signed(message_id: str, content: dict[str, Any], secrets: list[str]) -> tuple[dict[str, str], bytes]:

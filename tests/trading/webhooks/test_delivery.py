@@ -104,6 +104,7 @@ def test_the_delayed_view_withholds_a_current_loss(tenant, venues, add, receiver
 def test_slack_gets_plain_text_that_mentions_and_links_nothing(add, receiver, happen):
     add(types=["halt"], format="slack")
     happen(reason="<!channel> & <https://evil.example|click> @everyone")
+    deliver()
     happen(reason="&" * 900)
     deliver()
     first, long = (each.json for each in receiver.received)
@@ -111,6 +112,20 @@ def test_slack_gets_plain_text_that_mentions_and_links_nothing(add, receiver, ha
     assert first["text"].endswith("&lt;!channel&gt; &amp; &lt;https://evil.example|click&gt; @\u200beveryone")
     assert first["blocks"][0]["text"] == {"type": "plain_text", "text": first["text"], "emoji": False}
     assert (first["mrkdwn"], first["unfurl_links"], len(long["text"]) <= 3000) == (False, False, True)
+
+
+def test_rows_that_wait_for_slack_share_a_message_and_are_retried_together(add, receiver, happen, clock, monkeypatch):
+    monkeypatch.setattr(sending, "ROWS_PER_SLACK_MESSAGE", 3)
+    webhook, _ = add(types=["halt"], format="slack")
+    for reason in "abcde":
+        happen(reason=reason)
+    managing.send_test(webhook, **AS)
+    receiver.answers = [200, 500]
+    deliver()
+    assert states() == ["delivered", *["pending"] * 3, *["delivered"] * 2]
+    clock.shift(sending.RETRY_AFTER[0] * 2), deliver()
+    endings = ["".join(block["text"]["text"][-1] for block in each.json["blocks"]) for each in receiver.received]
+    assert (endings, states()) == ([".", "abc", "de", "abc"], ["delivered"] * 6)
 
 
 def test_a_refused_message_backs_off_under_one_id_and_holds_up_no_other(webhook, receiver, happen, clock):
