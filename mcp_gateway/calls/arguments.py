@@ -1,6 +1,7 @@
 """Reading what agents type: generous where the meaning is plain, and naming the choices where it is not."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
@@ -25,6 +26,10 @@ def _fields_by_spelling(model: type[BaseModel]) -> dict[str, str]:
     return {_spelling(name): name for name in model.model_fields}
 
 
+class _BadName(ValueError):
+    """Its `args` are those of `invalid`. It passes through pydantic, which adds the path to the object that has it."""
+
+
 class Arguments(BaseModel):
     @model_validator(mode="before")
     @classmethod
@@ -38,14 +43,14 @@ class Arguments(BaseModel):
             if name is None:
                 if key in cls.tolerated():
                     continue
-                raise invalid(one_line(key)[:40] or ascii(key[:10]), "no such argument", cls.model_fields)
+                raise _BadName(one_line(key)[:40] or ascii(key[:10]), "no such argument", cls.model_fields)
             # Many models fill every optional argument, with null or an empty string.
             if value is None or value == "":
                 continue
             if isinstance(value, str) and cls.model_fields[name].is_required() and not one_line(value):
-                raise invalid(name, "it is required, and is blank")
+                raise _BadName(name, "it is required, and is blank")
             if name in given and given[name] != value:
-                raise invalid(name, "it is given twice, with different values")
+                raise _BadName(name, "it is given twice, with different values")
             given[name] = value
         return given
 
@@ -73,6 +78,9 @@ def _refusal(errors: ValidationError, schema: dict[str, Any]) -> Refusal:
     for part in error["loc"]:
         path += f"[{part}]" if isinstance(part, int) else f".{part}"
         schema = schema.get("items", {}) if isinstance(part, int) else schema.get("properties", {}).get(part, {})
+    if isinstance(cause := error.get("ctx", {}).get("error"), _BadName):
+        name, *rest = cause.args
+        return invalid(f"{path.lstrip('.')}.{name}" if path else name, *rest)
     if error["type"] == "missing":
         problem = "it is required"
     elif "enum" in schema:
@@ -133,6 +141,9 @@ def _exact_text(text: str) -> str:
 
 def _moment(typed: Any) -> datetime:
     text = str(typed).strip()
+    # As Unix seconds, 2027 and 20270131 would fall in 1970, and a filter would match everything or nothing.
+    if re.fullmatch(r"20\d\d(\d\d){0,2}", text):
+        raise ValueError(f"{text!r} is ambiguous; write a date as 2027-01-31")
     try:
         if text.replace(".", "", 1).isdecimal():
             # Times since 1973 in milliseconds are larger than any plausible one in seconds.
@@ -173,10 +184,18 @@ def _fraction(amount: Decimal) -> Decimal:
 def _probability(typed: Any) -> Decimal:
     """One that was computed, such as 2 / 3, is rounded to six places."""
     text = str(typed).strip()
-    number = parse_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    if not 0 <= number <= 1:
-        raise ValueError('must be from 0 to 1, as in 0.7, or a percentage with its sign, as in "70%"')
-    return abs(number).quantize(MICRO)
+    with suppress(ValueError):
+        number = parse_number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if 0 <= number <= 1:
+            return abs(number).quantize(MICRO)
+    raise ValueError('must be from 0 to 1, as in 0.7, or a percentage with its sign, as in "70%"')
+
+
+def _list_from_json(typed: Any) -> Any:
+    try:
+        return from_json(typed.encode(errors="replace")) if isinstance(typed, str) else typed
+    except ValueError:
+        raise ValueError("must be a list, in square brackets") from None
 
 
 def also_spelled(other: str, word: str) -> BeforeValidator:
@@ -201,8 +220,6 @@ Price = Annotated[Decimal, BeforeValidator(parse_amount), AfterValidator(_price)
 Fraction = Annotated[Decimal, BeforeValidator(parse_number), AfterValidator(_fraction), _number]
 Probability = Annotated[Decimal, BeforeValidator(_probability), _number]
 # Some hosts send nested arguments as a string.
-MaybeJson = BeforeValidator(
-    lambda typed: from_json(typed.encode(errors="replace")) if isinstance(typed, str) else typed
-)
+MaybeJson = BeforeValidator(_list_from_json)
 Venue = Annotated[vocabulary.Venue, AnyCase]
 Category = Annotated[vocabulary.Category, AnyCase]

@@ -35,6 +35,11 @@ from tests.helpers import Bot, anonymously, sync
         ("place_paper_order", {"market_id": "1", "side": "buy", "price": 40}, "price", "40 cents is 0.40"),
         ("place_paper_order", {"market_id": "1", "side": "buy", "mode": "live"}, "mode", "no such argument"),
         ("place_paper_order", {"market_id": "1", "side": "buy", "expires_at": "friday"}, "expires_at", "ISO"),
+        ("list_orders", {"since": "20270131"}, "since", "2027-01-31"),
+        ("list_orders", {"since": 2027}, "since", "2027-01-31"),
+        ("place_paper_order", {"market_id": "1", "side": "buy", "probability": "likely"}, "probability", "70%"),
+        ("estimate_execution", {"legs": "12345a", "size_usd": 5}, "legs", "must be a list"),
+        ("estimate_execution", {"legs": [{"size_usd": 5}], "size_usd": 5}, "legs[0].size_usd", "no such argument"),
     ],
 )
 def test_a_bad_argument_is_named_with_its_valid_values(bot, tool, arguments, field, hint):

@@ -226,7 +226,10 @@ def test_rest_lists_an_agents_own_activity_and_a_persons_whole_team(venues, tena
     assert agents(person) == [first, first, second, second]
     assert agents(person, "type=Fill,halt") == [first, second]
     assert agents(person, f"agent_id={second}") == agents(Api(desk.secret)) == [second, second]
-    assert agents(Api(bot.secret), f"agent_id={second}") == agents(person, "after=now") == []
+    assert (agents(person, "after=Now"), agents(person, "after=START")) == ([], agents(person))
+    for api, unknown in ((Api(bot.secret), second), (person, desk.agent.name)):
+        refused = api.get(f"activity?agent_id={unknown}")
+        assert (refused.status_code, refused.json()["field"]) == (404, "agent_id")
     cursor = person.get("activity?limit=3").json()["cursor"]
     assert agents(person, f"after={cursor}") == [second]
     for api in (Api(desk.secret), Person(other_tenant, "owner").api):

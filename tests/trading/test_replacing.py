@@ -83,7 +83,7 @@ def test_a_malformed_call_cancels_nothing(market, bot):
         ("cancel", {"cancel": cancel * 21}),
         ("place", {"cancel": [], "place": []}),
         ("place[1].price", {"place": [good, good | {"price": 36}]}),
-        ("dry_run", {"place": [good | {"dry_run": True}]}),
+        ("place[0].dry_run", {"place": [good | {"dry_run": True}]}),
         ("idempotency_key", {"idempotency_key": None}),
         ("idempotency_key", {"idempotency_key": "k" * 191}),
         ("approved", {"mode": "live"}),

@@ -45,7 +45,7 @@ def read(
     """The oldest rows after a cursor, `START` or `NOW`. Raises a `Refusal` for any other, or a stale cursor."""
     with scope(tenant=audience.tenant):
         end = until or newest_place()
-        place = BEGINNING if after == START else end if after == NOW else _checked(after, audience, end)
+        place = {START: BEGINNING, NOW: end}.get(after.lower()) or _checked(after, audience, end)
         own = audience.agent and partial(_agents_entries, [audience.agent.uid, ""])
         rows: list[Activity] = []
         for row, past_it in _between(audience, own or partial(_teams_entries, types, agent_id), place, end):
