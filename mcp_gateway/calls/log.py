@@ -61,4 +61,4 @@ def _write(rows: list[Row]) -> None:
 
 
 # A thread waits for its row. The event loop does not, so its rows can gather for longer.
-from_threads, from_loop = Batcher(_write), Batcher(_write, gather_seconds=0.025)
+from_threads, from_loop = Batcher(_write), Batcher(_write, gather_seconds=0.2)
