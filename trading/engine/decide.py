@@ -207,7 +207,7 @@ def _passing_prices(state: AccountState, request: OrderRequest, controls: Contro
 
     At another price `size_usd` comes to other shares, which moves the reference, so each price is tried in its turn.
     """
-    controls, tried = replace(controls, earlier_book=cache(controls.earlier_book)), []
+    controls, tried = replace(controls, earlier_book=cache(controls.earlier_book)), list[Decimal]()
     while (reference := _reference(state, request, controls)) and not any(map(reference.allows, tried)):
         tried = list(filter(reference.allows, venue_rules.nearest_prices(request, terms, reference.limit)))
         if not tried:
