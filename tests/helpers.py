@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from django.db import connection
 from django.test import Client
+from django.utils import timezone
 
 from accounts.actors import COMMAND_LINE
 from accounts.auth.callers import anonymous, authenticate
@@ -21,7 +22,9 @@ from markets.refresh import refresh_everything
 from mcp_gateway.calls.dispatch import dispatch
 from mcp_gateway.calls.tool import error_body
 from trading.enrolment import enrol_agent
+from trading.models import Recheck
 from trading.paper import poller
+from trading.scorecard.rechecks import recheck_quotes
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -191,6 +194,12 @@ def until_sent():
     for thread in threading.enumerate():
         if thread.name == "cancels":
             thread.join()
+
+
+def recheck_now():
+    """What the worker does for scored orders within ten minutes."""
+    Recheck.objects.exclude(due_at=None).update(due_at=timezone.now())
+    recheck_quotes()
 
 
 def follow():

@@ -24,6 +24,7 @@ from markets.models import Book, Listing, Market, Mispricing
 from markets.pricing.terms import Status
 from mcp_gateway.calls import dispatch, log
 from mcp_gateway.calls.thread_pools import READS
+from mcp_gateway.calls.tool import error_body
 from mcp_gateway.models import Call
 from tests.helpers import Bot, sync
 
@@ -56,7 +57,7 @@ def ask_at_once(count, who, tool, **arguments):
         return outcomes
 
     outcomes = asyncio.run(together())
-    return [dispatch.error_body(each) if isinstance(each, Refusal) else each.as_json() for each in outcomes]
+    return [error_body(each) if isinstance(each, Refusal) else each.as_json() for each in outcomes]
 
 
 def ask(who, tool, **arguments):

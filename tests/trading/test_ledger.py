@@ -14,7 +14,7 @@ from tests.helpers import Bot, guards_off
 from trading.accounting import ledger, verify
 from trading.accounting.cross_check import departures_from_the_trail
 from trading.accounting.verify import ledger_problems
-from trading.models import Account, ConsumedLiquidity, Fill, HaltKind, LedgerEntry, Netting, Order, Position
+from trading.models import Account, ConsumedLiquidity, Fill, HaltKind, LedgerEntry, Netting, Order, Position, Recheck
 from trading.risk import halts
 
 
@@ -91,6 +91,7 @@ def test_an_order_whose_audit_entry_fails_is_not_half_written(venues, bot, monke
 
 
 def wipe_the_trades():
+    Recheck.objects.all().delete()
     for model in (LedgerEntry.objects.exclude(kind="funding"), Fill.objects, Order.objects, Position.objects):
         model.all().delete()
     Account.objects.update(cash_usd=D(10_000), fees_usd=0, value_usd=0, at_risk_usd=0)

@@ -54,6 +54,7 @@ def terms(subject: Subject, usual_pause: str = "") -> str:
         if row.fee is None and market.fee(now):
             raise Failed(f"{market.market_id} is listed with a fee, but has none that is known when read alone")
     for market in {market.protocol: market for market in markets}.values():
+        subject.adapter.has_unlisted_proposal(market)
         event = subject.adapter.event(market.event.event_id, exact=[market.market_id])
         if not event or market.market_id not in (member.market_id for member in event.markets):
             raise Failed(f"{market.market_id} is not in its event {market.event.event_id} when that is read alone")

@@ -9,7 +9,7 @@ from accounts.models import Alert, AuditEntry, Policy
 from accounts.policies import change_limits
 from core.errors import Refusal
 from mcp_gateway.calls.registry import TOOLS, tools_for
-from tests.helpers import Bot, Person, pick, sync
+from tests.helpers import Bot, Person, pick, recheck_now, sync
 from tests.trading.live.helpers import ask, terms
 from trading.custody.credentials import remove_credential
 from trading.live import approvals, execution, grants
@@ -89,6 +89,7 @@ def test_a_proven_record_needs_one(fund, tenant):
         bot.buy(market, size=10, event_budget_usd=4)
         market.set_book([("0.90", 1000)], [("0.92", 1000)])
         bot.sell(market, size=10)
+    recheck_now()
     grant = grants.approve(ask(bot), fund.officer.member, terms(max_order_usd=12))
     assert (grant.state, grant.tier, bot.get_position()["live"]["cash_usd"]) == ("active", "proven", "50")
 

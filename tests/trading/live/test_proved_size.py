@@ -10,7 +10,7 @@ from accounts.actors import COMMAND_LINE
 from accounts.alerts import open_alerts
 from accounts.models import AuditEntry, Policy
 from accounts.policies import change_limits
-from tests.helpers import Bot, Person, sync
+from tests.helpers import Bot, Person, recheck_now, sync
 from tests.trading.live.helpers import ask, go_live
 from tests.trading.test_scorecard import with_results
 from trading.live import grants
@@ -104,6 +104,7 @@ def test_an_upgrade_scores_records_again(venues, tenant, grant_to, size, why):
         bot.buy(market, size=size, event_budget_usd=size * 0.5)
         market.set_book([("0.90", 1000)], [("0.92", 1000)])
         bot.sell(market, size=size)
+    recheck_now()
     grant = grant_to(bot, bankroll_usd=1_000_000)
     grants.countersign(grant, Person(tenant, "owner").member, "Agreed.")
     # As an earlier release stored them.
