@@ -37,6 +37,11 @@ def frozen():
         yield traveller
 
 
+@pytest.fixture(autouse=True)
+def logged_at_once(monkeypatch):
+    monkeypatch.setattr(log.from_loop, "_gather_seconds", 0)
+
+
 @pytest.fixture
 def threads(monkeypatch):
     """The names of the calls that took a thread."""
