@@ -38,6 +38,8 @@ def run(agent: Callable[[Call], Awaitable[None]]) -> None:
         ):
             await agent(partial(call_tool, client))
 
+    # A shell starts a background job with SIGINT ignored, which would silence SIGTERM below.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         with suppress(KeyboardInterrupt):

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from argparse import Namespace
 from contextlib import closing
+from math import inf
 from zipfile import ZipFile
 
 import psycopg
@@ -39,6 +40,8 @@ def test_an_older_backup_comes_back_whole_on_record_and_halted(deployment, venue
     venues.same_bet()
     market, at_venue = venues.market(title="Will zeppelins return?"), venues.world.open_account("polymarket", "100")
     deployment.env |= venues.sandbox.settings() | {"LIVE_TRADING_ENABLED": "true"}
+    # No server runs, to send heartbeats.
+    venues.world.matcher.heartbeat_seconds = inf
     home, url = deployment.folder / "home", deployment.env["DATABASE_URL"]
     if source == "sqlite":
         deployment.env |= GENERATED | {"DATABASE_URL": ""}

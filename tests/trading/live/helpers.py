@@ -29,8 +29,9 @@ def ask(bot):
 
 def go_live(venues, tenant, config, bot, officer, **options):
     config.live_trading_enabled = True
-    # A test's clock jumps, with no heartbeats in between.
-    venues.world.matcher.heartbeat_seconds = inf
+    if venues:
+        # A test's clock jumps, with no heartbeats in between.
+        venues.world.matcher.heartbeat_seconds = inf
     if grants.unset_tenant_limits():
         shared = Policy.objects.get(agent=None, mode="live")
         change_limits(shared, {"bankroll_usd": 1000, "daily_loss_usd": 1000}, actor=COMMAND_LINE)
