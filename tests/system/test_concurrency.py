@@ -10,8 +10,8 @@ SERVE_WITHOUT_THE_LOCK = """
 import django, predmarket.cli
 django.setup()
 from django.db import transaction
-import accounts.group_commit
-accounts.group_commit.tenant_lock = lambda tenant: transaction.atomic()
+import trading.orders.placing
+trading.orders.placing.run_locked = lambda tenant, work: transaction.atomic(work)()
 predmarket.cli.main()
 """
 CHECK_RESTING_ORDERS = """

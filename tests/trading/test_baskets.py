@@ -167,7 +167,7 @@ def test_a_baskets_dry_run_tells_no_current_price(clock, venues, tenant, config)
 def test_a_basket_and_a_book_update_do_not_deadlock(venues, tenant, monkeypatch):
     first, second = venues.market(), venues.market()
     sync()
-    bot, errors, execute = Bot(tenant), [], placing.commit
+    bot, errors, execute = Bot(tenant, price_collar=None), [], placing.commit
     bot.buy(first, size=10), bot.buy(second, size=10)
     moved = {book.pk: replace(book.levels, bids=()) for book in Book.objects.all()}
 

@@ -36,7 +36,10 @@ def test_a_halt_refuses_and_cancels_until_it_is_lifted(trading, tenant, bot, who
     assert [row["scope"] for row in bot.get_position()["halts"]] == [whom]
     halts.lift(halt, actor=COMMAND_LINE)
     assert bot.buy(trading, size=10)["status"] == "filled"
-    assert [entry.action for entry in AuditEntry.objects.filter(subject=halt.uid)] == ["halt.made", "halt.lifted"]
+    assert [entry.action for entry in AuditEntry.objects.filter(subject=halt.uid).order_by("seq")] == [
+        "halt.made",
+        "halt.lifted",
+    ]
 
 
 def test_a_halt_reaches_no_further_than_it_says(trading, tenant, other_tenant, bot):
