@@ -12,7 +12,7 @@ from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
 from trading.accounting.queries import resting_submissions
 from trading.graduation import grants
-from trading.live import tracking
+from trading.live import polling
 from trading.models import Baseline, Cluster, Grant, Position, Receivable, Recheck, Resting, Submission, Tape
 from trading.scorecard import rechecks
 
@@ -24,7 +24,7 @@ def live_cancels(venue: str) -> bool:
 
 def live_orders(venue: str) -> bool:
     with scopes_disabled():
-        return bool(_submission(venue, now := clock.now(), now + tracking.LONGEST_PAUSE))
+        return bool(_submission(venue, now := clock.now(), now + polling.LONGEST_PAUSE))
 
 
 def resting_live_orders() -> bool:
@@ -79,7 +79,7 @@ def _cancelling(venue: str) -> QuerySet[Submission, Any]:
 
 @prepared
 def _submission(venue: str, now: datetime, horizon: datetime) -> QuerySet[Submission, Any]:
-    return _any(Submission.objects.filter(tracking.is_due(now, horizon), venue_account__venue=venue))
+    return _any(Submission.objects.filter(polling.is_due(now, horizon), venue_account__venue=venue))
 
 
 @prepared

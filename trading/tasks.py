@@ -8,7 +8,7 @@ from markets.catalogue import retention
 from trading import due
 from trading.baskets import advancing
 from trading.graduation import grants, lost_proofs
-from trading.live import balances, expiry, tracking
+from trading.live import balances, expiry, polling
 from trading.paper import poller, tape
 from trading.retention import markets_of_unsent_legs
 from trading.risk import marking
@@ -60,12 +60,12 @@ def learn_forecast_results() -> None:
 
 @task_when(due.live_cancels)
 def cancel_live_orders(venue: str) -> None:
-    tracking.send_cancels(Venue(venue))
+    polling.send_cancels(Venue(venue))
 
 
 @task_when(due.live_orders)
 def track_live_orders(venue: str) -> None:
-    tracking.check_due(Venue(venue))
+    polling.check_due(Venue(venue))
 
 
 @task_when(advancing.due_baskets)

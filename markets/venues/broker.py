@@ -16,6 +16,8 @@ from markets.pricing.terms import Terms
 from markets.pricing.time_in_force import RESTING, TimeInForce
 from markets.venues.transport.http import FormatChanged
 
+MOST_LISTED = 1000
+
 
 @dataclass(frozen=True)
 class Builder:
@@ -190,6 +192,12 @@ class Broker(Protocol):
 
     def look_up(self, ticket: Ticket, reference: str, venue_id: str) -> VenueOrder | None:
         """None where the venue shows no trace of it, which proves nothing. `venue_id` is empty until it is known."""
+
+    def resting(self) -> dict[str, Decimal]:
+        """The matched size of each order that rests, by the venue's id. Any may be left out, which proves nothing.
+
+        It reads at most `MOST_LISTED`, since the account may have many orders that are not ours.
+        """
 
     def cancel(self, orders: Sequence[SentOrder]) -> set[str]:
         """Cancel up to `cancels_at_once` orders, without the database. Only `look_up` tells what filled first.

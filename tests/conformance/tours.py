@@ -133,6 +133,9 @@ class Tour:
         bot = fund.graduate()
         bot.live(fund.market, size=5)
         resting = bot.live(fund.market, size=10, price="0.39", time_in_force="gtc")
+        # With two, the worker lists them.
+        bot.live(fund.market, size=5, price="0.30", time_in_force="gtc")
+        fund.wait(5)
         fund.market.trade("0.39", 4)
         fund.wait(5)
         bot.cancel_order(order_id=resting["order_id"])

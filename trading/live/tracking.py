@@ -1,30 +1,25 @@
 """Following each live order at its venue until nothing more can come of it. Only the venue's word ends a doubt."""
 
 import logging
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet, Window
-from django.db.models.functions import RowNumber
-from django_scopes import scope, scopes_disabled
+from django.db.models import QuerySet
+from django_scopes import scope
 
 from accounts.actors import SYSTEM, Actor
 from accounts.alerts import raise_alert, withdraw_alerts
 from accounts.locks import tenant_lock
 from accounts.models import Membership
 from core import clock
-from core.background.isolation import isolated
 from core.db import rows
 from core.db.prepared import prepared
 from core.errors import Refusal
-from core.vocabulary import Venue
 from markets.venues.broker import Builder, Ticket, Unreadable, VenueOrder
 from markets.venues.transport.http import VenueError
-from trading import venue_cancels
 from trading.accounting import booking
 from trading.custody.vault import broker_for
 from trading.engine.account.trades import Trade
@@ -45,11 +40,6 @@ LONGEST_GAP = timedelta(minutes=2)
 # How long a lost order or a failed trade is still looked for.
 LOOK_BACK = timedelta(days=1)
 LATE_FILLS_WITHIN = timedelta(minutes=1)
-PER_PASS = 200
-# No check starts later into a pass.
-PASS_SECONDS = 5
-# No working order waits this long for its next check.
-LONGEST_PAUSE = timedelta(seconds=15)
 
 
 class Answer(NamedTuple):
@@ -60,60 +50,6 @@ class Answer(NamedTuple):
     answered: bool = False
     seen: VenueOrder | None = None
     misread: Unreadable | None = None
-
-
-def send_cancels(venue: Venue) -> venue_cancels.Sending:
-    """Send the stored cancels again, in case the process that took them has died or given up."""
-    with scopes_disabled():
-        cancelling = Order.objects.filter(cancel_requested_at__isnull=False, closed_at=None)
-        # That process sends the oldest first. Starting at the other end, the two waste none of the venue's allowance.
-        return venue_cancels.send(cancelling.filter(submission__venue_account__venue=venue), newest_first=True)
-
-
-def is_due(now: datetime, horizon: datetime) -> Q:
-    """Match the submissions that are due, and those whose times show that the clock has been put back since.
-
-    `horizon` is `now` plus `LONGEST_PAUSE`.
-    """
-    put_back = Q(read_at__gt=horizon) | Q(check_at__gt=horizon, sent_at__isnull=False, order__closed_at=None)
-    return Q(check_at__isnull=False) & (Q(check_at__lte=now) | put_back)
-
-
-def check_due(venue: Venue) -> None:
-    """Check the orders that are due, one of each venue account in turn, so that none waits for all of another's."""
-    until, tried, failing = time.monotonic() + PASS_SECONDS, list[int](), list[int]()
-    while len(tried) < PER_PASS and (turn := _next_of_each_account(venue, tried, failing)):
-        for submission in turn:
-            if time.monotonic() > until:
-                return
-            tried.append(submission.pk)
-            answered = False
-            with isolated(submission.order.uid):
-                answered = check(submission.order)
-                failing += [] if answered else [submission.venue_account_id]
-            if not answered:
-                _requeue(submission)
-
-
-def _next_of_each_account(venue: Venue, tried: list[int], failing: list[int]) -> list[Submission]:
-    with scopes_disabled():
-        return _first_due(venue, now := clock.now(), now + LONGEST_PAUSE, tried, failing)
-
-
-@prepared
-def _first_due(
-    venue: str, now: datetime, horizon: datetime, tried: list[int], failing: list[int]
-) -> QuerySet[Submission]:
-    place = Window(RowNumber(), partition_by="venue_account", order_by=("check_at", "pk"))
-    due = Submission.objects.filter(is_due(now, horizon), venue_account__venue=venue)
-    due = due.exclude(pk__in=tried).exclude(venue_account__in=failing).annotate(place=place).filter(place=1)
-    return due.select_related("order__tenant").order_by("check_at")
-
-
-def _requeue(submission: Submission) -> None:
-    """Put it at the back of the queue, so that one order in trouble holds up no other."""
-    with tenant_lock(submission.order.tenant):
-        Submission.objects.filter(pk=submission.pk, check_at=submission.check_at).update(check_at=clock.now())
 
 
 def check(order: Order) -> bool:
@@ -357,12 +293,17 @@ def _give_up(submission: Submission, actor: Actor, reason: str) -> None:
         booking.close(order, OrderStatus.REJECTED, f"{reason} To trade, send a new order under a new key.", now, actor)
 
 
+def pause_while_resting(quiet: timedelta) -> timedelta:
+    """The time until the next check of a working order, which has not changed for so long."""
+    return timedelta(seconds=2 if quiet < timedelta(minutes=1) else 10)
+
+
 def _next_check(submission: Submission, now: datetime) -> datetime | None:
     order, quiet = submission.order, now - submission.changed_at
     if not submission.sent_at:
         return None if order.closed_at else submission.approval_expires_at
     if not order.closed_at:
-        return now + timedelta(seconds=1 if order.cancelling else 2 if quiet < timedelta(minutes=1) else 10)
+        return now + (timedelta(seconds=1) if order.cancelling else pause_while_resting(quiet))
     if fills.is_settled(submission):
         return submission.changed_at + LATE_FILLS_WITHIN if quiet < LATE_FILLS_WITHIN else None
     return now + min(max(quiet / 4, timedelta(seconds=2)), timedelta(minutes=5)) if quiet < LOOK_BACK else None

@@ -38,7 +38,7 @@ from trading.accounting.verify import ledger_problems
 from trading.baskets import advancing, decisions, states
 from trading.baskets.loading import baskets, orders_of
 from trading.engine.baskets import Leg
-from trading.live import balances, execution, tracking
+from trading.live import balances, execution, polling, tracking
 from trading.models import Account as LedgerAccount
 from trading.models import Basket, Halt, HaltKind, Order, Position
 from trading.orders import placing
@@ -210,9 +210,9 @@ class BasketRun(Playing):
         self.simulation.pass_time(seconds)
         for venue in VENUES:
             if due.live_cancels(venue):
-                tracking.send_cancels(venue)
+                polling.send_cancels(venue)
             if due.live_orders(venue):
-                tracking.check_due(venue)
+                polling.check_due(venue)
         advancing.advance_due()
         if self.simulation.elapsed >= self._compared_at + BALANCES_EVERY_SECONDS and self._has_doubts():
             self._compared_at = self.simulation.elapsed

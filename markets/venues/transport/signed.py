@@ -3,7 +3,8 @@
 import json
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
@@ -208,6 +209,12 @@ class SignedHttp(VenueHttp):
         if model.record_kind in ACCOUNT_RECORDS:
             raise self.unreadable(model.record_kind, row, problem)
         raise self._changed(f"a reply {problem}")
+
+    def readable[Row: Wire](self, model: type[Row], rows: Iterable[Any]) -> Iterator[Row]:
+        """The rows that can be read, for a caller that concludes nothing from the absence of one."""
+        for row in rows:
+            with suppress(ValidationError):
+                yield model.model_validate(row)
 
     def unreadable(self, kind: str, row: Any, problem: str) -> Unreadable:
         """Count a record that cannot be read. Every tenant sees that, so its id is hashed and no value is given."""

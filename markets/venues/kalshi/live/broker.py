@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,6 +19,7 @@ from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Terms
 from markets.pricing.time_in_force import TimeInForce
 from markets.venues.broker import (
+    MOST_LISTED,
     Accepted,
     Declined,
     Inspection,
@@ -105,6 +107,11 @@ class KalshiBroker:
         fills = self._fills(ticket, order.order_id)
         filled = max(order.fill_count_fp, sum((fill.size for fill in fills), ZERO))
         return VenueOrder(id=order.order_id, working=working, filled_size=filled, fills=fills)
+
+    def resting(self) -> dict[str, Decimal]:
+        rows = islice(self._rows("order", "/portfolio/orders", "orders", status="resting"), MOST_LISTED)
+        orders = self._http.readable(OrderRow, rows)
+        return {order.order_id: order.fill_count_fp for order in orders if order.status == "resting"}
 
     def cancel(self, orders: Sequence[SentOrder]) -> set[str]:
         by_id = {order_id: order for order in orders for order_id in self._ids_of(order)}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from core.amounts import MICRO, ZERO, round_down
@@ -17,7 +18,17 @@ from markets.pricing.book import NO, YES
 from markets.pricing.fees import Fee
 from markets.pricing.outcomes import Contract
 from markets.pricing.terms import Terms
-from markets.venues.broker import Accepted, Builder, Inspection, Sealed, SentOrder, Ticket, VenueFill, VenueOrder
+from markets.venues.broker import (
+    MOST_LISTED,
+    Accepted,
+    Builder,
+    Inspection,
+    Sealed,
+    SentOrder,
+    Ticket,
+    VenueFill,
+    VenueOrder,
+)
 from markets.venues.parsing.wire import identity
 from markets.venues.polymarket.fees import PolymarketFee
 from markets.venues.polymarket.live import checks, costs, heartbeats, orders
@@ -120,6 +131,11 @@ class PolymarketBroker:
         else:
             return None
         return VenueOrder(id=order_id, working=working, filled_size=filled, fills=fills)
+
+    def resting(self) -> dict[str, Decimal]:
+        rows = islice(self._clob.rows("order", "/data/orders", "data", "next_cursor"), MOST_LISTED)
+        orders = self._clob.readable(OrderRow, rows)
+        return {order.id: order.size_matched for order in orders if order.works(may_rest=True)}
 
     def cancel(self, orders: Sequence[SentOrder]) -> set[str]:
         """Polymarket knows an order by its reference, so one that reads do not show yet can still be cancelled."""

@@ -11,7 +11,7 @@ from markets.venues.polymarket.live.broker import PolymarketBroker
 from tests.helpers import pick
 from tests.trading.live.helpers import all_fills, distort
 from trading.graduation import grants, tiers
-from trading.live import execution, tracking
+from trading.live import execution, polling
 from trading.models import Baseline, Halt, Order, Position
 from trading.risk import halts
 from trading.settlement.payouts import settle_positions
@@ -23,7 +23,7 @@ def test_a_trade_that_stays_failed_releases_its_funds(fund, monkeypatch):
     order, states = bot.live(fund.market, size=10), []
     for step in (*[119] * 31, 3, 3700, 3, 3700, 3):
         fund.clock.shift(step)
-        tracking.check_due(fund.venue)
+        polling.check_due(fund.venue)
         states.append(pick(bot.order(order), "status", "reserved_usd"))
     assert states == [("unknown", "4.12")] * 30 + [("cancelled", "0")] * 6
 

@@ -6,7 +6,7 @@ from accounts.actors import COMMAND_LINE
 from core.concurrency import caches
 from predmarket.sandbox.engine.matching import HEARTBEAT_SECONDS
 from tests.helpers import pick
-from trading.live import fills, heartbeats, tracking
+from trading.live import fills, heartbeats, polling
 from trading.models import HaltKind
 from trading.risk import halts
 
@@ -46,7 +46,7 @@ def test_an_order_is_cancelled_when_the_server_stops_straight_after_placing_it(f
     fund.clock.shift(11)
     fund.market.trade("0.35", 100)
     assert (endings(fund), fund.truth.shares(fund.market)) == (["no_heartbeat"], 0)
-    tracking.check_due(fund.account.venue)
+    polling.check_due(fund.account.venue)
     assert pick(bot.order(order), "status", "reason", "reserved_usd") == ("cancelled", fills.NO_HEARTBEAT, "0")
 
 
@@ -54,7 +54,7 @@ def test_the_reason_is_known_even_if_heartbeats_resume_before_the_order_is_read(
     order = rest(bot, fund)
     fund.clock.shift(60)
     keep_running(fund, 1)
-    tracking.check_due(fund.account.venue)
+    polling.check_due(fund.account.venue)
     assert bot.order(order)["reason"] == fills.NO_HEARTBEAT
 
 

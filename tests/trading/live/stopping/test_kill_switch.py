@@ -33,7 +33,7 @@ from tests.trading.live.helpers import Fund
 from trading import due, tasks, venue_cancels
 from trading.enrolment import retire_agent
 from trading.graduation import grants
-from trading.live import balances, execution, tracking
+from trading.live import balances, execution, polling, tracking
 from trading.models import DeploymentHalt, Halt, Order
 from trading.risk import halts, marking
 
@@ -390,5 +390,5 @@ def test_a_process_that_can_start_no_thread_stores_the_halt_and_cancels_later(fu
     with monkeypatch.context() as patched:
         patched.setattr(threading.Thread, "start", start_unless_it_cancels)
         assert halt(fund).pk
-    tracking.send_cancels(fund.venue).wait()
+    polling.send_cancels(fund.venue).wait()
     assert working(fund) == 0

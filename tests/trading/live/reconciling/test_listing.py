@@ -1,0 +1,152 @@
+"""One listing stands for a read of each resting order that has not changed, and for no other."""
+
+from decimal import Decimal as D
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from accounts.actors import COMMAND_LINE
+from core import clock
+from markets.venues.broker import SentOrder
+from markets.venues.transport.http import VenueError
+from tests.helpers import Person, both_venues, pick
+from trading.custody.vault import broker_for
+from trading.graduation import grants
+from trading.live import polling, tracking
+from trading.models import Halt, Submission
+from trading.risk import halts
+
+pytestmark = both_venues
+
+
+@pytest.fixture
+def bot(fund):
+    bot = fund.graduate(max_open_orders=5)
+    grants.countersign(bot.grant, Person(fund.tenant, "risk_officer").member, "Agreed.")
+    return bot
+
+
+@pytest.fixture
+def orders(fund, bot):
+    """Three that rest, of which the first is the only one that a trade at 0.39 fills."""
+    placed = [bot.live(fund.market, size=5, price=price) for price in ("0.39", "0.31", "0.30")]
+    fund.wait(3)
+    return placed
+
+
+@pytest.fixture
+def broker(fund):
+    return type(broker_for(fund.account))
+
+
+@pytest.fixture
+def read_alone(monkeypatch, orders):
+    """The places in `orders` of those that are read by themselves."""
+    places, read, ids = [], tracking.read, [order["order_id"] for order in orders]
+    monkeypatch.setattr(tracking, "read", lambda row: places.append(ids.index(row.order.uid)) or read(row))
+    return places
+
+
+def test_a_pass_over_unchanged_orders_costs_the_same_however_many_they_are(fund, bot):
+    def cost_of_a_pass(*prices):
+        for price in prices:
+            assert bot.live(fund.market, size=10, price=price)["status"] == "open"
+        fund.wait(3)
+        fund.clock.shift(3)
+        before = fund.venues.sandbox.requests.total()
+        with CaptureQueriesContext(connection) as queries:
+            polling.check_due(fund.venue)
+        return fund.venues.sandbox.requests.total() - before, len(queries)
+
+    two = cost_of_a_pass("0.11", "0.12")
+    assert (two[0], cost_of_a_pass("0.13", "0.14", "0.15")) == (1, two)
+
+
+@pytest.mark.parametrize(("quiet", "pause"), [(3, 2), (70, 10)])
+def test_they_are_next_due_as_after_a_read(fund, orders, read_alone, quiet, pause):
+    fund.clock.shift(quiet)
+    polling.check_due(fund.venue)
+    waits = {round((row.check_at - clock.now()).total_seconds()) for row in Submission.objects.all()}
+    assert (read_alone, waits) == ([], {pause})
+
+
+@pytest.mark.parametrize(("size", "status"), [(2, "partially_filled"), (5, "filled")])
+def test_a_fill_is_booked_in_the_same_pass(fund, bot, orders, read_alone, size, status):
+    fund.market.trade("0.39", size)
+    fund.wait(3)
+    assert (read_alone, pick(bot.order(orders[0]), "status", "filled_size")) == ([0], (status, str(size)))
+
+
+def test_a_partly_filled_order_is_left_alone_until_it_fills_again(fund, bot, orders, read_alone):
+    fund.market.trade("0.39", 2)
+    fund.wait(3, 30)
+    read_alone.clear()
+    fund.wait(3)
+    assert read_alone == []
+    fund.market.trade("0.39", 1)
+    fund.wait(3)
+    assert (read_alone, bot.order(orders[0])["filled_size"]) == ([0], "3")
+
+
+@pytest.mark.parametrize(
+    "doubt",
+    [{"unconfirmed_size": 1}, {"matched_size": 1}, {"unreadable": True}, {"in_doubt": True}, {"read_at": None}],
+    ids=lambda doubt: next(iter(doubt)),
+)
+def test_an_order_in_any_doubt_is_read_whatever_the_listing_says(fund, orders, read_alone, broker, monkeypatch, doubt):
+    Submission.objects.filter(order__uid=orders[1]["order_id"]).update(**doubt)
+    agreeing = dict(Submission.objects.values_list("venue_id", "matched_size"))
+    monkeypatch.setattr(broker, "resting", lambda _: agreeing)
+    fund.wait(3)
+    assert read_alone == [1]
+
+
+def test_an_order_that_the_venue_ended_ends(fund, bot, orders, read_alone):
+    broker_for(fund.account).cancel([sent_order(orders[1])])
+    fund.wait(3)
+    assert (read_alone, [bot.order(order)["status"] for order in orders]) == ([1], ["open", "cancelled", "open"])
+
+
+def sent_order(order):
+    columns = ("order__market__market_id", "reference", "venue_id", "sent_at")
+    return SentOrder(*Submission.objects.values_list(*columns).get(order__uid=order["order_id"]))
+
+
+def test_a_halt_during_the_listing_is_confirmed_in_the_same_pass(fund, bot, orders, broker, tenant, monkeypatch):
+    def listed_and_then_halted(self, resting=broker.resting):
+        shown = resting(self)
+        halts.halt(tenant, "full", actor=COMMAND_LINE)
+        return shown
+
+    monkeypatch.setattr(broker, "resting", listed_and_then_halted)
+    fund.wait(3)
+    assert [bot.order(order)["status"] for order in orders] == ["cancelled"] * 3
+
+
+@pytest.mark.parametrize("error", [VenueError, KeyError])
+def test_each_order_is_read_if_the_listing_fails(fund, bot, orders, read_alone, broker, monkeypatch, error):
+    def fail(_):
+        raise error
+
+    monkeypatch.setattr(broker, "resting", fail)
+    fund.market.trade("0.39", 5)
+    fund.wait(3)
+    assert (sorted(read_alone), bot.order(orders[0])["status"]) == ([0, 1, 2], "filled")
+
+
+def test_rows_that_cannot_be_read_confirm_nothing(fund, orders):
+    fund.truth.unreadable = {"order"}
+    fund.wait(3)
+    assert Submission.objects.filter(unreadable=True).count() == 3
+
+
+def test_a_fill_that_a_stale_listing_hides_is_booked_before_the_account_halts(fund, bot, orders, broker, monkeypatch):
+    stale = broker_for(fund.account).resting()
+    assert list(stale.values()) == [D(0)] * 3
+    monkeypatch.setattr(broker, "resting", lambda _: stale)
+    fund.market.trade("0.39", 5)
+    fund.wait(3, 3)
+    assert bot.order(orders[0])["status"] == "open"
+    fund.wait(*[10] * 8)
+    assert (bot.order(orders[0])["status"], Halt.objects.count()) == ("filled", 0)
