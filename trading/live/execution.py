@@ -270,6 +270,8 @@ def transmit(order: Order, broker: Broker) -> tuple[Order, Decimal | None]:
     """Send it once. Returns it, ended if it never got to the venue, and the shares that the answer says it matched."""
     sent = order.submission
     assert sent.sent_at
+    if order.expiry:
+        heartbeats.send_if_about_to_trip(sent.venue_account)
     if tracking.withdraw_if_cancelled(order):
         return tracking.reloaded(order).order, None
     try:

@@ -32,6 +32,8 @@ logger = logging.getLogger(__name__)
 
 # Two can be lost before the venue's time is up.
 EVERY_SECONDS = 3
+# Either side of when the switch is due, since a venue can be late to trip it.
+TRIPS_SOON = timedelta(seconds=5)
 THREADS = 64
 RECORD_WAIT_SECONDS = 1
 
@@ -69,6 +71,12 @@ def send(account: VenueAccount) -> None:
     # The record only explains a cancel, so a busy database must not hold up the next heartbeat.
     with suppress(LockTimeout, DatabaseError), lock_wait(RECORD_WAIT_SECONDS), writing(), scopes_disabled():
         VenueAccount.objects.filter(pk=account.pk).update(heartbeat_missed_at=lapse, heartbeat_due_at=now + timeout)
+
+
+def send_if_about_to_trip(account: VenueAccount) -> None:
+    """Call before sending an order: the switch stays armed after the account's last one has ended."""
+    if account.heartbeat_due_at and abs(account.heartbeat_due_at - clock.now()) < TRIPS_SOON:
+        send(account)
 
 
 def one_was_missed(submission: Submission) -> bool:

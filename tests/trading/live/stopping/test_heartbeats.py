@@ -6,7 +6,7 @@ from accounts.actors import COMMAND_LINE
 from core.concurrency import caches
 from predmarket.sandbox.engine.matching import HEARTBEAT_SECONDS
 from tests.helpers import pick
-from trading.live import fills, heartbeats, polling
+from trading.live import fills, heartbeats, polling, tracking
 from trading.models import HaltKind
 from trading.risk import halts
 
@@ -95,3 +95,13 @@ def test_a_venue_without_a_switch_gets_none(fund, bot):
     rest(bot, fund)
     fund.clock.shift(60)
     assert (heartbeats.accounts_due(), endings(fund)) == ([], [None])
+
+
+@pytest.mark.parametrize("idle_seconds", [0, 5, 9.9, 11])
+def test_the_switch_that_an_earlier_order_armed_does_not_catch_the_next(fund, bot, monkeypatch, idle_seconds):
+    bot.cancel_order(order_id=rest(bot, fund)["order_id"])
+    fund.clock.shift(idle_seconds)
+    # The venue takes a second to show the order.
+    monkeypatch.setattr(tracking, "read", lambda row, read=tracking.read: fund.clock.shift(1) or read(row))
+    bot.live(fund.market, size=10, price="0.34")
+    assert endings(fund) == ["cancelled", None]
