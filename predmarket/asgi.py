@@ -1,12 +1,16 @@
 """The ASGI application: MCP and Django behind one port."""
 
+import asyncio
 import logging
 import os
 from typing import Any
 
-from django.core.asgi import get_asgi_application
+import django
+from asgiref.sync import sync_to_async
+from django.core.handlers.asgi import ASGIHandler
 from django.db import OperationalError
 from django.db.backends.signals import connection_created
+from django.http import HttpRequest, HttpResponseBase
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.requests import Request
@@ -28,6 +32,24 @@ STATIC_PACKAGES = (
     *("allauth.account", "allauth.mfa", "django_htmx", "drf_spectacular_sidecar"),
 )
 HALT_PATHS = ("/api/v1/halts", "/api/v1/halts/", "/t/{tenant}/risk/halt/")
+
+
+class Site(ASGIHandler):
+    """Django, with all of a request's middleware and its view in one call to a thread.
+
+    Otherwise each middleware is a call of its own. Every one waits its turn on a busy machine, and a sender that hangs
+    up between two cancels its request, be it a halt or the first click of a double click.
+    """
+
+    def load_middleware(self, is_async: bool = False) -> None:
+        super().load_middleware(is_async=False)
+
+    async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
+        handling = asyncio.ensure_future(sync_to_async(self.get_response)(request))
+        try:
+            return await asyncio.shield(handling)
+        finally:
+            await handling
 
 
 class Urgent:
@@ -59,7 +81,8 @@ async def database_failed(request: Request, error: Exception) -> Response:
 
 def create_app() -> ASGIApp:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "predmarket.settings")
-    site: Any = get_asgi_application()
+    django.setup(set_prefix=False)
+    site: Any = Site()
     # These need the apps loaded.
     from mcp_gateway.mcp.endpoint import Endpoint
     from mcp_gateway.rest import wait
