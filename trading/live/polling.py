@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import partial
 
 from django.db.models import F, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
@@ -31,6 +32,8 @@ PER_PASS = 200
 PASS_SECONDS = 5
 # No working order waits this long for its next check.
 LONGEST_PAUSE = timedelta(seconds=15)
+# Or orders that were placed moments apart would fall due one by one, and never share a listing.
+LISTED_EARLY_BY = timedelta(seconds=1)
 # Balances that differ for this long may mean that the listing hides a fill. After a minute, they halt the account.
 DOUBT_LISTING_AFTER = timedelta(seconds=25)
 
@@ -54,31 +57,33 @@ def is_due(now: datetime, horizon: datetime) -> Q:
 
 def check_due(venue: Venue) -> None:
     """Check the orders that are due, one of each venue account in turn, so that none waits for all of another's."""
-    until, tried, failing, listed = time.monotonic() + PASS_SECONDS, list[int](), list[int](), set[int]()
+    until, tried, failing = time.monotonic() + PASS_SECONDS, list[int](), list[int]()
+    listed_at: dict[int, datetime] = {}
     while len(tried) < PER_PASS and (turn := _next_of_each_account(venue, tried, failing)):
         for submission in turn:
             if time.monotonic() > until:
                 return
             account, unchanged = submission.venue_account, list[int]()
-            if account.pk not in listed:
-                listed.add(account.pk)
+            assert submission.check_at
+            if account.pk not in listed_at or listed_at[account.pk] < submission.check_at:
+                listed_at[account.pk] = clock.now()
                 with isolated(f"The listing of {account.uid}"):
                     unchanged = _put_off_unchanged(account)
-            if submission.pk not in unchanged:
-                tried.append(submission.pk)
-                failing += [] if _check(submission) else [account.pk]
+            if submission.pk in unchanged:
+                continue
+            tried.append(submission.pk)
+            answered = False
+            with isolated(submission.order.uid):
+                answered = tracking.check(submission.order)
+                failing += [] if answered else [account.pk]
+            if not answered:
+                _requeue(submission)
 
 
-def _check(submission: Submission) -> bool:
-    """Check one order by itself. False if the venue or the credential failed."""
-    reached, done = True, False
-    with isolated(submission.order.uid):
-        reached = done = tracking.check(submission.order)
-    if not done:
-        # To the back of the queue, so that one order in trouble holds up no other.
-        with tenant_lock(submission.order.tenant):
-            Submission.objects.filter(pk=submission.pk, check_at=submission.check_at).update(check_at=clock.now())
-    return reached
+def _requeue(submission: Submission) -> None:
+    """Put it at the back of the queue, so that one order in trouble holds up no other."""
+    with tenant_lock(submission.order.tenant):
+        Submission.objects.filter(pk=submission.pk, check_at=submission.check_at).update(check_at=clock.now())
 
 
 def _put_off_unchanged(account: VenueAccount) -> list[int]:
@@ -87,8 +92,9 @@ def _put_off_unchanged(account: VenueAccount) -> list[int]:
     One request then stands for a read of each. Nothing is booked from it, so an order that it leaves out loses nothing.
     """
     asked_at = clock.now()
+    candidates = partial(_quiet, account, asked_at, asked_at + LISTED_EARLY_BY, asked_at - DOUBT_LISTING_AFTER)
     with scopes_disabled():
-        if len(_quiet(account, asked_at, asked_at - DOUBT_LISTING_AFTER)) < 2:
+        if len(candidates()) < 2:
             return []
     try:
         shown = broker_for(account).resting()
@@ -97,7 +103,7 @@ def _put_off_unchanged(account: VenueAccount) -> list[int]:
         return []
     with tenant_lock(account.tenant):
         now, by_pause = clock.now(), defaultdict[timedelta, list[int]](list)
-        for pk, venue_id, matched_size, changed_at in _quiet(account, asked_at, asked_at - DOUBT_LISTING_AFTER):
+        for pk, venue_id, matched_size, changed_at in candidates():
             if shown.get(venue_id) == matched_size:
                 by_pause[tracking.pause_while_resting(now - changed_at)].append(pk)
         for pause, pks in by_pause.items():
@@ -107,11 +113,11 @@ def _put_off_unchanged(account: VenueAccount) -> list[int]:
 
 @prepared
 def _quiet(
-    account: VenueAccount, now: datetime, doubt_before: datetime
+    account: VenueAccount, now: datetime, due_by: datetime, doubt_before: datetime
 ) -> QuerySet[Submission, tuple[int, str, Decimal, datetime]]:
     """The account's resting orders that are due, and of which nothing is in doubt, unbooked or yet to be confirmed."""
-    due = resting_submissions().filter(venue_account=account, check_at__lte=now, read_at__lte=now, changed_at__lte=now)
-    sound = due.filter(in_doubt=False, unreadable=False, absent_since=None, failed_at=None)
+    due = resting_submissions().filter(venue_account=account, check_at__lte=due_by, read_at__lte=now)
+    sound = due.filter(changed_at__lte=now, in_doubt=False, unreadable=False, absent_since=None, failed_at=None)
     booked = sound.filter(matched_size=F("order__filled_size"), unconfirmed_size=0)
     differing = Baseline.objects.filter(faulty_since__lte=doubt_before).values("pk")
     return booked.exclude(venue_account__in=differing).values_list("pk", "venue_id", "matched_size", "changed_at")

@@ -1,5 +1,6 @@
 """One listing stands for a read of each resting order that has not changed, and for no other."""
 
+from datetime import timedelta
 from decimal import Decimal as D
 
 import pytest
@@ -69,6 +70,21 @@ def test_they_are_next_due_as_after_a_read(fund, orders, read_alone, quiet, paus
     polling.check_due(fund.venue)
     waits = {round((row.check_at - clock.now()).total_seconds()) for row in Submission.objects.all()}
     assert (read_alone, waits) == ([], {pause})
+
+
+def test_orders_that_fall_due_moments_apart_share_a_listing(fund, orders, read_alone):
+    for place, row in enumerate(Submission.objects.all()):
+        Submission.objects.filter(pk=row.pk).update(check_at=clock.now() + timedelta(seconds=0.4 * place))
+    polling.check_due(fund.venue)
+    assert (read_alone, Submission.objects.values("check_at").distinct().count()) == ([], 1)
+
+
+def test_those_that_fall_due_again_in_a_long_pass_are_listed_again(fund, orders, read_alone, monkeypatch):
+    fund.market.trade("0.39", 5)
+    fund.clock.shift(3)
+    monkeypatch.setattr(tracking, "check", lambda order, check=tracking.check: fund.clock.shift(3) or check(order))
+    polling.check_due(fund.venue)
+    assert read_alone == [0]
 
 
 @pytest.mark.parametrize(("size", "status"), [(2, "partially_filled"), (5, "filled")])
