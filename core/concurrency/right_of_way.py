@@ -3,6 +3,8 @@
 Otherwise it would wait its turn after every query and hand-off, dozens of times over.
 """
 
+import gc
+import sys
 import threading
 import time
 from collections import deque
@@ -16,6 +18,8 @@ from typing import Any
 HOLD_SECONDS = 0.05
 # A request claims it before its key is checked, so a stranger's must not be able to pause the process for long.
 HOLDS_A_SECOND = 4
+# A thread that is computing keeps the interpreter for this long, each time that the urgent one wakes.
+USUAL_TURN_SECONDS, SHORT_TURN_SECONDS = sys.getswitchinterval(), 0.0003
 
 
 @dataclass(eq=False)
@@ -37,6 +41,9 @@ def claimed() -> Iterator[None]:
     if now - _last_began[0] >= 1:
         _last_began.append(now)
         _holds.add(hold)
+        # A collection would stop every thread, for as long as a halt takes.
+        gc.disable()
+        sys.setswitchinterval(SHORT_TURN_SECONDS)
     token = _own.set(hold)
     try:
         yield
@@ -44,6 +51,9 @@ def claimed() -> Iterator[None]:
         _own.reset(token)
         _holds.discard(hold)
         hold.ended.set()
+        if all(other.until < time.monotonic() for other in _holds):
+            gc.enable()
+            sys.setswitchinterval(USUAL_TURN_SECONDS)
 
 
 def urgency_over() -> None:

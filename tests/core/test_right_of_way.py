@@ -1,5 +1,7 @@
 """A halt pauses the other threads of its process, and no stream of them can pause it for long."""
 
+import gc
+import sys
 import threading
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -38,6 +40,18 @@ def test_another_threads_statement_waits_until_the_hold_ends():
             query()
             assert not wait([other], 0.2).done
         other.result(30)
+
+
+def test_no_collection_or_long_turn_comes_until_the_last_hold_ends():
+    def interpreter():
+        return gc.isenabled(), round(sys.getswitchinterval(), 4)
+
+    usual = interpreter()
+    with right_of_way.claimed():
+        with right_of_way.claimed():
+            pass
+        assert interpreter() == (False, right_of_way.SHORT_TURN_SECONDS)
+    assert interpreter() == usual == (True, 0.005)
 
 
 def test_a_hold_ends_by_itself(monkeypatch):
