@@ -31,14 +31,14 @@ STATIC_PACKAGES = (
     *("dashboard", "unfold", "django.contrib.admin"),
     *("allauth.account", "allauth.mfa", "django_htmx", "drf_spectacular_sidecar"),
 )
-HALT_PATHS = ("/api/v1/halts", "/api/v1/halts/", "/t/{tenant}/risk/halt/")
+HALT_PATHS = ("/api/v1/halts", "/api/v1/halts/", "/t/{tenant}/risk/halt/", "/admin/trading/deploymenthalt/add/")
 
 
 class Site(ASGIHandler):
     """Django, with all of a request's middleware and its view in one call to a thread.
 
-    Otherwise each middleware is a call of its own. Every one waits its turn on a busy machine, and a sender that hangs
-    up between two cancels its request, be it a halt or the first click of a double click.
+    Otherwise each middleware is a call of its own. Every one waits its turn on a busy machine, and a hang-up between
+    two of them aborts the request, be it a halt or the first click of a double click.
     """
 
     def load_middleware(self, is_async: bool = False) -> None:
@@ -60,7 +60,8 @@ class Urgent:
         connection_created.connect(right_of_way.observe)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with right_of_way.claimed():
+        with right_of_way.claimed() as end:
+            asyncio.get_running_loop().call_later(right_of_way.HOLD_SECONDS, end)
             await self._app(scope, receive, send)
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -35,8 +36,8 @@ _last_began = deque([-inf] * HOLDS_A_SECOND, HOLDS_A_SECOND)
 
 
 @contextmanager
-def claimed() -> Iterator[None]:
-    """Have the right of way until the block ends, or for `HOLD_SECONDS`. Call it on the event loop."""
+def claimed() -> Iterator[Callable[[], None]]:
+    """Have the right of way until the block ends, or until what it yields is called. Use both on the event loop."""
     hold = _Hold((now := time.monotonic()) + HOLD_SECONDS)
     if now - _last_began[0] >= 1:
         _last_began.append(now)
@@ -46,14 +47,18 @@ def claimed() -> Iterator[None]:
         sys.setswitchinterval(SHORT_TURN_SECONDS)
     token = _own.set(hold)
     try:
-        yield
+        yield partial(_end, hold)
     finally:
         _own.reset(token)
-        _holds.discard(hold)
-        hold.ended.set()
-        if all(other.until < time.monotonic() for other in _holds):
-            gc.enable()
-            sys.setswitchinterval(USUAL_TURN_SECONDS)
+        _end(hold)
+
+
+def _end(hold: _Hold) -> None:
+    hold.ended.set()
+    if _holds == {hold}:
+        gc.enable()
+        sys.setswitchinterval(USUAL_TURN_SECONDS)
+    _holds.discard(hold)
 
 
 def urgency_over() -> None:

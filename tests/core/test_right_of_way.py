@@ -1,5 +1,6 @@
 """A halt pauses the other threads of its process, and no stream of them can pause it for long."""
 
+import asyncio
 import gc
 import sys
 import threading
@@ -12,8 +13,10 @@ from math import inf
 import httpx
 import pytest
 from django.db import connection
+from django.urls import reverse
 
 from core.concurrency import right_of_way
+from predmarket.asgi import HALT_PATHS, Urgent
 from tests.helpers import Person
 from trading.risk import halts
 
@@ -54,6 +57,19 @@ def test_no_collection_or_long_turn_comes_until_the_last_hold_ends():
     assert interpreter() == usual == (True, 0.005)
 
 
+def test_a_slow_request_does_not_keep_collection_off(monkeypatch):
+    monkeypatch.setattr(right_of_way, "HOLD_SECONDS", 0.01)
+    collecting = []
+
+    async def slow(*_):
+        collecting.append(gc.isenabled())
+        await asyncio.sleep(0.02)
+        collecting.append(gc.isenabled())
+
+    asyncio.run(Urgent(slow)({}, None, None))
+    assert collecting == [False, True]
+
+
 def test_a_hold_ends_by_itself(monkeypatch):
     monkeypatch.setattr(right_of_way, "HOLD_SECONDS", 0.01)
     with ThreadPoolExecutor(1) as pool, right_of_way.claimed():
@@ -92,3 +108,10 @@ def test_making_a_halt_has_it_and_listing_them_does_not(live, tenant, monkeypatc
     url, headers = f"{live}/api/v1/{route}", {"Authorization": f"Bearer {Person(tenant, 'owner').secret}"}
     assert [httpx.request(method, url, headers=headers).status_code for method in ("POST", "GET")] == [201, 200]
     assert held == [1, 0]
+
+
+def test_the_pages_that_halt_have_it():
+    assert {
+        reverse("halt", args=["acme"]).replace("acme", "{tenant}"),
+        reverse("admin:trading_deploymenthalt_add"),
+    } <= {*HALT_PATHS}
