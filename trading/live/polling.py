@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import partial
 
 from django.db.models import F, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
@@ -14,6 +13,7 @@ from django_scopes import scopes_disabled
 from accounts.locks import tenant_lock
 from core import clock
 from core.background.isolation import isolated
+from core.concurrency.caches import Cache
 from core.db.prepared import prepared
 from core.errors import Refusal
 from core.vocabulary import Venue
@@ -28,14 +28,19 @@ from trading.models import Baseline, Order, Submission
 logger = logging.getLogger(__name__)
 
 PER_PASS = 200
-# No check starts later into a pass.
+# No order's turn starts later into a pass.
 PASS_SECONDS = 5
 # No working order waits this long for its next check.
 LONGEST_PAUSE = timedelta(seconds=15)
 # Or orders that were placed moments apart would fall due one by one, and never share a listing.
 LISTED_EARLY_BY = timedelta(seconds=1)
+# Whatever the listing shows, in case it is stale.
+READ_ALONE_EVERY = timedelta(minutes=2)
 # Balances that differ for this long may mean that the listing hides a fill. After a minute, they halt the account.
 DOUBT_LISTING_AFTER = timedelta(seconds=25)
+SLOW_LISTING_SECONDS = 2
+
+_poorly_listed = Cache[int, bool](10_000, seconds=60)
 
 
 def send_cancels(venue: Venue) -> venue_cancels.Sending:
@@ -64,8 +69,7 @@ def check_due(venue: Venue) -> None:
             if time.monotonic() > until:
                 return
             account, unchanged = submission.venue_account, list[int]()
-            assert submission.check_at
-            if account.pk not in listed_at or listed_at[account.pk] < submission.check_at:
+            if _may_share_a_listing(submission, listed_at.get(account.pk)):
                 listed_at[account.pk] = clock.now()
                 with isolated(f"The listing of {account.uid}"):
                     unchanged = _put_off_unchanged(account)
@@ -86,24 +90,28 @@ def _requeue(submission: Submission) -> None:
         Submission.objects.filter(pk=submission.pk, check_at=submission.check_at).update(check_at=clock.now())
 
 
+def _may_share_a_listing(submission: Submission, listed_at: datetime | None) -> bool:
+    """Not if it was due at its account's last listing, which left it to be read. Nor does a cancel wait for one."""
+    assert submission.check_at
+    if submission.order.closed_at or submission.order.cancelling or _poorly_listed.get(submission.venue_account_id):
+        return False
+    return listed_at is None or listed_at < submission.check_at
+
+
 def _put_off_unchanged(account: VenueAccount) -> list[int]:
     """Put off the checks of the orders that the venue's listing shows just as they are booked, and return those.
 
     One request then stands for a read of each. Nothing is booked from it, so an order that it leaves out loses nothing.
     """
     asked_at = clock.now()
-    candidates = partial(_quiet, account, asked_at, asked_at + LISTED_EARLY_BY, asked_at - DOUBT_LISTING_AFTER)
+    times = asked_at, asked_at + LISTED_EARLY_BY, asked_at - READ_ALONE_EVERY, asked_at - DOUBT_LISTING_AFTER
     with scopes_disabled():
-        if len(candidates()) < 2:
+        if len(_listable(account, *times)) < 2:
             return []
-    try:
-        shown = broker_for(account).resting()
-    except (VenueError, Refusal) as error:
-        logger.warning("The orders of %s could not be listed: %s", account.uid, error)
-        return []
+    shown = _listing(account)
     with tenant_lock(account.tenant):
         now, by_pause = clock.now(), defaultdict[timedelta, list[int]](list)
-        for pk, venue_id, matched_size, changed_at in candidates():
+        for pk, venue_id, matched_size, changed_at in _listable(account, *times):
             if shown.get(venue_id) == matched_size:
                 by_pause[tracking.pause_while_resting(now - changed_at)].append(pk)
         for pause, pks in by_pause.items():
@@ -111,13 +119,26 @@ def _put_off_unchanged(account: VenueAccount) -> list[int]:
     return [pk for pks in by_pause.values() for pk in pks]
 
 
+def _listing(account: VenueAccount) -> dict[str, Decimal]:
+    """What the venue shows as resting. Every account waits for it, so one that fails or is slow is left for a while."""
+    began, shown = time.monotonic(), None
+    try:
+        shown = broker_for(account).resting()
+    except (VenueError, Refusal) as error:
+        logger.warning("The orders of %s could not be listed: %s", account.uid, error)
+    if shown is None or time.monotonic() - began > SLOW_LISTING_SECONDS:
+        _poorly_listed.put(account.pk, True)
+    return shown or {}
+
+
 @prepared
-def _quiet(
-    account: VenueAccount, now: datetime, due_by: datetime, doubt_before: datetime
+def _listable(
+    account: VenueAccount, now: datetime, due_by: datetime, read_since: datetime, doubt_before: datetime
 ) -> QuerySet[Submission, tuple[int, str, Decimal, datetime]]:
     """The account's resting orders that are due, and of which nothing is in doubt, unbooked or yet to be confirmed."""
-    due = resting_submissions().filter(venue_account=account, check_at__lte=due_by, read_at__lte=now)
-    sound = due.filter(changed_at__lte=now, in_doubt=False, unreadable=False, absent_since=None, failed_at=None)
+    due = resting_submissions().filter(venue_account=account, check_at__lte=due_by)
+    recent = due.filter(read_at__gte=read_since, read_at__lte=now, changed_at__lte=now)
+    sound = recent.filter(in_doubt=False, unreadable=False, absent_since=None, failed_at=None)
     booked = sound.filter(matched_size=F("order__filled_size"), unconfirmed_size=0)
     differing = Baseline.objects.filter(faulty_since__lte=doubt_before).values("pk")
     return booked.exclude(venue_account__in=differing).values_list("pk", "venue_id", "matched_size", "changed_at")

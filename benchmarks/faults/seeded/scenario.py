@@ -174,6 +174,7 @@ class Run(Playing):
         return send(*arguments)
 
     def _before_request(self, request: httpx.Request) -> None:
+        self.seen["listings of resting orders"] += _lists_resting_orders(request)
         if is_order(request):
             buys = b'"BUY"' in request.content or b'"bid"' in request.content
             self._expect(not self._is_halted(buys=buys), "an order was sent after a halt")
@@ -244,6 +245,10 @@ class Run(Playing):
 
 def _die(*_: object, **__: object) -> None:
     raise SystemExit
+
+
+def _lists_resting_orders(request: httpx.Request) -> bool:
+    return request.url.params.get("status") == "resting" or request.url.raw_path.endswith(b"/data/orders")
 
 
 def _buys_yes(order: VenueOrder) -> bool:

@@ -5,6 +5,7 @@ from decimal import Decimal as D
 
 import pytest
 from django.db import connection
+from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 
 from accounts.actors import COMMAND_LINE
@@ -12,10 +13,11 @@ from core import clock
 from markets.venues.broker import SentOrder
 from markets.venues.transport.http import VenueError
 from tests.helpers import Person, both_venues, pick
+from trading.accounting import booking
 from trading.custody.vault import broker_for
 from trading.graduation import grants
 from trading.live import polling, tracking
-from trading.models import Halt, Submission
+from trading.models import Halt, Order, Submission
 from trading.risk import halts
 
 pytestmark = both_venues
@@ -107,7 +109,12 @@ def test_a_partly_filled_order_is_left_alone_until_it_fills_again(fund, bot, ord
 
 @pytest.mark.parametrize(
     "doubt",
-    [{"unconfirmed_size": 1}, {"matched_size": 1}, {"unreadable": True}, {"in_doubt": True}, {"read_at": None}],
+    [
+        *({"unconfirmed_size": 1}, {"matched_size": 1}, {"unreadable": True}, {"in_doubt": True}, {"read_at": None}),
+        *({name: F("sent_at")} for name in ("absent_since", "failed_at")),
+        # The clock has been set back since.
+        *({name: F(name) + timedelta(seconds=10)} for name in ("read_at", "changed_at")),
+    ],
     ids=lambda doubt: next(iter(doubt)),
 )
 def test_an_order_in_any_doubt_is_read_whatever_the_listing_says(fund, orders, read_alone, broker, monkeypatch, doubt):
@@ -149,6 +156,42 @@ def test_each_order_is_read_if_the_listing_fails(fund, bot, orders, read_alone, 
     fund.market.trade("0.39", 5)
     fund.wait(3)
     assert (sorted(read_alone), bot.order(orders[0])["status"]) == ([0, 1, 2], "filled")
+
+
+@pytest.mark.parametrize("trouble", ["fails", "is slow"])
+def test_a_listing_in_trouble_does_not_hold_up_each_pass(fund, orders, read_alone, broker, monkeypatch, trouble):
+    asked = []
+
+    def troubled(self, resting=broker.resting):
+        asked.append(self)
+        if trouble == "fails":
+            raise VenueError
+        return resting(self)
+
+    monkeypatch.setattr(broker, "resting", troubled)
+    if trouble == "is slow":
+        monkeypatch.setattr(polling, "SLOW_LISTING_SECONDS", 0)
+    fund.wait(3)
+    read_alone.clear()
+    fund.wait(3)
+    assert (len(asked), sorted(read_alone)) == (1, [0, 1, 2])
+
+
+def test_a_cancel_is_confirmed_without_waiting_for_a_listing(fund, bot, orders, read_alone, broker, monkeypatch):
+    Submission.objects.update(check_at=clock.now() + timedelta(seconds=1))
+    booking.request_cancel(Order.objects.filter(uid=orders[1]["order_id"]), COMMAND_LINE, "No longer wanted.")
+    monkeypatch.setattr(broker, "resting", lambda _, real=broker.resting: read_alone.append("listing") or real(_))
+    fund.clock.shift(1)
+    polling.check_due(fund.venue)
+    assert read_alone[:2] == [1, "listing"]
+
+
+def test_an_ending_that_a_stale_listing_hides_is_found_within_minutes(fund, bot, orders, broker, monkeypatch):
+    stale = broker_for(fund.account).resting()
+    monkeypatch.setattr(broker, "resting", lambda _: stale)
+    broker_for(fund.account).cancel([sent_order(orders[1])])
+    statuses = [fund.wait(65) or bot.order(orders[1])["status"] for _ in range(2)]
+    assert statuses == ["open", "cancelled"]
 
 
 def test_rows_that_cannot_be_read_confirm_nothing(fund, orders):

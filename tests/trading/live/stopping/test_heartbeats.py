@@ -97,8 +97,9 @@ def test_a_venue_without_a_switch_gets_none(fund, bot):
     assert (heartbeats.accounts_due(), endings(fund)) == ([], [None])
 
 
-@pytest.mark.parametrize("idle_seconds", [0, 5, 9.9, 11])
-def test_the_switch_that_an_earlier_order_armed_does_not_catch_the_next(fund, bot, monkeypatch, idle_seconds):
+@pytest.mark.parametrize(("idle_seconds", "venue_waits"), [(9.9, 10), (13.9, 14)], ids=["on time", "late"])
+def test_a_switch_that_an_earlier_order_armed_spares_the_next(fund, bot, monkeypatch, idle_seconds, venue_waits):
+    fund.venues.world.matcher.heartbeat_seconds = venue_waits
     bot.cancel_order(order_id=rest(bot, fund)["order_id"])
     fund.clock.shift(idle_seconds)
     # The venue takes a second to show the order.
