@@ -8,8 +8,10 @@ from typing import Any
 import django
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIHandler
-from django.db import OperationalError
+from django.core.signals import request_finished
+from django.db import OperationalError, connections
 from django.db.backends.signals import connection_created
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponseBase
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
@@ -50,6 +52,12 @@ class Site(ASGIHandler):
             return await asyncio.shield(handling)
         finally:
             await handling
+
+
+@receiver(request_finished, sender=Site)
+def _close_connections(**_: Any) -> None:
+    """A request's thread ends with it, so its connection to SQLite would stay open until it is collected."""
+    connections.close_all()
 
 
 class Urgent:
