@@ -128,17 +128,18 @@ class Tour:
                 socket.recv(timeout=30)
 
     def trade_live(self):
-        """Through the tools: a key's test, a fill, a resting order that fills in part, its cancel, and a win."""
+        """Through the tools: a key's test, a fill, two resting orders, a part fill, their cancels, and a win."""
         fund = Fund(self.venues, self.tenant, self.config, self.clock, self.venue)
         bot = fund.graduate()
         bot.live(fund.market, size=5)
-        resting = bot.live(fund.market, size=10, price="0.39", time_in_force="gtc")
+        first = bot.live(fund.market, size=10, price="0.39", time_in_force="gtc")
         # With two, the worker lists them.
-        bot.live(fund.market, size=5, price="0.30", time_in_force="gtc")
+        second = bot.live(fund.market, size=5, price="0.30", time_in_force="gtc")
         fund.wait(5)
         fund.market.trade("0.39", 4)
         fund.wait(5)
-        bot.cancel_order(order_id=resting["order_id"])
+        bot.cancel_order(order_id=second["order_id"])
+        bot.cancel_order(order_id=first["order_id"])
         fund.wait(5)
         assert fund.truth.shares(fund.market, 0) == 9
         fund.market.result = D(1)
