@@ -9,6 +9,7 @@ import uvicorn
 from django.conf import settings
 from django.db import DatabaseError, connection
 
+from core.concurrency import right_of_way
 from core.db.transactions import release_connection
 from core.errors import Refusal
 from core.process.open_files import allow_many_connections
@@ -62,6 +63,7 @@ def serve(listener: socket.socket, *, worker: bool) -> None:
     config = configure()
     release_connection()
     allow_many_connections()
+    right_of_way.show_to_workers()
     # Or each full collection would stop all calls to walk through every loaded module.
     gc.freeze()
     gc.set_threshold(COLLECT_AFTER_OBJECTS)

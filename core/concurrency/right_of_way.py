@@ -16,11 +16,14 @@ from functools import partial
 from math import inf
 from typing import Any
 
+from core.concurrency.machine_flag import MachineFlag
+
 HOLD_SECONDS = 0.05
 # A request claims it before its key is checked, so a stranger's must not be able to pause the process for long.
 HOLDS_A_SECOND = 4
 # A thread that is computing keeps the interpreter for this long, each time that the urgent one wakes.
 USUAL_TURN_SECONDS, SHORT_TURN_SECONDS = sys.getswitchinterval(), 0.0003
+FLAG = "right-of-way"
 
 
 @dataclass(eq=False)
@@ -33,6 +36,13 @@ class _Hold:
 _own = ContextVar[_Hold | None]("right_of_way", default=None)
 _holds: set[_Hold] = set()
 _last_began = deque([-inf] * HOLDS_A_SECOND, HOLDS_A_SECOND)
+_flag: MachineFlag | None = None
+
+
+def show_to_workers() -> None:
+    """From now on, have a flag up during each hold, for `worker_pauses` in other processes."""
+    global _flag
+    _flag = MachineFlag(FLAG)
 
 
 @contextmanager
@@ -45,6 +55,8 @@ def claimed() -> Iterator[Callable[[], None]]:
         # A collection would stop every thread, for as long as a halt takes.
         gc.disable()
         sys.setswitchinterval(SHORT_TURN_SECONDS)
+        if _flag:
+            _flag.set(up=True)
     token = _own.set(hold)
     try:
         yield partial(_end, hold)
@@ -58,6 +70,8 @@ def _end(hold: _Hold) -> None:
     if _holds == {hold}:
         gc.enable()
         sys.setswitchinterval(USUAL_TURN_SECONDS)
+        if _flag:
+            _flag.set(up=False)
     _holds.discard(hold)
 
 

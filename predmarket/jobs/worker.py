@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
+from core.concurrency import worker_pauses
 from predmarket.jobs import schedule
 
 logger = logging.getLogger(__name__)
@@ -128,6 +129,7 @@ def _run_child(job: str, *flags: str) -> None:
 
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     django.setup()
+    worker_pauses.allow()
     if job == STREAMS:
         from markets.streams.owner import streaming
 

@@ -40,6 +40,11 @@ def eventually(probe, seconds=90):
     return result
 
 
+def has_flag_open(pid):
+    """Whether the process takes part in pausing workers for a halt."""
+    return any(os.path.realpath(file).endswith("-right-of-way") for file in Path(f"/proc/{pid}/fd").iterdir())
+
+
 @asynccontextmanager
 async def connected(url, key=None, **options):
     headers = {"Authorization": f"Bearer {key}"} if key else {}

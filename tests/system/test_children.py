@@ -2,8 +2,11 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from tests.system.deployment import eventually, has_flag_open
 
 STOPPED_WHILE_IMPORTING = """
 import signal, sys
@@ -27,3 +30,13 @@ def test_one_that_is_stopped_as_it_starts_ends_quietly(deployment, job, module):
     with subprocess.Popen(command, env=deployment.env, cwd=deployment.folder, **pipes) as child:
         child.wait(120)
         assert child.stderr.read() == ""
+
+
+def test_a_halt_can_pause_each_of_them(deployment):
+    web = deployment.serve().pid
+
+    def taking_part():
+        children = [pid for each in Path(f"/proc/{web}/task").glob("*/children") for pid in each.read_text().split()]
+        return len(children) >= 2 and all(map(has_flag_open, [web, *children]))
+
+    assert eventually(taking_part)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from tests.system.deployment import eventually
+from tests.system.deployment import eventually, has_flag_open
 
 LEASE_IS_FREE = "from accounts import rate_limits; assert rate_limits.reserve('stream:polymarket', 1) is not None"
 
@@ -50,6 +50,7 @@ def test_a_worker_ends_although_its_task_hangs(deployment, venues):
     commands = (["worker", "--queue", "background"], ["beat"], ["streams"])
     processes = [deployment.start("-m", "predmarket", *command) for command in commands]
     eventually(lambda: venues.reads("/events/keyset") and "Streaming" in deployment.log.read_text())
+    eventually(lambda: [has_flag_open(process.pid) for process in processes] == [True, False, True])
     for process in processes:
         process.terminate()
     # The catalogue's reads would take 45 s to give up.

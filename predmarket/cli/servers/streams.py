@@ -6,6 +6,7 @@ from core.errors import Refusal
 
 
 def run(options: Namespace) -> None:
+    from core.concurrency import worker_pauses
     from core.db.transactions import release_connection
     from markets.streams.owner import streamed_venues, streaming
     from predmarket.jobs.worker import wait_until_stopped
@@ -19,6 +20,7 @@ def run(options: Namespace) -> None:
         raise Refusal("nothing_to_stream", reason)
     migrate()
     release_connection()
+    worker_pauses.allow()
     with streaming():
         print(f"Streaming the watched books of {' and '.join(venues)}", flush=True)
         wait_until_stopped()

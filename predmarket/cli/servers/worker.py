@@ -14,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from core.concurrency import worker_pauses
     from core.db.transactions import release_connection
     from predmarket.jobs.schedule import QUEUES
     from predmarket.jobs.worker import children, wait_until_stopped, work
@@ -22,6 +23,7 @@ def run(options: Namespace) -> None:
     require_broker()
     migrate()
     release_connection()
+    worker_pauses.allow()
     queues = [options.queue] if options.queue else QUEUES
     print(f"Running {' and '.join(queues)} tasks", flush=True)
     if options.queue:

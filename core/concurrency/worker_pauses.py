@@ -1,0 +1,63 @@
+"""Pausing a worker while a web process on its machine has the right of way, or its work would keep the cores.
+
+A worker counts and times its own pauses, so however many web processes there are, and even if one hangs, they take no
+more of its time than one process's holds.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import cache
+from math import inf
+from typing import Any
+
+from django.db.backends.signals import connection_created
+
+from core.concurrency.machine_flag import MachineFlag
+from core.concurrency.right_of_way import FLAG, HOLD_SECONDS, HOLDS_A_SECOND
+
+LOOK_EVERY_SECONDS = 0.005
+
+_last_began = deque([-inf] * HOLDS_A_SECOND, HOLDS_A_SECOND)
+_lock = threading.Lock()
+
+
+def allow() -> None:
+    """From now on, let this process's SQL statements be paused."""
+    connection_created.connect(_observe)
+
+
+def _observe(connection: Any, **_: Any) -> None:
+    if _before_statement not in connection.execute_wrappers:
+        # First, since Django takes a block's own wrapper off the end.
+        connection.execute_wrappers.insert(0, _before_statement)
+
+
+def _before_statement(execute: Callable[..., Any], sql: str, values: Any, many: bool, context: dict[str, Any]) -> Any:
+    # The halt may need the locks of a transaction that is under way.
+    if not _in_transaction(context["connection"]) and _flag().is_up():
+        _pause()
+    return execute(sql, values, many, context)
+
+
+def _in_transaction(connection: Any) -> bool:
+    """Ask the driver: on PostgreSQL, an atomic block's transaction begins only with its first statement."""
+    session = connection.connection
+    return bool(session.in_transaction if connection.vendor == "sqlite" else session.info.transaction_status)
+
+
+def _pause() -> None:
+    """Join the present pause, or begin one if this second has any left. It ends early if the flag falls."""
+    with _lock:
+        now = time.monotonic()
+        if now >= _last_began[-1] + HOLD_SECONDS and now - _last_began[0] >= 1:
+            _last_began.append(now)
+        until = _last_began[-1] + HOLD_SECONDS
+    while (left := until - time.monotonic()) > 0 and _flag().is_up():
+        time.sleep(min(left, LOOK_EVERY_SECONDS))
+
+
+@cache
+def _flag() -> MachineFlag:
+    return MachineFlag(FLAG)

@@ -1,0 +1,131 @@
+"""A halt pauses the workers on its machine, and no web process can stall them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor, wait
+from math import inf
+from types import SimpleNamespace
+
+import pytest
+from django.db import connection, transaction
+from django.db.backends.signals import connection_created
+
+from core.concurrency import right_of_way, worker_pauses
+from core.concurrency.machine_flag import MachineFlag
+from tests.helpers import ROOT
+
+HALTING = """
+from core.concurrency import right_of_way
+right_of_way.show_to_workers()
+with right_of_way.claimed():
+    print(flush=True)
+    input()
+print(flush=True)
+input()
+"""
+
+
+class WebProcess(subprocess.Popen):
+    """It is taking a halt, until it is told to finish."""
+
+    def __init__(self):
+        super().__init__([sys.executable, "-c", HALTING], cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self.stdout.readline()
+
+    def finish(self):
+        os.write(self.stdin.fileno(), b"\n")
+        assert self.stdout.readline()
+
+    def __exit__(self, *error):
+        self.kill()
+        super().__exit__(*error)
+
+
+@pytest.fixture(autouse=True)
+def flag(monkeypatch, tmp_path):
+    """One that no other test raises."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    own, count = MachineFlag(right_of_way.FLAG), right_of_way.HOLDS_A_SECOND
+    monkeypatch.setattr(worker_pauses, "_flag", lambda: own)
+    monkeypatch.setattr(worker_pauses, "_last_began", deque([-inf] * count, count))
+    yield own
+    connection_created.disconnect(worker_pauses._observe)
+
+
+def query():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+
+
+@pytest.fixture
+def worker(transactional_db, monkeypatch):
+    """Runs work in a thread whose pauses are long."""
+    monkeypatch.setattr(worker_pauses, "HOLD_SECONDS", 60)
+    worker_pauses.allow()
+    with ThreadPoolExecutor(1) as thread:
+        yield thread.submit
+        thread.submit(lambda: connection.close())
+
+
+@pytest.mark.parametrize("work", [query, transaction.atomic(query)], ids=["statement", "transaction"])
+@pytest.mark.parametrize("end", [WebProcess.finish, WebProcess.kill])
+def test_a_worker_waits_until_the_halt_is_answered_or_its_process_dies(worker, work, end):
+    with WebProcess() as web:
+        working = worker(work)
+        assert not wait([working], 0.2).done
+        end(web)
+        working.result(30)
+
+
+def test_a_worker_finishes_its_transaction_since_the_halt_may_need_its_locks(worker):
+    step = threading.Barrier(2, timeout=30)
+
+    @transaction.atomic
+    def work():
+        query(), step.wait(), step.wait(), query()
+
+    working = worker(work)
+    step.wait()
+    with WebProcess():
+        step.wait()
+        working.result(30)
+
+
+def test_the_flag_is_up_until_the_last_web_process_has_finished(flag):
+    with WebProcess() as first, WebProcess() as second:
+        first.finish()
+        assert flag.is_up()
+        second.finish()
+        assert not flag.is_up()
+
+
+def test_a_web_process_that_hangs_costs_a_worker_a_fifth_of_its_time(monkeypatch):
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+    clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
+    monkeypatch.setattr(worker_pauses, "time", clock)
+    statements = 0
+    with WebProcess():
+        while clock.now < 10:
+            worker_pauses._pause()
+            clock.sleep(0.001)
+            statements += 1
+    assert statements == pytest.approx(8000, abs=20)
+
+
+def test_another_users_file_is_ignored(flag, monkeypatch, tmp_path):
+    with WebProcess():
+        (file,) = tmp_path.glob("predmarket-*")
+        file.rename(tmp_path / f"predmarket-{(victim := os.getuid() + 1)}-{right_of_way.FLAG}")
+        monkeypatch.setattr(os, "getuid", lambda: victim)
+        assert (flag.is_up(), MachineFlag(right_of_way.FLAG).is_up()) == (True, False)
+
+
+def test_a_link_in_the_files_place_is_not_followed(tmp_path):
+    (tmp_path / f"predmarket-{os.getuid()}-linked").symlink_to(target := tmp_path / "target")
+    MachineFlag("linked").set(up=True)
+    assert not target.exists()
