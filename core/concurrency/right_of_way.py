@@ -23,7 +23,8 @@ HOLD_SECONDS = 0.05
 HOLDS_A_SECOND = 4
 # A thread that is computing keeps the interpreter for this long, each time that the urgent one wakes.
 USUAL_TURN_SECONDS, SHORT_TURN_SECONDS = sys.getswitchinterval(), 0.0003
-FLAG = "right-of-way"
+# One flag is up during any hold, and the other until each has sent its cancels.
+HELD, URGENT = "right-of-way", "urgent"
 
 
 @dataclass(eq=False)
@@ -36,13 +37,20 @@ class _Hold:
 _own = ContextVar[_Hold | None]("right_of_way", default=None)
 _holds: set[_Hold] = set()
 _last_began = deque([-inf] * HOLDS_A_SECOND, HOLDS_A_SECOND)
-_flag: MachineFlag | None = None
+_flags: dict[str, MachineFlag] = {}
+_showing = threading.Lock()
 
 
 def show_to_workers() -> None:
-    """From now on, have a flag up during each hold, for `worker_pauses` in other processes."""
-    global _flag
-    _flag = MachineFlag(FLAG)
+    """From now on, show the holds to `worker_pauses` in other processes."""
+    _flags.update({name: MachineFlag(name) for name in (HELD, URGENT)})
+
+
+def _show() -> None:
+    with _showing:
+        holds = _holds.copy()
+        for name, flag in _flags.items():
+            flag.set(up=any(hold.urgent or name == HELD for hold in holds))
 
 
 @contextmanager
@@ -55,8 +63,7 @@ def claimed() -> Iterator[Callable[[], None]]:
         # A collection would stop every thread, for as long as a halt takes.
         gc.disable()
         sys.setswitchinterval(SHORT_TURN_SECONDS)
-        if _flag:
-            _flag.set(up=True)
+        _show()
     token = _own.set(hold)
     try:
         yield partial(_end, hold)
@@ -66,25 +73,26 @@ def claimed() -> Iterator[Callable[[], None]]:
 
 
 def _end(hold: _Hold) -> None:
-    hold.ended.set()
     if _holds == {hold}:
         gc.enable()
         sys.setswitchinterval(USUAL_TURN_SECONDS)
-        if _flag:
-            _flag.set(up=False)
     _holds.discard(hold)
+    hold.ended.set()
+    _show()
 
 
 def urgency_over() -> None:
     """From here on, this request gives way to other urgent ones."""
     if own := _own.get():
         own.urgent = False
+        _show()
 
 
 def give_way() -> None:
     if (own := _own.get()) and own.urgent:
         return
-    for hold in _holds - {own}:
+    # It looks again after each wait, since another may have begun meanwhile.
+    while hold := next((each for each in _holds - {own} if each.until > time.monotonic()), None):
         hold.ended.wait(hold.until - time.monotonic())
 
 

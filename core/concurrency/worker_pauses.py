@@ -15,12 +15,13 @@ from typing import Any
 from django.db.backends.signals import connection_created
 
 from core.concurrency.machine_flag import MachineFlag
-from core.concurrency.right_of_way import FLAG, HOLD_SECONDS, HOLDS_A_SECOND
+from core.concurrency.right_of_way import HELD, HOLD_SECONDS, HOLDS_A_SECOND, URGENT
 
 LOOK_EVERY_SECONDS = 0.005
 
 _last_began = deque([-inf] * HOLDS_A_SECOND, HOLDS_A_SECOND)
 _lock = threading.Lock()
+_flag = cache(MachineFlag)
 
 
 def allow() -> None:
@@ -35,9 +36,10 @@ def _observe(connection: Any, **_: Any) -> None:
 
 
 def _before_statement(execute: Callable[..., Any], sql: str, values: Any, many: bool, context: dict[str, Any]) -> Any:
-    # The halt may need the locks of a transaction that is under way.
-    if not _in_transaction(context["connection"]) and _flag().is_up():
-        _pause()
+    # Once its cancels are sent, a halt may need the locks of a transaction that is under way.
+    flag = _flag(URGENT if _in_transaction(context["connection"]) else HELD)
+    while flag.is_up() and (left := _pause_left()) > 0:
+        time.sleep(min(left, LOOK_EVERY_SECONDS))
     return execute(sql, values, many, context)
 
 
@@ -47,17 +49,10 @@ def _in_transaction(connection: Any) -> bool:
     return bool(session.in_transaction if connection.vendor == "sqlite" else session.info.transaction_status)
 
 
-def _pause() -> None:
-    """Join the present pause, or begin one if this second has any left. It ends early if the flag falls."""
+def _pause_left() -> float:
+    """The seconds left of this process's pause. If it is over, another begins, unless this second has had its share."""
     with _lock:
         now = time.monotonic()
         if now >= _last_began[-1] + HOLD_SECONDS and now - _last_began[0] >= 1:
             _last_began.append(now)
-        until = _last_began[-1] + HOLD_SECONDS
-    while (left := until - time.monotonic()) > 0 and _flag().is_up():
-        time.sleep(min(left, LOOK_EVERY_SECONDS))
-
-
-@cache
-def _flag() -> MachineFlag:
-    return MachineFlag(FLAG)
+        return _last_began[-1] + HOLD_SECONDS - now

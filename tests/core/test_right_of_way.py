@@ -45,6 +45,16 @@ def test_another_threads_statement_waits_until_the_hold_ends():
         other.result(30)
 
 
+def test_a_paused_thread_also_waits_for_a_halt_that_came_meanwhile():
+    with ThreadPoolExecutor(1) as pool, right_of_way.claimed() as end_first:
+        other = pool.submit(Context().run, right_of_way.give_way)
+        assert not wait([other], 0.2).done
+        with right_of_way.claimed():
+            end_first()
+            assert not wait([other], 0.2).done
+        other.result(30)
+
+
 def test_no_collection_or_long_turn_comes_until_the_last_hold_ends():
     def interpreter():
         return gc.isenabled(), round(sys.getswitchinterval(), 4)

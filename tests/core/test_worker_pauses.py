@@ -7,6 +7,7 @@ import tempfile
 import threading
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
 from math import inf
 from types import SimpleNamespace
 
@@ -24,19 +25,22 @@ right_of_way.show_to_workers()
 with right_of_way.claimed():
     print(flush=True)
     input()
+    right_of_way.urgency_over()
+    print(flush=True)
+    input()
 print(flush=True)
 input()
 """
 
 
 class WebProcess(subprocess.Popen):
-    """It is taking a halt, until it is told to finish."""
+    """It has a halt come in. Its first `step` sends the cancels, and its second answers."""
 
     def __init__(self):
         super().__init__([sys.executable, "-c", HALTING], cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert self.stdout.readline()
 
-    def finish(self):
+    def step(self):
         os.write(self.stdin.fileno(), b"\n")
         assert self.stdout.readline()
 
@@ -50,10 +54,10 @@ def flag(monkeypatch, tmp_path):
     """One that no other test raises."""
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    own, count = MachineFlag(right_of_way.FLAG), right_of_way.HOLDS_A_SECOND
-    monkeypatch.setattr(worker_pauses, "_flag", lambda: own)
+    count = right_of_way.HOLDS_A_SECOND
+    monkeypatch.setattr(worker_pauses, "_flag", cache(MachineFlag))
     monkeypatch.setattr(worker_pauses, "_last_began", deque([-inf] * count, count))
-    yield own
+    yield MachineFlag(right_of_way.HELD)
     connection_created.disconnect(worker_pauses._observe)
 
 
@@ -73,16 +77,17 @@ def worker(transactional_db, monkeypatch):
 
 
 @pytest.mark.parametrize("work", [query, transaction.atomic(query)], ids=["statement", "transaction"])
-@pytest.mark.parametrize("end", [WebProcess.finish, WebProcess.kill])
+@pytest.mark.parametrize("end", [WebProcess.step, WebProcess.kill])
 def test_a_worker_waits_until_the_halt_is_answered_or_its_process_dies(worker, work, end):
     with WebProcess() as web:
         working = worker(work)
+        web.step()
         assert not wait([working], 0.2).done
         end(web)
         working.result(30)
 
 
-def test_a_worker_finishes_its_transaction_since_the_halt_may_need_its_locks(worker):
+def test_a_transaction_waits_only_for_the_cancels_since_the_halt_may_then_need_its_locks(worker):
     step = threading.Barrier(2, timeout=30)
 
     @transaction.atomic
@@ -91,38 +96,41 @@ def test_a_worker_finishes_its_transaction_since_the_halt_may_need_its_locks(wor
 
     working = worker(work)
     step.wait()
-    with WebProcess():
+    with WebProcess() as web:
         step.wait()
+        assert not wait([working], 0.2).done
+        web.step()
         working.result(30)
 
 
 def test_the_flag_is_up_until_the_last_web_process_has_finished(flag):
     with WebProcess() as first, WebProcess() as second:
-        first.finish()
+        first.step(), first.step()
         assert flag.is_up()
-        second.finish()
+        second.step(), second.step()
         assert not flag.is_up()
 
 
-def test_a_web_process_that_hangs_costs_a_worker_a_fifth_of_its_time(monkeypatch):
+def test_a_web_process_that_hangs_costs_a_worker_a_fifth_of_its_time(worker, monkeypatch):
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
     monkeypatch.setattr(worker_pauses, "time", clock)
+    monkeypatch.setattr(worker_pauses, "HOLD_SECONDS", right_of_way.HOLD_SECONDS)
     statements = 0
     with WebProcess():
-        while clock.now < 10:
-            worker_pauses._pause()
-            clock.sleep(0.001)
+        while clock.now < 3:
+            worker(query).result(30)
+            clock.sleep(0.01)
             statements += 1
-    assert statements == pytest.approx(8000, abs=20)
+    assert statements == pytest.approx(240, abs=3)
 
 
 def test_another_users_file_is_ignored(flag, monkeypatch, tmp_path):
     with WebProcess():
-        (file,) = tmp_path.glob("predmarket-*")
-        file.rename(tmp_path / f"predmarket-{(victim := os.getuid() + 1)}-{right_of_way.FLAG}")
+        (file,) = tmp_path.glob(f"*{right_of_way.HELD}")
+        file.rename(tmp_path / f"predmarket-{(victim := os.getuid() + 1)}-{right_of_way.HELD}")
         monkeypatch.setattr(os, "getuid", lambda: victim)
-        assert (flag.is_up(), MachineFlag(right_of_way.FLAG).is_up()) == (True, False)
+        assert (flag.is_up(), MachineFlag(right_of_way.HELD).is_up()) == (True, False)
 
 
 def test_a_link_in_the_files_place_is_not_followed(tmp_path):
