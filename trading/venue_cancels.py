@@ -20,6 +20,7 @@ from django.db.models import QuerySet
 from django_scopes import scopes_disabled
 
 from core.background.isolation import isolated
+from core.concurrency import worker_pauses
 from core.concurrency.caches import Cache
 from core.db.prepared import prepared
 from core.errors import Refusal
@@ -77,6 +78,7 @@ _lock = threading.Lock()
 _withheld = ContextVar("cancels_withheld", default=False)
 
 
+@worker_pauses.exempt()
 def send(orders: QuerySet[Order], *, newest_first: bool = False) -> Sending:
     """Start cancelling those that may be at a venue, and return at once. One that is on its way is not sent again."""
     if _withheld.get():

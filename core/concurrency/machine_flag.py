@@ -1,6 +1,7 @@
-"""A flag that one user's processes on one machine all see. As a lock, it writes nothing and ends with its process.
+"""A flag that one user's processes on one machine all see.
 
-Use it only as a hint: it is never seen on Windows, from another container, or if its file cannot be had.
+It is a file lock, so it writes nothing and ends with its process. Use it only as a hint: it is never seen on Windows,
+from another container, or if its file cannot be opened.
 """
 
 import os
@@ -16,6 +17,7 @@ if sys.platform != "win32":
 class MachineFlag:
     def __init__(self, name: str) -> None:
         self._file: int | None = None
+        self._raised = False
         if sys.platform != "win32":
             with suppress(OSError):
                 # Not in the data folder, which other machines may share.
@@ -24,7 +26,8 @@ class MachineFlag:
                 self._file = file if os.fstat(file).st_uid == os.getuid() else None
 
     def set(self, *, up: bool) -> None:
-        if self._file is not None:
+        if self._file is not None and up != self._raised:
+            self._raised = up
             with suppress(OSError):
                 # Each process has a byte of its own, so that several can have it up.
                 fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB if up else fcntl.LOCK_UN, 1, os.getpid())

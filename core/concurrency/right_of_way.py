@@ -23,7 +23,7 @@ HOLD_SECONDS = 0.05
 HOLDS_A_SECOND = 4
 # A thread that is computing keeps the interpreter for this long, each time that the urgent one wakes.
 USUAL_TURN_SECONDS, SHORT_TURN_SECONDS = sys.getswitchinterval(), 0.0003
-# One flag is up during any hold, and the other until each has sent its cancels.
+# One flag is up during any hold, and the other until each has called `urgency_over`.
 HELD, URGENT = "right-of-way", "urgent"
 
 
@@ -73,12 +73,14 @@ def claimed() -> Iterator[Callable[[], None]]:
 
 
 def _end(hold: _Hold) -> None:
-    if _holds == {hold}:
+    was_last = _holds == {hold}
+    # Before it wakes the threads that wait, or they would find it again.
+    _holds.discard(hold)
+    _show()
+    if was_last:
         gc.enable()
         sys.setswitchinterval(USUAL_TURN_SECONDS)
-    _holds.discard(hold)
     hold.ended.set()
-    _show()
 
 
 def urgency_over() -> None:

@@ -1,4 +1,4 @@
-"""Pausing a worker while a web process on its machine has the right of way, or its work would keep the cores.
+"""Pausing a worker while a web process on its machine has the right of way, so that a halt gets the CPU.
 
 A worker counts and times its own pauses, so however many web processes there are, and even if one hangs, they take no
 more of its time than one process's holds.
@@ -7,7 +7,9 @@ more of its time than one process's holds.
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from math import inf
 from typing import Any
@@ -22,11 +24,22 @@ LOOK_EVERY_SECONDS = 0.005
 _last_began = deque([-inf] * HOLDS_A_SECOND, HOLDS_A_SECOND)
 _lock = threading.Lock()
 _flag = cache(MachineFlag)
+_exempt = ContextVar("exempt_from_pauses", default=False)
 
 
 def allow() -> None:
     """From now on, let this process's SQL statements be paused."""
     connection_created.connect(_observe)
+
+
+@contextmanager
+def exempt() -> Iterator[None]:
+    """For a worker's own halts and cancels, which are as urgent as any."""
+    token = _exempt.set(True)
+    try:
+        yield
+    finally:
+        _exempt.reset(token)
 
 
 def _observe(connection: Any, **_: Any) -> None:
@@ -36,9 +49,9 @@ def _observe(connection: Any, **_: Any) -> None:
 
 
 def _before_statement(execute: Callable[..., Any], sql: str, values: Any, many: bool, context: dict[str, Any]) -> Any:
-    # Once its cancels are sent, a halt may need the locks of a transaction that is under way.
+    # Once its cancels are on their way, a halt may need the locks of a transaction that is under way.
     flag = _flag(URGENT if _in_transaction(context["connection"]) else HELD)
-    while flag.is_up() and (left := _pause_left()) > 0:
+    while not _exempt.get() and flag.is_up() and (left := _pause_left()) > 0:
         time.sleep(min(left, LOOK_EVERY_SECONDS))
     return execute(sql, values, many, context)
 

@@ -15,9 +15,12 @@ import pytest
 from django.db import connection, transaction
 from django.db.backends.signals import connection_created
 
+from accounts.locks import tenant_lock
 from core.concurrency import right_of_way, worker_pauses
 from core.concurrency.machine_flag import MachineFlag
 from tests.helpers import ROOT
+from trading.live import polling
+from trading.risk import halts
 
 HALTING = """
 from core.concurrency import right_of_way
@@ -72,6 +75,7 @@ def worker(transactional_db, monkeypatch):
     monkeypatch.setattr(worker_pauses, "HOLD_SECONDS", 60)
     worker_pauses.allow()
     with ThreadPoolExecutor(1) as thread:
+        thread.submit(query).result()
         yield thread.submit
         thread.submit(lambda: connection.close())
 
@@ -101,6 +105,22 @@ def test_a_transaction_waits_only_for_the_cancels_since_the_halt_may_then_need_i
         assert not wait([working], 0.2).done
         web.step()
         working.result(30)
+
+
+def test_a_workers_own_halt_and_cancels_do_not_wait(worker, tenant):
+    locked, step = threading.Event(), threading.Event()
+
+    def halt():
+        with tenant_lock(tenant):
+            locked.set(), step.wait(30)
+            halts.halt_venue_account(tenant, "kalshi", "The balances differ.")
+        polling.send_cancels("kalshi")
+
+    halting = worker(halt)
+    assert locked.wait(30)
+    with WebProcess():
+        step.set()
+        halting.result(30)
 
 
 def test_the_flag_is_up_until_the_last_web_process_has_finished(flag):

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -32,11 +33,14 @@ def test_one_that_is_stopped_as_it_starts_ends_quietly(deployment, job, module):
         assert child.stderr.read() == ""
 
 
-def test_a_halt_can_pause_each_of_them(deployment):
+def test_a_halt_can_pause_the_workers(deployment):
     web = deployment.serve().pid
 
     def taking_part():
-        children = [pid for each in Path(f"/proc/{web}/task").glob("*/children") for pid in each.read_text().split()]
-        return len(children) >= 2 and all(map(has_flag_open, [web, *children]))
+        # A thread may end while they are listed.
+        with suppress(OSError):
+            lists = Path(f"/proc/{web}/task").glob("*/children")
+            children = [pid for each in lists for pid in each.read_text().split()]
+            return len(children) >= 2 and all(map(has_flag_open, [web, *children]))
 
     assert eventually(taking_part)

@@ -14,7 +14,7 @@ from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode, Tenant
 from core import clock
-from core.concurrency import right_of_way
+from core.concurrency import right_of_way, worker_pauses
 from core.db.transactions import LockTimeout, lock_wait, write_transaction
 from core.errors import Refusal
 from trading import venue_cancels
@@ -113,6 +113,7 @@ def halt(
     return made
 
 
+@worker_pauses.exempt()
 def halt_venue_account(tenant: Tenant, venue: str, reason: str) -> None:
     """Halt a tenant's live trading at a venue. Call under its lock: the cancels go out as that commits."""
     which = {"tenant": tenant, "agent": None, "kind": HaltKind.FULL, "mode": Mode.LIVE, "venue": venue}
