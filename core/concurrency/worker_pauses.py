@@ -32,6 +32,11 @@ def allow() -> None:
     connection_created.connect(_observe)
 
 
+def give_way(**_: Any) -> None:
+    """Pause here too, where no lock is held. It can receive a signal."""
+    _wait_for(HELD)
+
+
 @contextmanager
 def exempt() -> Iterator[None]:
     """For a worker's own halts and cancels, which are as urgent as any."""
@@ -50,9 +55,7 @@ def _observe(connection: Any, **_: Any) -> None:
 
 def _before_statement(execute: Callable[..., Any], sql: str, values: Any, many: bool, context: dict[str, Any]) -> Any:
     # Once its cancels are on their way, a halt may need the locks of a transaction that is under way.
-    flag = _flag(URGENT if _in_transaction(context["connection"]) else HELD)
-    while not _exempt.get() and flag.is_up() and (left := _pause_left()) > 0:
-        time.sleep(min(left, LOOK_EVERY_SECONDS))
+    _wait_for(URGENT if _in_transaction(context["connection"]) else HELD)
     return execute(sql, values, many, context)
 
 
@@ -60,6 +63,11 @@ def _in_transaction(connection: Any) -> bool:
     """Ask the driver: on PostgreSQL, an atomic block's transaction begins only with its first statement."""
     session = connection.connection
     return bool(session.in_transaction if connection.vendor == "sqlite" else session.info.transaction_status)
+
+
+def _wait_for(flag: str) -> None:
+    while not _exempt.get() and _flag(flag).is_up() and (left := _pause_left()) > 0:
+        time.sleep(min(left, LOOK_EVERY_SECONDS))
 
 
 def _pause_left() -> float:

@@ -80,7 +80,9 @@ def worker(transactional_db, monkeypatch):
         thread.submit(lambda: connection.close())
 
 
-@pytest.mark.parametrize("work", [query, transaction.atomic(query)], ids=["statement", "transaction"])
+@pytest.mark.parametrize(
+    "work", [query, transaction.atomic(query), worker_pauses.give_way], ids=["statement", "transaction", "task"]
+)
 @pytest.mark.parametrize("end", [WebProcess.step, WebProcess.kill])
 def test_a_worker_waits_until_the_halt_is_answered_or_its_process_dies(worker, work, end):
     with WebProcess() as web:

@@ -50,7 +50,7 @@ def test_a_worker_ends_although_its_task_hangs(deployment, venues):
     commands = (["worker", "--queue", "background"], ["beat"], ["streams"])
     processes = [deployment.start("-m", "predmarket", *command) for command in commands]
     eventually(lambda: venues.reads("/events/keyset") and "Streaming" in deployment.log.read_text())
-    eventually(lambda: [has_flag_open(process.pid) for process in processes] == [True, False, True])
+    eventually(lambda: all(has_flag_open(process.pid) for process in processes))
     for process in processes:
         process.terminate()
     # The catalogue's reads would take 45 s to give up.

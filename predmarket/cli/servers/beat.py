@@ -4,7 +4,9 @@ from argparse import Namespace
 from contextlib import suppress
 
 from celery.beat import Service
+from celery.signals import before_task_publish
 
+from core.concurrency import worker_pauses
 from predmarket.cli.servers.worker import require_broker
 
 
@@ -12,6 +14,7 @@ def run(options: Namespace) -> None:
     from predmarket.celery import app
 
     require_broker()
+    before_task_publish.connect(worker_pauses.give_way)
     with suppress(KeyboardInterrupt):
         print("Queueing tasks for the workers", flush=True)
         Service(app, scheduler_cls=app.conf.beat_scheduler).start()
