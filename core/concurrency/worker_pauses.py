@@ -33,7 +33,7 @@ def allow() -> None:
 
 
 def give_way(**_: Any) -> None:
-    """Pause here too, where no lock is held. It can receive a signal."""
+    """Wait out a halt at a point where no lock is held. It takes any keywords, so that Celery can call it."""
     _wait_for(HELD)
 
 
