@@ -1,4 +1,6 @@
+from collections import deque
 from datetime import UTC, datetime, timedelta
+from math import inf
 
 import pytest
 import time_machine
@@ -10,7 +12,7 @@ from hypothesis import settings as hypothesis_settings
 
 from accounts.actors import COMMAND_LINE
 from accounts.teams.tenants import create_tenant
-from core.concurrency import caches
+from core.concurrency import caches, right_of_way
 from markets import health
 from markets.relations import pairing
 from markets.venues.kalshi import adapter as kalshi
@@ -52,6 +54,14 @@ def config(settings, tmp_path, monkeypatch):
     kalshi._fee_change_cache.clear()
     polymarket._engine_cache.clear()
     return settings.CONFIG
+
+
+@pytest.fixture
+def long_holds(monkeypatch):
+    """A claim to the right of way is granted, and does not run out."""
+    count = right_of_way.HOLDS_A_SECOND
+    monkeypatch.setattr(right_of_way, "HOLD_SECONDS", 60)
+    monkeypatch.setattr(right_of_way, "_last_began", deque([-inf] * count, count))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -20,7 +20,7 @@ from django.db.models import QuerySet
 from django_scopes import scopes_disabled
 
 from core.background.isolation import isolated
-from core.concurrency import worker_pauses
+from core.concurrency import right_of_way
 from core.concurrency.caches import Cache
 from core.db.prepared import prepared
 from core.errors import Refusal
@@ -63,9 +63,9 @@ class Sending:
     def acknowledged(self) -> int:
         return sum(cancel.acknowledged for cancel in self.cancels)
 
-    def wait(self) -> None:
+    def wait(self, seconds: float = WAIT_SECONDS) -> None:
         """Wait, but not for long, until each has been tried once. Hold no lock meanwhile."""
-        _wait_for([cancel.tried for cancel in self.cancels], WAIT_SECONDS)
+        _wait_for([cancel.tried for cancel in self.cancels], seconds)
 
     def wait_until_finished(self, seconds: float) -> None:
         _wait_for([cancel.finished for cancel in self.cancels], seconds)
@@ -78,7 +78,7 @@ _lock = threading.Lock()
 _withheld = ContextVar("cancels_withheld", default=False)
 
 
-@worker_pauses.exempt()
+@right_of_way.exempt()
 def send(orders: QuerySet[Order], *, newest_first: bool = False) -> Sending:
     """Start cancelling those that may be at a venue, and return at once. One that is on its way is not sent again."""
     if _withheld.get():
@@ -140,6 +140,7 @@ def _start(account: VenueAccount, cancels: list[Cancel]) -> None:
         _give_up(cancels)
 
 
+@right_of_way.exempt()
 def _run(account: VenueAccount, cancels: list[Cancel]) -> None:
     try:
         with isolated(f"Cancelling for {account.uid}"):

@@ -90,9 +90,24 @@ def urgency_over() -> None:
         _show()
 
 
+@contextmanager
+def exempt() -> Iterator[None]:
+    """For cancels and halts that have not claimed it: they pause nothing, and wait for no other."""
+    token = _own.set(_Hold(inf))
+    try:
+        yield
+    finally:
+        _own.reset(token)
+
+
+def is_urgent() -> bool:
+    return bool((own := _own.get()) and own.urgent)
+
+
 def give_way() -> None:
-    if (own := _own.get()) and own.urgent:
+    if is_urgent():
         return
+    own = _own.get()
     # It looks again after each wait, since another may have begun meanwhile.
     while hold := next((each for each in _holds - {own} if each.until > time.monotonic()), None):
         hold.ended.wait(hold.until - time.monotonic())

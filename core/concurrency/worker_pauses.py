@@ -7,15 +7,13 @@ more of its time than one process's holds.
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import cache
+from collections.abc import Callable
 from math import inf
 from typing import Any
 
 from django.db.backends.signals import connection_created
 
+from core.concurrency import right_of_way
 from core.concurrency.machine_flag import MachineFlag
 from core.concurrency.right_of_way import HELD, HOLD_SECONDS, HOLDS_A_SECOND, URGENT
 
@@ -23,28 +21,19 @@ LOOK_EVERY_SECONDS = 0.005
 
 _last_began = deque([-inf] * HOLDS_A_SECOND, HOLDS_A_SECOND)
 _lock = threading.Lock()
-_flag = cache(MachineFlag)
-_exempt = ContextVar("exempt_from_pauses", default=False)
+_flags: dict[str, MachineFlag] = {}
 
 
 def allow() -> None:
-    """From now on, let this process's SQL statements be paused."""
+    """From now on, let other processes pause this one."""
+    _flags.update({name: MachineFlag(name) for name in (HELD, URGENT)})
     connection_created.connect(_observe)
 
 
 def give_way(**_: Any) -> None:
-    """Wait out a halt at a point where no lock is held. It takes any keywords, so that Celery can call it."""
+    """Wait out a halt, in any kind of process, where no lock is held. It takes keywords so that Celery can call it."""
+    right_of_way.give_way()
     _wait_for(HELD)
-
-
-@contextmanager
-def exempt() -> Iterator[None]:
-    """For a worker's own halts and cancels, which are as urgent as any."""
-    token = _exempt.set(True)
-    try:
-        yield
-    finally:
-        _exempt.reset(token)
 
 
 def _observe(connection: Any, **_: Any) -> None:
@@ -66,7 +55,9 @@ def _in_transaction(connection: Any) -> bool:
 
 
 def _wait_for(flag: str) -> None:
-    while not _exempt.get() and _flag(flag).is_up() and (left := _pause_left()) > 0:
+    if flag not in _flags or right_of_way.is_urgent():
+        return
+    while _flags[flag].is_up() and (left := _pause_left()) > 0:
         time.sleep(min(left, LOOK_EVERY_SECONDS))
 
 

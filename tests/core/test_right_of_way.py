@@ -4,11 +4,9 @@ import asyncio
 import gc
 import sys
 import threading
-from collections import deque
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from contextvars import Context
-from math import inf
 
 import httpx
 import pytest
@@ -20,12 +18,7 @@ from predmarket.asgi import HALT_PATHS, Urgent
 from tests.helpers import Person
 from trading.risk import halts
 
-
-@pytest.fixture(autouse=True)
-def long_holds(monkeypatch):
-    count = right_of_way.HOLDS_A_SECOND
-    monkeypatch.setattr(right_of_way, "HOLD_SECONDS", 60)
-    monkeypatch.setattr(right_of_way, "_last_began", deque([-inf] * count, count))
+pytestmark = pytest.mark.usefixtures("long_holds")
 
 
 def query():

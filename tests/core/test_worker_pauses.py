@@ -7,7 +7,6 @@ import tempfile
 import threading
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
 from math import inf
 from types import SimpleNamespace
 
@@ -58,7 +57,7 @@ def flag(monkeypatch, tmp_path):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     count = right_of_way.HOLDS_A_SECOND
-    monkeypatch.setattr(worker_pauses, "_flag", cache(MachineFlag))
+    monkeypatch.setattr(worker_pauses, "_flags", {})
     monkeypatch.setattr(worker_pauses, "_last_began", deque([-inf] * count, count))
     yield MachineFlag(right_of_way.HELD)
     connection_created.disconnect(worker_pauses._observe)

@@ -16,6 +16,7 @@ from django_scopes import scopes_disabled
 
 from core import clock
 from core.background.isolation import isolated
+from core.concurrency import worker_pauses
 from core.db.prepared import prepared
 from core.db.transactions import LockTimeout, lock_wait, writing
 from core.errors import Refusal
@@ -111,6 +112,7 @@ def _keep_sending(stopping: threading.Event) -> None:
 
 
 def _send_in_thread(account: VenueAccount) -> None:
+    worker_pauses.give_way()
     with isolated(f"A heartbeat of {account.uid}"):
         send(account)
     close_old_connections()

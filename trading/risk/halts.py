@@ -14,7 +14,7 @@ from accounts.audit import trail
 from accounts.locks import tenant_lock
 from accounts.models import Agent, Mode, Tenant
 from core import clock
-from core.concurrency import right_of_way, worker_pauses
+from core.concurrency import right_of_way
 from core.db.transactions import LockTimeout, lock_wait, write_transaction
 from core.errors import Refusal
 from trading import venue_cancels
@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 NOT_STORED = "halt_not_stored"
 # A deployment's halt waits this long for a tenant's lock, and then comes back to it after the others.
 BUSY_TENANT_SECONDS = 0.2
+# Time to sign and send the first cancels, which storing the halt would slow.
+HEAD_START_SECONDS = 0.005
 
 type AnyHalt = Halt | DeploymentHalt
 
@@ -113,7 +115,7 @@ def halt(
     return made
 
 
-@worker_pauses.exempt()
+@right_of_way.exempt()
 def halt_venue_account(tenant: Tenant, venue: str, reason: str) -> None:
     """Halt a tenant's live trading at a venue. Call under its lock: the cancels go out as that commits."""
     which = {"tenant": tenant, "agent": None, "kind": HaltKind.FULL, "mode": Mode.LIVE, "venue": venue}
@@ -162,6 +164,7 @@ def lift(active: AnyHalt, *, actor: Actor, reason: str = "") -> None:
 def _cancelling_first(wanted: AnyHalt) -> Iterator[venue_cancels.Sending]:
     """Send a halt's cancels before the block that stores it. If that fails, say what was done and what was not."""
     sending = venue_cancels.send(stopped_orders(wanted))
+    sending.wait(HEAD_START_SECONDS)
     right_of_way.urgency_over()
     try:
         yield sending

@@ -16,6 +16,7 @@ import httpx
 from msgspec import ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
+from core.concurrency import worker_pauses
 from core.vocabulary import Venue
 from markets import health, registry
 from markets.venues.parsing.skips import Skips
@@ -157,6 +158,7 @@ class VenueHttp:
         if self._held_back(breaker, send):
             raise _Transient(NO_ANSWER)
         self._wait_for_rate_limit()
+        worker_pauses.give_way()
         response = send()
         status = response.status_code
         if status == 429 or status >= 500:

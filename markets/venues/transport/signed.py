@@ -16,6 +16,7 @@ import httpx
 from django.utils.crypto import salted_hmac
 from pydantic import ValidationError
 
+from core.concurrency import worker_pauses
 from core.db.transactions import release_connection
 from core.text import one_line, without_markup
 from core.vocabulary import Venue
@@ -168,6 +169,8 @@ class SignedHttp(VenueHttp):
                     raise VenueBusy(f"the {self.venue} account")
                 release_connection()
                 time.sleep(max(wait, pause))
+            if not cancels:
+                worker_pauses.give_way()
             reply = self._by_venues_clock(send)
             if reply.status != 429:
                 break

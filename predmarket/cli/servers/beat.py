@@ -14,6 +14,7 @@ def run(options: Namespace) -> None:
     from predmarket.celery import app
 
     require_broker()
+    worker_pauses.allow()
     before_task_publish.connect(worker_pauses.give_way)
     with suppress(KeyboardInterrupt):
         print("Queueing tasks for the workers", flush=True)

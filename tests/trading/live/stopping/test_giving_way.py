@@ -1,0 +1,70 @@
+"""While a halt comes in, its cancels have the machine: other requests to a venue wait, and other cancels do not."""
+
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from contextvars import Context
+
+import pytest
+from django.db import connection
+from django_scopes import scope
+
+from accounts.actors import COMMAND_LINE
+from core.concurrency import right_of_way
+from markets.venues import adapter_for
+from markets.venues.transport.http import REQUEST, VenueHttp
+from trading import venue_cancels
+from trading.custody.vault import broker_for
+from trading.live import heartbeats
+from trading.models import Halt, Order, Submission
+from trading.risk import halts
+
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("long_holds")]
+
+
+@pytest.fixture
+def resting(fund):
+    assert fund.graduate().live(fund.market, size=10, price="0.30")["status"] == "open"
+    return fund.truth.orders[0]
+
+
+REQUESTS = {
+    "public read": lambda fund: adapter_for(fund.venue, REQUEST).find(fund.market.id),
+    "signed read": lambda fund: broker_for(fund.account).resting(),
+    "heartbeat": lambda fund: heartbeats._send_in_thread(fund.account),
+}
+
+
+@pytest.mark.parametrize("kind", REQUESTS)
+def test_a_request_to_a_venue_waits_until_the_hold_ends(fund, monkeypatch, kind):
+    # As for a read whose turn was reserved before the halt came in.
+    monkeypatch.setattr(VenueHttp, "_wait_for_rate_limit", lambda _: None)
+    (sent := fund.venues.sandbox.requests).clear()
+    with ThreadPoolExecutor(1) as thread:
+        with right_of_way.claimed():
+            asking = thread.submit(Context().run, REQUESTS[kind], fund)
+            assert (wait([asking], 0.3).done, dict(sent)) == (set(), {})
+        asking.result(30)
+        thread.submit(lambda: connection.close())
+    assert sent
+
+
+@pytest.mark.parametrize("venue", ["kalshi"])
+def test_a_cancel_waits_for_no_halt_even_if_its_order_must_be_looked_for(fund, resting):
+    Submission.objects.update(venue_id="")
+
+    def cancel():
+        right_of_way.observe(connection)
+        with scope(tenant=fund.tenant), closing(connection):
+            venue_cancels.send(Order.objects.all()).wait_until_finished(30)
+
+    with ThreadPoolExecutor(1) as thread, right_of_way.claimed():
+        thread.submit(Context().run, cancel).result(30)
+        assert not resting.working
+
+
+def test_a_halt_stays_urgent_and_stores_nothing_during_its_cancels_head_start(fund, resting, monkeypatch):
+    monkeypatch.setattr(halts, "HEAD_START_SECONDS", 30)
+    working = []
+    monkeypatch.setattr(right_of_way, "urgency_over", lambda: working.append((resting.working, Halt.objects.exists())))
+    halts.halt(fund.tenant, "full", actor=COMMAND_LINE)
+    assert working == [(False, False)]
