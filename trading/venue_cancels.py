@@ -74,7 +74,8 @@ class Sending:
 # If one that was acknowledged has not ended when its entry goes, it is cancelled again.
 _unacknowledged: dict[tuple[str, datetime], Cancel] = {}
 _acknowledged = Cache[tuple[str, datetime], Cancel](100_000, seconds=5)
-_lock = threading.Lock()
+# It is notified when an order's id at its venue becomes known.
+_lock = threading.Condition()
 _withheld = ContextVar("cancels_withheld", default=False)
 
 
@@ -98,7 +99,9 @@ def send(orders: QuerySet[Order], *, newest_first: bool = False) -> Sending:
             if not (cancel := _unacknowledged.get(key) or _acknowledged.get(key)):
                 cancel = _unacknowledged[key] = Cancel(key, order)
                 unsent[account].append(cancel)
-            cancel.order = order
+            if order.venue_id and not cancel.order.venue_id:
+                cancel.order = order
+                _lock.notify_all()
             cancels.append(cancel)
     for account, its_own in unsent.items():
         _start(accounts[account], its_own)
@@ -177,7 +180,13 @@ def _keep_trying(account: VenueAccount, cancels: list[Cancel]) -> None:
             return
         for cancel in cancels:
             cancel.tried.set()
-        time.sleep(RETRY_EVERY_SECONDS)
+        _wait_to_retry([cancel for cancel in unknown if not cancel.acknowledged])
+
+
+def _wait_to_retry(unknown: list[Cancel]) -> None:
+    """It ends early if one of these gets an id: its order reached the venue after its cancel, and now rests."""
+    with _lock:
+        _lock.wait_for(lambda: any(cancel.order.venue_id for cancel in unknown), RETRY_EVERY_SECONDS)
 
 
 def _try(account: VenueAccount, broker: Broker, batch: tuple[Cancel, ...]) -> None:

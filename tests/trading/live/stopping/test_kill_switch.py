@@ -272,6 +272,16 @@ def test_an_order_that_arrives_after_its_cancel_is_cancelled_by_its_sender(fund,
 
 
 @both_venues
+def test_its_cancel_does_not_wait_for_the_next_retry(fund, monkeypatch):
+    bot, send = fund.graduate(), BROKERS[fund.venue].send
+    monkeypatch.setattr(venue_cancels, "RETRY_FOR_SECONDS", 60)
+    monkeypatch.setattr(venue_cancels, "RETRY_EVERY_SECONDS", 60)
+    monkeypatch.setattr(BROKERS[fund.venue], "send", lambda *given: (halt(fund), send(*given))[-1])
+    bot.live(fund.market, size=10, price="0.30")
+    eventually(lambda: not working(fund), seconds=10)
+
+
+@both_venues
 def test_it_is_cancelled_by_the_halt_if_its_sender_dies(fund, monkeypatch):
     bot, send = fund.graduate(), BROKERS[fund.venue].send
     monkeypatch.setattr(venue_cancels, "RETRY_FOR_SECONDS", 30)
