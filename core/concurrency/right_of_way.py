@@ -1,4 +1,4 @@
-"""Letting one urgent request have the interpreter for a moment: other threads pause at their next SQL statement.
+"""Letting one urgent request have the interpreter for a moment: other threads pause at `give_way` or any SQL.
 
 Otherwise it would wait its turn after every query and hand-off, dozens of times over.
 """
@@ -92,12 +92,21 @@ def urgency_over() -> None:
 
 @contextmanager
 def exempt() -> Iterator[None]:
-    """For cancels and halts that have not claimed it: they pause nothing, and wait for no other."""
+    """Never give way in this block, which sends cancels or stores a halt. It pauses no other thread."""
     token = _own.set(_Hold(inf))
     try:
         yield
     finally:
         _own.reset(token)
+
+
+def about_to_wait_for_lock() -> None:
+    """A paused thread may have the lock that a halt needs, so end the pauses of the halts that are past urgency."""
+    if _own.get():
+        for hold in _holds.copy():
+            if not hold.urgent:
+                hold.until = -inf
+                hold.ended.set()
 
 
 def is_urgent() -> bool:

@@ -31,7 +31,7 @@ def allow() -> None:
 
 
 def give_way(**_: Any) -> None:
-    """Wait out a halt, in any kind of process, where no lock is held. It takes keywords so that Celery can call it."""
+    """Wait out a halt, in any kind of process. Call it outside a transaction. Celery's signals pass keywords."""
     right_of_way.give_way()
     _wait_for(HELD)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections, transaction
 
-from core.concurrency import nonblocking
+from core.concurrency import nonblocking, right_of_way
 from core.errors import Refusal
 
 BUSY = "busy"
@@ -91,6 +91,7 @@ def holding(lock: "threading.Lock | threading.RLock", *, time_limit: bool = True
     nonblocking.about_to_block()
     if not lock.acquire(blocking=False):
         release_connection()
+        right_of_way.about_to_wait_for_lock()
         if not lock.acquire(timeout=_lock_wait.get() if time_limit else -1):
             raise LockTimeout
     try:

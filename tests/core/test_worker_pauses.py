@@ -11,12 +11,14 @@ from math import inf
 from types import SimpleNamespace
 
 import pytest
+from celery import signals
 from django.db import connection, transaction
 from django.db.backends.signals import connection_created
 
 from accounts.locks import tenant_lock
 from core.concurrency import right_of_way, worker_pauses
 from core.concurrency.machine_flag import MachineFlag
+from predmarket.celery import app
 from tests.helpers import ROOT
 from trading.live import polling
 from trading.risk import halts
@@ -79,13 +81,17 @@ def worker(transactional_db, monkeypatch):
         thread.submit(lambda: connection.close())
 
 
-@pytest.mark.parametrize(
-    "work", [query, transaction.atomic(query), worker_pauses.give_way], ids=["statement", "transaction", "task"]
-)
+WORK = {"statement": query, "transaction": transaction.atomic(query)}
+for step in (signals.before_task_publish, signals.task_received, signals.task_prerun, signals.task_postrun):
+    # Only our receiver, since Celery's own need a real task.
+    WORK[step.name] = lambda step=step: [each() for each in step._live_receivers(app) if each is worker_pauses.give_way]
+
+
+@pytest.mark.parametrize("work", WORK)
 @pytest.mark.parametrize("end", [WebProcess.step, WebProcess.kill])
 def test_a_worker_waits_until_the_halt_is_answered_or_its_process_dies(worker, work, end):
     with WebProcess() as web:
-        working = worker(work)
+        working = worker(WORK[work])
         web.step()
         assert not wait([working], 0.2).done
         end(web)

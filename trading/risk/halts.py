@@ -164,8 +164,9 @@ def lift(active: AnyHalt, *, actor: Actor, reason: str = "") -> None:
 def _cancelling_first(wanted: AnyHalt) -> Iterator[venue_cancels.Sending]:
     """Send a halt's cancels before the block that stores it. If that fails, say what was done and what was not."""
     sending = venue_cancels.send(stopped_orders(wanted))
-    sending.wait(HEAD_START_SECONDS)
-    right_of_way.urgency_over()
+    if right_of_way.is_urgent():
+        sending.wait(HEAD_START_SECONDS)
+        right_of_way.urgency_over()
     try:
         yield sending
     except (DatabaseError, LockTimeout) as error:

@@ -169,8 +169,7 @@ class SignedHttp(VenueHttp):
                     raise VenueBusy(f"the {self.venue} account")
                 release_connection()
                 time.sleep(max(wait, pause))
-            if not cancels:
-                worker_pauses.give_way()
+            worker_pauses.give_way()
             reply = self._by_venues_clock(send)
             if reply.status != 429:
                 break

@@ -4,7 +4,6 @@ from argparse import Namespace
 from contextlib import suppress
 
 from celery.beat import Service
-from celery.signals import before_task_publish
 
 from core.concurrency import worker_pauses
 from predmarket.cli.servers.worker import require_broker
@@ -15,7 +14,6 @@ def run(options: Namespace) -> None:
 
     require_broker()
     worker_pauses.allow()
-    before_task_publish.connect(worker_pauses.give_way)
     with suppress(KeyboardInterrupt):
         print("Queueing tasks for the workers", flush=True)
         Service(app, scheduler_cls=app.conf.beat_scheduler).start()

@@ -1,5 +1,6 @@
 """While a halt comes in, its cancels have the machine: other requests to a venue wait, and other cancels do not."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from contextvars import Context
@@ -9,7 +10,9 @@ from django.db import connection
 from django_scopes import scope
 
 from accounts.actors import COMMAND_LINE
+from accounts.locks import tenant_lock
 from core.concurrency import right_of_way
+from core.db.transactions import lock_wait
 from markets.venues import adapter_for
 from markets.venues.transport.http import REQUEST, VenueHttp
 from trading import venue_cancels
@@ -66,5 +69,22 @@ def test_a_halt_stays_urgent_and_stores_nothing_during_its_cancels_head_start(fu
     monkeypatch.setattr(halts, "HEAD_START_SECONDS", 30)
     working = []
     monkeypatch.setattr(right_of_way, "urgency_over", lambda: working.append((resting.working, Halt.objects.exists())))
-    halts.halt(fund.tenant, "full", actor=COMMAND_LINE)
+    with right_of_way.claimed():
+        halts.halt(fund.tenant, "full", actor=COMMAND_LINE)
     assert working == [(False, False)]
+
+
+def test_a_halt_wakes_a_paused_thread_that_holds_its_lock(tenant):
+    locked, claimed = threading.Event(), threading.Event()
+
+    def work():
+        with closing(connection), tenant_lock(tenant):
+            locked.set(), claimed.wait(30)
+            right_of_way.give_way()
+
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(Context().run, work)
+        assert locked.wait(30)
+        with right_of_way.claimed(), lock_wait(10):
+            claimed.set()
+            assert halts.halt(tenant, "full", actor=COMMAND_LINE).pk
