@@ -42,6 +42,7 @@ class Cancel:
     # The order's reference, and when its account's credential was entered: a new one need not wait for the old to fail.
     key: tuple[str, datetime]
     order: SentOrder
+    began: float = field(default_factory=time.monotonic)
     tried: threading.Event = field(default_factory=threading.Event)
     # It is acknowledged, or is tried no more.
     finished: threading.Event = field(default_factory=threading.Event)
@@ -175,6 +176,7 @@ def _keep_trying(account: VenueAccount, cancels: list[Cancel]) -> None:
         for group in ([cancel for cancel in cancels if cancel not in unknown], unknown):
             for batch in batched(group, broker.cancels_at_once, strict=False):
                 _try(account, broker, batch)
+                right_of_way.let_pass(since=batch[0].began)
         cancels = [cancel for cancel in cancels if not cancel.acknowledged]
         if not cancels or time.monotonic() >= until or not threading.main_thread().is_alive():
             return

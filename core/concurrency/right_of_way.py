@@ -21,6 +21,8 @@ from core.concurrency.machine_flag import MachineFlag
 HOLD_SECONDS = 0.05
 # A request claims it before its key is checked, so a stranger's must not be able to pause the process for long.
 HOLDS_A_SECOND = 4
+# The start of a hold, for which even the later batches of an earlier halt wait.
+PASSING_SECONDS = 0.02
 # A thread that is computing keeps the interpreter for this long, each time that the urgent one wakes.
 USUAL_TURN_SECONDS, SHORT_TURN_SECONDS = sys.getswitchinterval(), 0.0003
 # One flag is up during any hold, and the other until each has called `urgency_over`.
@@ -30,8 +32,13 @@ HELD, URGENT = "right-of-way", "urgent"
 @dataclass(eq=False)
 class _Hold:
     until: float
-    urgent: bool = True
+    began: float = field(default_factory=time.monotonic)
+    past_urgency: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def urgent(self) -> bool:
+        return not self.past_urgency.is_set()
 
 
 _own = ContextVar[_Hold | None]("right_of_way", default=None)
@@ -80,13 +87,14 @@ def _end(hold: _Hold) -> None:
     if was_last:
         gc.enable()
         sys.setswitchinterval(USUAL_TURN_SECONDS)
+    hold.past_urgency.set()
     hold.ended.set()
 
 
 def urgency_over() -> None:
     """From here on, this request gives way to other urgent ones."""
     if own := _own.get():
-        own.urgent = False
+        own.past_urgency.set()
         _show()
 
 
@@ -120,6 +128,13 @@ def give_way() -> None:
     # It looks again after each wait, since another may have begun meanwhile.
     while hold := next((each for each in _holds - {own} if each.until > time.monotonic()), None):
         hold.ended.wait(hold.until - time.monotonic())
+
+
+def let_pass(since: float) -> None:
+    """Wait briefly, even if exempt, for the first cancels of each halt that came in after this monotonic time."""
+    for hold in _holds.copy():
+        if hold.began > since:
+            hold.past_urgency.wait(hold.began + PASSING_SECONDS - time.monotonic())
 
 
 def observe(connection: Any, **_: Any) -> None:

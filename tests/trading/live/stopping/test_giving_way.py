@@ -1,4 +1,4 @@
-"""While a halt comes in, its cancels have the machine: other requests to a venue wait, and other cancels do not."""
+"""While a halt comes in, its cancels have the machine. Other requests to a venue wait, but no first cancel does."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -15,6 +15,7 @@ from core.concurrency import right_of_way
 from core.db.transactions import lock_wait
 from markets.venues import adapter_for
 from markets.venues.transport.http import REQUEST, VenueHttp
+from tests.system.deployment import eventually
 from trading import venue_cancels
 from trading.custody.vault import broker_for
 from trading.live import heartbeats
@@ -63,6 +64,49 @@ def test_a_cancel_waits_for_no_halt_even_if_its_order_must_be_looked_for(fund, r
     with ThreadPoolExecutor(1) as thread, right_of_way.claimed():
         thread.submit(Context().run, cancel).result(30)
         assert not resting.working
+
+
+@pytest.fixture
+def two_batches(fund, monkeypatch):
+    """Starts cancelling two orders, one at a time. The first reaches the venue once `go` is set."""
+    bot, broker, go = fund.graduate(), type(broker_for(fund.account)), threading.Event()
+    assert [bot.live(fund.market, size=size, price="0.30")["status"] for size in (10, 11)] == ["open", "open"]
+    cancel = broker.cancel
+    monkeypatch.setattr(broker, "cancels_at_once", 1)
+    monkeypatch.setattr(broker, "cancel", lambda *given: go.wait(30) and cancel(*given))
+    return lambda: venue_cancels.send(Order.objects.all()), go
+
+
+def test_a_later_batch_waits_until_a_newer_halts_cancels_have_left(fund, two_batches, monkeypatch):
+    monkeypatch.setattr(right_of_way, "PASSING_SECONDS", 60)
+    send, go = two_batches
+    sending = send()
+    with right_of_way.claimed():
+        go.set()
+        eventually(lambda: sending.acknowledged)
+        sending.wait_until_finished(0.3)
+        assert [order.working for order in fund.truth.orders] == [False, True]
+        right_of_way.urgency_over()
+        sending.wait_until_finished(30)
+        assert sending.acknowledged == 2
+
+
+def test_a_later_batch_does_not_wait_long_for_a_halt_that_stalls(two_batches):
+    send, go = two_batches
+    sending = send()
+    with right_of_way.claimed():
+        go.set()
+        sending.wait_until_finished(30)
+        assert sending.acknowledged == 2
+
+
+def test_a_later_batch_does_not_wait_for_its_own_halt(two_batches, monkeypatch):
+    monkeypatch.setattr(right_of_way, "PASSING_SECONDS", 60)
+    send, go = two_batches
+    with right_of_way.claimed():
+        go.set()
+        (sending := send()).wait_until_finished(30)
+        assert sending.acknowledged == 2
 
 
 def test_a_halt_stays_urgent_and_stores_nothing_during_its_cancels_head_start(fund, resting, monkeypatch):
