@@ -173,10 +173,12 @@ def _keep_trying(account: VenueAccount, cancels: list[Cancel]) -> None:
     while True:
         # An order whose id is unknown may have to be looked for, which must not delay the others.
         unknown = [cancel for cancel in cancels if not cancel.order.venue_id]
-        for group in ([cancel for cancel in cancels if cancel not in unknown], unknown):
-            for batch in batched(group, broker.cancels_at_once, strict=False):
-                _try(account, broker, batch)
+        groups = [cancel for cancel in cancels if cancel not in unknown], unknown
+        batches = [batch for group in groups for batch in batched(group, broker.cancels_at_once, strict=False)]
+        for batch in batches:
+            if batch is not batches[0]:
                 right_of_way.let_pass(since=batch[0].began)
+            _try(account, broker, batch)
         cancels = [cancel for cancel in cancels if not cancel.acknowledged]
         if not cancels or time.monotonic() >= until or not threading.main_thread().is_alive():
             return

@@ -33,12 +33,11 @@ HELD, URGENT = "right-of-way", "urgent"
 class _Hold:
     until: float
     began: float = field(default_factory=time.monotonic)
-    past_urgency: threading.Event = field(default_factory=threading.Event)
+    # It stays so even after the hold has ended, until `urgency_over`.
+    urgent: bool = True
+    # It is no longer urgent, or has ended.
+    passed: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
-
-    @property
-    def urgent(self) -> bool:
-        return not self.past_urgency.is_set()
 
 
 _own = ContextVar[_Hold | None]("right_of_way", default=None)
@@ -87,14 +86,15 @@ def _end(hold: _Hold) -> None:
     if was_last:
         gc.enable()
         sys.setswitchinterval(USUAL_TURN_SECONDS)
-    hold.past_urgency.set()
+    hold.passed.set()
     hold.ended.set()
 
 
 def urgency_over() -> None:
     """From here on, this request gives way to other urgent ones."""
     if own := _own.get():
-        own.past_urgency.set()
+        own.urgent = False
+        own.passed.set()
         _show()
 
 
@@ -134,7 +134,7 @@ def let_pass(since: float) -> None:
     """Wait briefly, even if exempt, for the first cancels of each halt that came in after this monotonic time."""
     for hold in _holds.copy():
         if hold.began > since:
-            hold.past_urgency.wait(hold.began + PASSING_SECONDS - time.monotonic())
+            hold.passed.wait(hold.began + PASSING_SECONDS - time.monotonic())
 
 
 def observe(connection: Any, **_: Any) -> None:

@@ -66,27 +66,33 @@ def test_a_cancel_waits_for_no_halt_even_if_its_order_must_be_looked_for(fund, r
         assert not resting.working
 
 
+def test_a_halt_that_outlasts_its_hold_is_still_urgent():
+    with right_of_way.claimed() as end:
+        end()
+        assert right_of_way.is_urgent()
+
+
 @pytest.fixture
 def two_batches(fund, monkeypatch):
-    """Starts cancelling two orders, one at a time. The first reaches the venue once `go` is set."""
+    """Starts cancelling two orders, one at a time. Their thread waits until `go` is set."""
     bot, broker, go = fund.graduate(), type(broker_for(fund.account)), threading.Event()
     assert [bot.live(fund.market, size=size, price="0.30")["status"] for size in (10, 11)] == ["open", "open"]
-    cancel = broker.cancel
     monkeypatch.setattr(broker, "cancels_at_once", 1)
-    monkeypatch.setattr(broker, "cancel", lambda *given: go.wait(30) and cancel(*given))
+    monkeypatch.setattr(venue_cancels, "broker_for", lambda account: go.wait(30) and broker_for(account))
     return lambda: venue_cancels.send(Order.objects.all()), go
 
 
-def test_a_later_batch_waits_until_a_newer_halts_cancels_have_left(fund, two_batches, monkeypatch):
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_later_batch_waits_until_a_newer_halt_has_cancelled_or_is_refused(fund, two_batches, monkeypatch, refused):
     monkeypatch.setattr(right_of_way, "PASSING_SECONDS", 60)
     send, go = two_batches
     sending = send()
-    with right_of_way.claimed():
+    with right_of_way.claimed() as end:
         go.set()
         eventually(lambda: sending.acknowledged)
         sending.wait_until_finished(0.3)
         assert [order.working for order in fund.truth.orders] == [False, True]
-        right_of_way.urgency_over()
+        end() if refused else right_of_way.urgency_over()
         sending.wait_until_finished(30)
         assert sending.acknowledged == 2
 
@@ -127,8 +133,9 @@ def test_a_halt_wakes_a_paused_thread_that_holds_its_lock(tenant):
             right_of_way.give_way()
 
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(Context().run, work)
+        working = thread.submit(Context().run, work)
         assert locked.wait(30)
         with right_of_way.claimed(), lock_wait(10):
             claimed.set()
             assert halts.halt(tenant, "full", actor=COMMAND_LINE).pk
+        working.result(30)
