@@ -14,6 +14,7 @@ from x402.schemas.v1 import PaymentPayloadV1, PaymentRequirementsV1
 
 from billing.models import Payment
 from billing.x402.offers import Payload, Requirements
+from core import keep_alive
 from core.db.transactions import release_connection
 from core.text import one_line
 
@@ -71,7 +72,8 @@ def _asking(ask: Callable[[HTTPFacilitatorClientSync], Answer]) -> Answer:
 
 @cache
 def _http() -> httpx.Client:
-    return httpx.Client(timeout=TIMEOUT_SECONDS, event_hooks={"response": [_read_refusals]})
+    limits = httpx.Limits(max_connections=100, max_keepalive_connections=20, keepalive_expiry=keep_alive.IDLE_SECONDS)
+    return httpx.Client(timeout=TIMEOUT_SECONDS, limits=limits, event_hooks={"response": [_read_refusals]})
 
 
 def _read_refusals(response: httpx.Response) -> None:

@@ -16,6 +16,7 @@ import httpx
 from django.utils.crypto import salted_hmac
 from pydantic import ValidationError
 
+from core import keep_alive
 from core.concurrency import worker_pauses
 from core.db.transactions import release_connection
 from core.text import one_line, without_markup
@@ -84,7 +85,7 @@ class Reply:
 @cache
 def _client() -> httpx.Client:
     # With a limit on connections, one account's hung requests could keep another's cancel waiting.
-    limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=keep_alive.IDLE_SECONDS)
     return httpx.Client(headers={"User-Agent": "predmarket"}, limits=limits)
 
 
