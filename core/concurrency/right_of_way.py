@@ -21,7 +21,7 @@ from core.concurrency.machine_flag import MachineFlag
 HOLD_SECONDS = 0.05
 # A request claims it before its key is checked, so a stranger's must not be able to pause the process for long.
 HOLDS_A_SECOND = 4
-# The start of a hold, for which even the later batches of an earlier halt wait.
+# The longest that an earlier halt's next batch of cancels waits for a new hold.
 PASSING_SECONDS = 0.02
 # A thread that is computing keeps the interpreter for this long, each time that the urgent one wakes.
 USUAL_TURN_SECONDS, SHORT_TURN_SECONDS = sys.getswitchinterval(), 0.0003
@@ -33,9 +33,9 @@ HELD, URGENT = "right-of-way", "urgent"
 class _Hold:
     until: float
     began: float = field(default_factory=time.monotonic)
-    # It stays so even after the hold has ended, until `urgency_over`.
+    # Only `urgency_over` clears this, so a slow halt that outlasts its hold is still not paused.
     urgent: bool = True
-    # It is no longer urgent, or has ended.
+    # Set by `urgency_over` or the hold's end, to wake `let_pass`.
     passed: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
 
