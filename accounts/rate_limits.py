@@ -26,6 +26,8 @@ _RESERVE = """
 
 # Tokens that this process has drawn from each bucket, and not used yet.
 _spare = Cache[str, int](10_000, seconds=60)
+# When each limit that this process counts alone is next free.
+_free_at = Cache[str, float](10_000, seconds=60)
 
 
 def _now() -> int:
@@ -64,6 +66,16 @@ def allow(name: str, per_minute: int) -> bool:
                 _spare.put(name, (_spare.get(name) or 0) + tokens - 1)
             return True
     return False
+
+
+def allow_in_process(name: str, per_minute: int) -> bool:
+    """As `allow`, but each process counts alone, so that a database that is busy or full is not in the way."""
+    with _free_at.lock:
+        now = time.monotonic()
+        free_at = max(_free_at.get(name) or now, now) + 60 / per_minute
+        if allowed := free_at <= now + 60:
+            _free_at.put(name, free_at)
+    return allowed
 
 
 def take_spare(names: Sequence[str]) -> bool:

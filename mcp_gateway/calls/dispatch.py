@@ -250,8 +250,9 @@ def _permitted(caller: Caller, name: str) -> Tool:
 
 def limit_rate(caller: Caller, *, cancels: bool = False) -> None:
     """Count a call against its caller's rate limits, or refuse it."""
+    allow = rate_limits.allow_in_process if cancels and isinstance(caller, Trader) else rate_limits.allow
     for each in _rate_limits(caller, cancels=cancels):
-        if not rate_limits.allow(each.bucket, limit := each.per_minute):
+        if not allow(each.bucket, limit := each.per_minute):
             raise Refusal(
                 RATE_LIMITED,
                 f"Too many calls; this {each.scope}'s max_calls_per_minute is {limit}. "

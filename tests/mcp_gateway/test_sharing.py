@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 import time_machine
@@ -42,6 +43,14 @@ def test_a_key_revoked_elsewhere_ends_in_a_moment_and_never_trades(venues, bot):
 
 def test_drawing_tokens_in_blocks_gives_exactly_the_allowance(frozen):
     assert sum(rate_limits.allow("blocks", 1205) for _ in range(1300)) == 1205
+
+
+def test_a_process_that_counts_alone_gives_the_allowance_and_refills_it(monkeypatch):
+    def allowed_at(seconds):
+        monkeypatch.setattr(rate_limits, "time", SimpleNamespace(monotonic=lambda: seconds))
+        return sum(rate_limits.allow_in_process("alone", 120) for _ in range(200))
+
+    assert [allowed_at(seconds) for seconds in (1000, 1000, 1005, 2000)] == [120, 0, 10, 120]
 
 
 @pytest.mark.parametrize("fails", [False, True])
