@@ -82,7 +82,7 @@ def wait_until_stopped() -> None:
 
 def work(queue: str) -> None:
     """Runs the tasks that beat puts in one queue, until SIGTERM."""
-    from celery.signals import worker_shutting_down
+    from celery.signals import worker_ready, worker_shutting_down
 
     from predmarket.celery import app
     from trading.live import heartbeats
@@ -90,6 +90,8 @@ def work(queue: str) -> None:
     # It runs as whoever started it, and takes only JSON.
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     worker_shutting_down.connect(lambda **_: _exit_after_grace(), weak=False)
+    # Or each full collection would stop every task to walk through every loaded module.
+    worker_ready.connect(lambda **_: gc.freeze(), weak=False)
     # No job runs twice at once, so with a thread for each, one that hangs holds up no other.
     threads = ["--pool", "threads", "--concurrency", str(len(schedule.jobs(queue)) + SPARE_THREADS)]
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
