@@ -19,7 +19,7 @@ from mcp_gateway.calls.waiting import waiters
 from predmarket.asgi import create_app
 from predmarket.http_protocol import TimedProtocol
 from predmarket.jobs.worker import embedded_worker
-from trading.live import heartbeats
+from trading.live import heartbeats, stored_cancels
 
 # Enough for a live order whose venue does not answer: 10 s to send it, and 10 s to look for it.
 DRAIN_SECONDS = 25
@@ -68,5 +68,6 @@ def serve(listener: socket.socket, *, worker: bool) -> None:
     gc.freeze()
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     threading.Thread(target=_load_search_index, name="search index", daemon=True).start()
-    with embedded_worker() if worker else nullcontext(), heartbeats.sending(), suppress(KeyboardInterrupt):
+    workers = embedded_worker() if worker else nullcontext()
+    with workers, heartbeats.sending(), stored_cancels.resending(), suppress(KeyboardInterrupt):
         Server(config).run([listener])

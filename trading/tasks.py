@@ -8,7 +8,7 @@ from markets.catalogue import retention
 from trading import due
 from trading.baskets import advancing
 from trading.graduation import grants, lost_proofs
-from trading.live import balances, expiry, polling
+from trading.live import balances, expiry, polling, stored_cancels
 from trading.paper import poller, tape
 from trading.retention import markets_of_unsent_legs
 from trading.risk import marking
@@ -60,7 +60,12 @@ def learn_forecast_results() -> None:
 
 @task_when(due.live_cancels)
 def cancel_live_orders(venue: str) -> None:
-    polling.send_cancels(Venue(venue))
+    stored_cancels.send(Venue(venue))
+
+
+@task_when(due.any_live_cancels)
+def alert_overdue_cancels() -> None:
+    stored_cancels.alert_overdue()
 
 
 @task_when(due.live_orders)

@@ -64,6 +64,10 @@ class Sending:
     def acknowledged(self) -> int:
         return sum(cancel.acknowledged for cancel in self.cancels)
 
+    @property
+    def unacknowledged(self) -> int:
+        return len(self.cancels) - self.acknowledged
+
     def wait(self, seconds: float = WAIT_SECONDS) -> None:
         """Wait, but not for long, until each has been tried once. Hold no lock meanwhile."""
         _wait_for([cancel.tried for cancel in self.cancels], seconds)

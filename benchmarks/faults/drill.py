@@ -127,7 +127,7 @@ class Drill:
 
     def _pull_kill_switch(self) -> None:
         agent = self.stage.agents["guarded"]
-        self._halt = self._halt or halts.halt(self.stage.tenant, HaltKind.FULL, actor=SYSTEM, agent=agent)
+        self._halt = self._halt or halts.halt(self.stage.tenant, HaltKind.FULL, actor=SYSTEM, agent=agent).halt
 
     def _is_cancelled(self, _: object) -> bool:
         """At the venue, and known to be."""

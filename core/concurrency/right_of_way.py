@@ -21,8 +21,6 @@ from core.concurrency.machine_flag import MachineFlag
 HOLD_SECONDS = 0.05
 # A request claims it before its key is checked, so a stranger's must not be able to pause the process for long.
 HOLDS_A_SECOND = 4
-# The longest that an earlier halt's next batch of cancels waits for a new hold.
-PASSING_SECONDS = 0.02
 # A thread that is computing keeps the interpreter for this long, each time that the urgent one wakes.
 USUAL_TURN_SECONDS, SHORT_TURN_SECONDS = sys.getswitchinterval(), 0.0003
 # One flag is up during any hold, and the other until each has called `urgency_over`.
@@ -131,10 +129,10 @@ def give_way() -> None:
 
 
 def let_pass(since: float) -> None:
-    """Wait briefly, even if exempt, for the first cancels of each halt that came in after this monotonic time."""
+    """Wait, even if exempt, for the first cancels or the hold's end of each halt that came in after this time."""
     for hold in _holds.copy():
         if hold.began > since:
-            hold.passed.wait(hold.began + PASSING_SECONDS - time.monotonic())
+            hold.passed.wait(hold.until - time.monotonic())
 
 
 def observe(connection: Any, **_: Any) -> None:

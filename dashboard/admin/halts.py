@@ -12,7 +12,7 @@ from dashboard.admin.base import ReadOnly
 from dashboard.admin.site import actor_of, form_page, site
 from dashboard.auth.second_factor import require_second_factor
 from dashboard.auth.sign_in import require_fresh_sign_in
-from dashboard.forms.halts import DeploymentHaltForm
+from dashboard.forms.halts import DeploymentHaltForm, warn_of_unacknowledged
 from trading.graduation.loosening import holds_back_money
 from trading.models import DeploymentHalt
 from trading.risk import halts
@@ -35,7 +35,8 @@ class DeploymentHaltAdmin(ReadOnly):
         form = DeploymentHaltForm(request.POST if request.method == "POST" else None)
         if form.is_valid():
             with form.showing_refusals():
-                halts.halt_deployment(**form.cleaned_data, actor=actor_of(request))
+                halted = halts.halt_deployment(**form.cleaned_data, actor=actor_of(request))
+                warn_of_unacknowledged(request, halted.sending)
                 return redirect("admin:trading_deploymenthalt_changelist")
         return form_page(request, "deployment_halt", "Halt every team", form=form)
 

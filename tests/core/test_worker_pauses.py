@@ -20,7 +20,7 @@ from core.concurrency import right_of_way, worker_pauses
 from core.concurrency.machine_flag import MachineFlag
 from predmarket.celery import app
 from tests.helpers import ROOT
-from trading.live import polling
+from trading.live import stored_cancels
 from trading.risk import halts
 
 HALTING = """
@@ -121,7 +121,7 @@ def test_a_workers_own_halt_and_cancels_do_not_wait(worker, tenant):
         with tenant_lock(tenant):
             locked.set(), step.wait(30)
             halts.halt_venue_account(tenant, "kalshi", "The balances differ.")
-        polling.send_cancels("kalshi")
+        stored_cancels.send("kalshi")
 
     halting = worker(halt)
     assert locked.wait(30)

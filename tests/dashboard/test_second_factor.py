@@ -122,12 +122,12 @@ RISKS = {
         {"daily_loss_usd": "none"},
     ),
     "halt.lifted": lambda desk: (
-        f"/t/acme/risk/halts/{halts.halt(desk.tenant, 'full', actor=COMMAND_LINE).uid}/lift/",
+        f"/t/acme/risk/halts/{halts.halt(desk.tenant, 'full', actor=COMMAND_LINE).halt.uid}/lift/",
         {},
     ),
     "halt.lifted, for the deployment": lambda _: (
         "/admin/trading/deploymenthalt/",
-        {"action": "lift", "_selected_action": halts.halt_deployment("full", actor=COMMAND_LINE).pk},
+        {"action": "lift", "_selected_action": halts.halt_deployment("full", actor=COMMAND_LINE).halt.pk},
     ),
 }
 STOPS = {
@@ -201,7 +201,7 @@ def test_stopping_never_asks_for_one(desk, stop, has_one):
 def test_paper_needs_none(tenant, inside, config):
     owner = Officer(tenant, "owner")
     with inside():
-        halt = halts.halt(tenant, "full", actor=COMMAND_LINE)
+        halt = halts.halt(tenant, "full", actor=COMMAND_LINE).halt
         owner.send(f"/t/acme/agents/{Bot(tenant).agent.uid}/limits/", max_order_usd=900)
         owner.send(f"/t/acme/risk/halts/{halt.uid}/lift/")
         assert (did(owner, "limits.changed"), did(owner, "halt.lifted")) == (True, True)

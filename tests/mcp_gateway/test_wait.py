@@ -28,20 +28,20 @@ META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontex
 
 
 class Line:
-    """One way of calling `wait`."""
+    """One way of calling a tool."""
 
-    def __init__(self, url, transport, stack):
-        self.url, self.transport, self.stack = url, transport, stack
+    def __init__(self, url, transport, stack, tool="wait"):
+        self.url, self.transport, self.stack, self.tool = url, transport, stack, tool
         self.threads = stack.enter_context(ThreadPoolExecutor(4))
 
     def request(self, bot, arguments):
         headers = {"Authorization": f"Bearer {bot.secret}", "Accept": "application/json, text/event-stream"}
         if self.transport == "rest":
-            return httpx.Request("POST", f"{self.url}/api/v1/tools/wait", json=arguments, headers=headers)
-        params = {"name": "wait", "arguments": arguments}
+            return httpx.Request("POST", f"{self.url}/api/v1/tools/{self.tool}", json=arguments, headers=headers)
+        params = {"name": self.tool, "arguments": arguments}
         if self.transport == "mcp":
             params["_meta"] = META
-            headers |= {"MCP-Protocol-Version": "2026-07-28", "Mcp-Method": "tools/call", "Mcp-Name": "wait"}
+            headers |= {"MCP-Protocol-Version": "2026-07-28", "Mcp-Method": "tools/call", "Mcp-Name": self.tool}
         message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
         return httpx.Request("POST", f"{self.url}/mcp", json=message, headers=headers)
 
@@ -57,9 +57,9 @@ class Line:
         assert not call.done(), call.result()
         return call
 
-    def open(self, bot):
+    def open(self, bot, **arguments):
         """A bare connection that waits."""
-        request, address = self.request(bot, {"seconds": 3600}), urlsplit(self.url)
+        request, address = self.request(bot, arguments or {"seconds": 3600}), urlsplit(self.url)
         line = self.stack.enter_context(socket.create_connection((address.hostname, address.port)))
         head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
         line.sendall(f"POST {request.url.path} HTTP/1.1\r\n{head}\r\n".encode() + request.content)

@@ -13,6 +13,14 @@ from tests.system.test_live import GRANT, live, set_up
 
 only_on_sqlite = pytest.mark.skipif(bool(os.environ["DATABASE_URL"]), reason="the disk is the database server's")
 
+STORE_AN_OLD_CANCEL = """
+from datetime import timedelta
+from core import clock
+from trading.accounting.queries import unscoped
+from trading.models import Order
+unscoped(Order).update(cancel_requested_at=clock.now() - timedelta(minutes=1))
+"""
+
 
 def fill_the_disk(pid=0):
     """From now on, the process can write to no file."""
@@ -33,6 +41,15 @@ def test_the_command_cancels_and_confirms_by_itself_even_at_a_venue_that_is_off(
     done = deployment.run("halt", KALSHI_USE="off", LIVE_TRADING_ENABLED="false")
     assert "Cancels confirmed: 1 of 1" in done.stdout, done.stderr
     assert not resting[1].orders[0].working
+
+
+def test_a_server_that_starts_sends_the_cancels_that_were_failing_when_it_stopped(deployment, resting):
+    web, truth = resting
+    web.kill(), web.wait()
+    deployment.script(STORE_AN_OLD_CANCEL)
+    assert truth.orders[0].working
+    deployment.serve("--no-worker")
+    eventually(lambda: not truth.orders[0].working)
 
 
 @only_on_sqlite

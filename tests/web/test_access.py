@@ -272,8 +272,8 @@ def world(venues, tenant, other_tenant, config):
     bot.live(market, size=10)
     basket = {"legs": [{"market_id": market.id, "side": "yes"}], "size_usd": 2, "idempotency_key": "basket"}
     basket_id = bot.place_live_basket(mode="live", approved=True, **basket)["basket_id"]
-    halt = halts.halt(tenant, "reduce_only", actor=COMMAND_LINE, agent=bot.agent, mode="live")
-    paper_halt = halts.halt(tenant, "reduce_only", actor=COMMAND_LINE, agent=bot.agent, mode="paper")
+    halt = halts.halt(tenant, "reduce_only", actor=COMMAND_LINE, agent=bot.agent, mode="live").halt
+    paper_halt = halts.halt(tenant, "reduce_only", actor=COMMAND_LINE, agent=bot.agent, mode="paper").halt
     halts.halt_deployment("reduce_only", actor=COMMAND_LINE, mode="live")
     health.note_skipped("polymarket", "market", {"1": "price: it is not a number"})
     webhook, _ = managing.create(tenant, "https://classified.invalid/", actor=COMMAND_LINE)

@@ -40,7 +40,7 @@ def test_every_list_costs_the_same_for_3_rows_and_60(venues, tenant, monkeypatch
                 first.buy(market, size=5, probability=0.6)
                 first.place_paper_basket(legs=[{"market_id": market.id, "side": "no"}], size_usd=3)
                 publish_for(first)
-            halts.lift(halts.halt(tenant, "full", actor=COMMAND_LINE, mode="live"), actor=COMMAND_LINE)
+            halts.lift(halts.halt(tenant, "full", actor=COMMAND_LINE, mode="live").halt, actor=COMMAND_LINE)
             issue_key(first.agent, actor=COMMAND_LINE)
             issue_token(person.member, "more", timezone.now())
             add_member(tenant, User.objects.create_user(f"member{number}@example.com"), "viewer", actor=COMMAND_LINE)

@@ -4,10 +4,8 @@ Every web process and urgent worker sends heartbeats for every account, with no 
 """
 
 import logging
-import threading
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import timedelta
 
 from django.db import DatabaseError, close_old_connections
@@ -16,6 +14,7 @@ from django_scopes import scopes_disabled
 
 from core import clock
 from core.background.isolation import isolated
+from core.background.repeating import repeating
 from core.concurrency import worker_pauses
 from core.db.prepared import prepared
 from core.db.transactions import LockTimeout, lock_wait, writing
@@ -39,15 +38,15 @@ THREADS = 64
 RECORD_WAIT_SECONDS = 1
 
 
-@contextmanager
-def sending() -> Iterator[None]:
+def sending() -> AbstractContextManager[None]:
     """Send heartbeats from this process until the block ends."""
-    stopping = threading.Event()
-    threading.Thread(target=_keep_sending, args=[stopping], name="heartbeats", daemon=True).start()
-    try:
-        yield
-    finally:
-        stopping.set()
+    threads = ThreadPoolExecutor(THREADS, "heartbeat")
+
+    def send_round() -> None:
+        for account in accounts_due():
+            threads.submit(_send_in_thread, account)
+
+    return repeating("heartbeats", send_round, seconds=EVERY_SECONDS)
 
 
 def accounts_due() -> list[VenueAccount]:
@@ -96,19 +95,6 @@ def _timeout(venue: str) -> timedelta | None:
 def _accounts(venues: list[str]) -> QuerySet[VenueAccount]:
     in_use = VenueAccount.objects.filter(venue__in=venues, pk__in=resting_submissions().values("venue_account"))
     return in_use.select_related("tenant")
-
-
-def _keep_sending(stopping: threading.Event) -> None:
-    with ThreadPoolExecutor(THREADS, "heartbeat") as threads:
-        while not stopping.is_set():
-            with isolated("A round of heartbeats"):
-                try:
-                    for account in accounts_due():
-                        threads.submit(_send_in_thread, account)
-                except DatabaseError as error:
-                    logger.warning("No heartbeat is sent: the database failed: %s", str(error).partition("\n")[0])
-            close_old_connections()
-            stopping.wait(EVERY_SECONDS)
 
 
 def _send_in_thread(account: VenueAccount) -> None:

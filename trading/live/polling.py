@@ -18,12 +18,11 @@ from core.db.prepared import prepared
 from core.errors import Refusal
 from core.vocabulary import Venue
 from markets.venues.transport.http import VenueError
-from trading import venue_cancels
 from trading.accounting.queries import resting_submissions
 from trading.custody.models import VenueAccount
 from trading.custody.vault import broker_for
 from trading.live import tracking
-from trading.models import Baseline, Order, Submission
+from trading.models import Baseline, Submission
 
 logger = logging.getLogger(__name__)
 
@@ -41,14 +40,6 @@ DOUBT_LISTING_AFTER = timedelta(seconds=25)
 SLOW_LISTING_SECONDS = 2
 
 _poorly_listed = Cache[int, bool](10_000, seconds=60)
-
-
-def send_cancels(venue: Venue) -> venue_cancels.Sending:
-    """Send the stored cancels again, in case the process that took them has died or given up."""
-    with scopes_disabled():
-        cancelling = Order.objects.filter(cancel_requested_at__isnull=False, closed_at=None)
-        # That process sends the oldest first. Starting at the other end, the two waste none of the venue's allowance.
-        return venue_cancels.send(cancelling.filter(submission__venue_account__venue=venue), newest_first=True)
 
 
 def is_due(now: datetime, horizon: datetime) -> Q:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import DatabaseError
 from django.db.models import Q, QuerySet
@@ -33,6 +33,13 @@ BUSY_TENANT_SECONDS = 0.2
 HEAD_START_SECONDS = 0.005
 
 type AnyHalt = Halt | DeploymentHalt
+
+
+class Halted[Made: AnyHalt](NamedTuple):
+    """A halt that is in force, and its cancels as the venues first answered them."""
+
+    halt: Made
+    sending: venue_cancels.Sending
 
 
 class NotStored(Refusal):
@@ -106,13 +113,16 @@ def halt(
     mode: str = "",
     venue: str = "",
     reason: str = "",
-) -> Halt:
+) -> Halted[Halt]:
     """Halt a tenant or one of its agents. For a halt that is already active, only the cancels are sent again."""
     which = {"tenant": tenant, "agent": agent, "kind": kind, "mode": mode, "venue": venue}
-    with scope(tenant=tenant), _cancelling_first(Halt(**which)) as sending, tenant_lock(tenant):
-        made = _store(tenant, which, actor, reason)
+    with scope(tenant=tenant):
+        with _cancelling_first(Halt(**which)), tenant_lock(tenant):
+            made = _store(tenant, which, actor, reason)
+        # With the orders that were placed while it was being stored.
+        sending = venue_cancels.send(stopped_orders(made))
     sending.wait()
-    return made
+    return Halted(made, sending)
 
 
 @right_of_way.exempt()
@@ -124,7 +134,7 @@ def halt_venue_account(tenant: Tenant, venue: str, reason: str) -> None:
 
 def halt_deployment(
     kind: HaltKind, *, actor: Actor, mode: str = "", venue: str = "", reason: str = ""
-) -> DeploymentHalt:
+) -> Halted[DeploymentHalt]:
     """Halt every tenant. No tenant's cancels wait for another's lock."""
     which = {"kind": kind, "mode": mode, "venue": venue, "lifted_at": None}
     with scopes_disabled(), _cancelling_first(DeploymentHalt(**which)), write_transaction():
@@ -138,7 +148,7 @@ def halt_deployment(
     if missed := [tenant for tenant in busy if not _reached(tenant, made, actor)]:
         raise PartlyStored(len(missed))
     sending.wait()
-    return made
+    return Halted(made, sending)
 
 
 def cancel_at_venues(halt: DeploymentHalt) -> venue_cancels.Sending:
@@ -161,14 +171,14 @@ def lift(active: AnyHalt, *, actor: Actor, reason: str = "") -> None:
 
 
 @contextmanager
-def _cancelling_first(wanted: AnyHalt) -> Iterator[venue_cancels.Sending]:
+def _cancelling_first(wanted: AnyHalt) -> Iterator[None]:
     """Send a halt's cancels before the block that stores it. If that fails, say what was done and what was not."""
     sending = venue_cancels.send(stopped_orders(wanted))
     if right_of_way.is_urgent():
         sending.wait(HEAD_START_SECONDS)
         right_of_way.urgency_over()
     try:
-        yield sending
+        yield
     except (DatabaseError, LockTimeout) as error:
         logger.error("A halt could not be stored: %s", str(error).partition("\n")[0])
         sending.wait()

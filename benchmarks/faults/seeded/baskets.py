@@ -38,7 +38,7 @@ from trading.accounting.verify import ledger_problems
 from trading.baskets import advancing, decisions, states
 from trading.baskets.loading import baskets, orders_of
 from trading.engine.baskets import Leg
-from trading.live import balances, execution, polling, tracking
+from trading.live import balances, execution, polling, stored_cancels, tracking
 from trading.models import Account as LedgerAccount
 from trading.models import Basket, Halt, HaltKind, Order, Position
 from trading.orders import placing
@@ -196,7 +196,7 @@ class BasketRun(Playing):
             self._note("halt", moment)
             # It comes through another process, which the sender's death does not touch.
             with patch.object(trail, "sign", SIGN):
-                self.halt = halts.halt(self.stage.tenant, self.dice.choice(list(HaltKind)), actor=SYSTEM)
+                self.halt = halts.halt(self.stage.tenant, self.dice.choice(list(HaltKind)), actor=SYSTEM).halt
 
     def _lift_halt(self) -> None:
         if self.halt:
@@ -210,7 +210,7 @@ class BasketRun(Playing):
         self.simulation.pass_time(seconds)
         for venue in VENUES:
             if due.live_cancels(venue):
-                polling.send_cancels(venue)
+                stored_cancels.send(venue)
             if due.live_orders(venue):
                 polling.check_due(venue)
         advancing.advance_due()

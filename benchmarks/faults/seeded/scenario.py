@@ -34,7 +34,7 @@ from predmarket.sandbox.engine.orders import Order as VenueOrder
 from trading import due
 from trading.accounting.cross_check import departures_from_the_trail
 from trading.accounting.verify import ledger_problems
-from trading.live import balances, execution, expiry, heartbeats, polling, tracking
+from trading.live import balances, execution, expiry, heartbeats, polling, stored_cancels, tracking
 from trading.models import Account as LedgerAccount
 from trading.models import Halt, HaltKind, Order, Position
 from trading.risk import halts
@@ -197,7 +197,7 @@ class Run(Playing):
         if due.resting_live_orders():
             expiry.cancel_overlong_orders()
         if due.live_cancels(self.venue):
-            polling.send_cancels(self.venue)
+            stored_cancels.send(self.venue)
         if due.live_orders(self.venue):
             polling.check_due(self.venue)
         if self.simulation.elapsed >= self._compared_at + BALANCES_EVERY_SECONDS and due.live_balances(self.venue):

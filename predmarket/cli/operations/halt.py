@@ -84,14 +84,14 @@ def _halt(wanted: "DeploymentHalt") -> None:
         sending = halts.cancel_at_venues(wanted)
     try:
         migrate()
-        made = halts.halt_deployment(HaltKind(wanted.kind), actor=COMMAND_LINE, mode=wanted.mode, reason=wanted.reason)
+        kind = HaltKind(wanted.kind)
+        made, sending = halts.halt_deployment(kind, actor=COMMAND_LINE, mode=wanted.mode, reason=wanted.reason)
     except (Refusal, DatabaseError, OSError) as error:
         sending.wait_until_finished(WAIT_SECONDS)
         if isinstance(error, halts.PartlyStored):
             raise
         cause = str(error.__cause__ or error).partition("\n")[0]
         raise Refusal(halts.NOT_STORED, f"{cause}. {halts.NotStored(sending)}") from None
-    sending = halts.cancel_at_venues(made)
     sending.wait_until_finished(WAIT_SECONDS)
     with scopes_disabled():
         unconfirmed = list(halts.stopped_orders(made).filter(closed_at=None, submission__isnull=False))

@@ -50,7 +50,7 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(venues, tenant, config, own
     order_id = bot.buy("700018", size=10, probability=0.6, note="Cheap")["order_id"]
     with scope(tenant=tenant):
         grant = go_live(venues, tenant, config, spare, owner)
-        halt = halts.halt(tenant, "full", actor=COMMAND_LINE, agent=spare.agent, mode="paper")
+        halt = halts.halt(tenant, "full", actor=COMMAND_LINE, agent=spare.agent, mode="paper").halt
         alert = Alert.objects.first()
         withdrawal = withdrawals.declare("polymarket", Decimal(1), owner.member)
     webhook, _ = managing.create(tenant, "https://hooks.invalid/", actor=COMMAND_LINE)

@@ -114,7 +114,7 @@ def test_an_agent_is_told_only_of_its_account_and_what_binds_it(venues, tenant, 
     halts.halt(tenant, "full", actor=COMMAND_LINE, agent=teammate.agent)
     halts.halt(tenant, "full", actor=COMMAND_LINE, mode="live")
     halts.halt(other_tenant, "full", actor=COMMAND_LINE)
-    halts.lift(halts.halt(tenant, "reduce_only", actor=COMMAND_LINE, reason="A drill."), actor=COMMAND_LINE)
+    halts.lift(halts.halt(tenant, "reduce_only", actor=COMMAND_LINE, reason="A drill.").halt, actor=COMMAND_LINE)
     halts.halt_deployment("full", actor=COMMAND_LINE)
     assert columns(rows(tenant, bot), "type", "scope", "state", "reason") == [
         ("halt", "tenant", "made", "A drill."),
@@ -186,7 +186,7 @@ def test_a_malformed_cursor_is_refused(tenant, spoil):
 def test_a_cursor_from_after_a_backup_is_stale_once_that_is_restored(venues, tenant, bot):
     market, audience = venues.market(), Audience(tenant, CURRENT, bot.agent)
     backed_up = stream.read(audience, stream.NOW)
-    halts.lift(halts.halt(tenant, "full", actor=COMMAND_LINE), actor=COMMAND_LINE)
+    halts.lift(halts.halt(tenant, "full", actor=COMMAND_LINE).halt, actor=COMMAND_LINE)
     undone = stream.read(audience, backed_up.cursor)
     with guards_off():
         AuditEntry.objects.filter(seq__gt=backed_up.seq).delete()

@@ -170,7 +170,7 @@ def test_the_kill_switch_keeps_cancelling_until_the_venue_confirms(fund, tenant,
         bot.live(fund.market, size=10, price=price)
     config.live_trading_enabled = False
     fund.fault("cancel_fails", None)
-    halt = halts.halt(tenant, "full", actor=COMMAND_LINE)
+    halt = halts.halt(tenant, "full", actor=COMMAND_LINE).halt
     fund.wait(2)
     assert halts.progress(halt) == (0, 2)
     fund.venues.faults.clear()

@@ -22,9 +22,9 @@ def trading(venues, bot):
 @pytest.mark.parametrize("whom", ["agent", "tenant", "deployment"])
 def test_a_halt_refuses_and_cancels_until_it_is_lifted(trading, tenant, bot, whom, kind, left, sale):
     if whom == "deployment":
-        halt = halts.halt_deployment(kind, actor=COMMAND_LINE)
+        halt = halts.halt_deployment(kind, actor=COMMAND_LINE).halt
     else:
-        halt = halts.halt(tenant, kind, actor=COMMAND_LINE, agent=bot.agent if whom == "agent" else None)
+        halt = halts.halt(tenant, kind, actor=COMMAND_LINE, agent=bot.agent if whom == "agent" else None).halt
     assert halts.progress(halt) == (0, 2 - len(left))
     follow()
     assert halts.progress(halt) == (2 - len(left),) * 2
@@ -51,8 +51,8 @@ def test_a_halt_reaches_no_further_than_it_says(trading, tenant, other_tenant, b
 
 
 def test_halting_twice_is_one_halt_and_one_alert_in_each_tenant(tenant, other_tenant):
-    assert len({halts.halt_deployment("full", actor=COMMAND_LINE).pk for _ in range(2)}) == 1
-    assert len({halts.halt(tenant, "full", actor=COMMAND_LINE).pk for _ in range(2)}) == 1
+    assert len({halts.halt_deployment("full", actor=COMMAND_LINE).halt.pk for _ in range(2)}) == 1
+    assert len({halts.halt(tenant, "full", actor=COMMAND_LINE).halt.pk for _ in range(2)}) == 1
     assert Alert.objects.count() == 2
     with scope(tenant=other_tenant):
         assert Alert.objects.count() == 1

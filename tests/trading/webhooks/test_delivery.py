@@ -68,7 +68,7 @@ def test_the_chosen_activity_arrives_signed_in_order_from_when_it_was_added(tena
 
 def test_another_teams_activity_is_never_sent(webhook, other_tenant, receiver):
     for _ in range(5):
-        halts.lift(halts.halt(other_tenant, "full", **AS), **AS)
+        halts.lift(halts.halt(other_tenant, "full", **AS).halt, **AS)
     assert due.with_work() == []
 
 

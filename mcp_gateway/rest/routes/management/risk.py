@@ -33,6 +33,10 @@ def _progress(halt: halts.AnyHalt) -> HaltProgress:
     return HaltProgress.of(halt, made_by=halt.made_by, cancels_confirmed=confirmed, cancels=cancels)
 
 
+class NewHalt(HaltProgress):
+    cancels_unacknowledged: int = Field(description="Live orders that may still fill: no venue has taken their cancel")
+
+
 class StandingHalts(Page[HaltProgress]):
     pass
 
@@ -58,13 +62,14 @@ class Halts(Endpoint):
         results = [_progress(halt) for halt in halts.active_halts()]
         return respond(StandingHalts(results=results, next=None, previous=None))
 
-    @documented("halts_create", "halts", HaltProgress, status=201, body=HaltArguments)
+    @documented("halts_create", "halts", NewHalt, status=201, body=HaltArguments)
     def post(self, request: Request) -> Response:
         """Stops new orders at once. A full halt cancels every working order, and a reduce-only one the buys."""
         member, typed = self.person(Power.STOP_AGENTS), HaltArguments.read(self.body())
         agent, actor = agent_by_id(typed.agent_id) if typed.agent_id else None, Actor.of(member.user)
         narrowed = {"mode": typed.mode or "", "venue": typed.venue or "", "reason": typed.reason}
-        return respond(_progress(halts.halt(member.tenant, typed.kind, actor=actor, agent=agent, **narrowed)), 201)
+        halt, sending = halts.halt(member.tenant, typed.kind, actor=actor, agent=agent, **narrowed)
+        return respond(NewHalt(**dict(_progress(halt)), cancels_unacknowledged=sending.unacknowledged), 201)
 
 
 class Lift(Endpoint):

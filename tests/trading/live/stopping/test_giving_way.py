@@ -83,8 +83,7 @@ def two_batches(fund, monkeypatch):
 
 
 @pytest.mark.parametrize("refused", [False, True])
-def test_a_later_batch_waits_until_a_newer_halt_has_cancelled_or_is_refused(fund, two_batches, monkeypatch, refused):
-    monkeypatch.setattr(right_of_way, "PASSING_SECONDS", 60)
+def test_a_later_batch_waits_until_a_newer_halt_has_cancelled_or_is_refused(fund, two_batches, refused):
     send, go = two_batches
     sending = send()
     with right_of_way.claimed() as end:
@@ -97,7 +96,8 @@ def test_a_later_batch_waits_until_a_newer_halt_has_cancelled_or_is_refused(fund
         assert sending.acknowledged == 2
 
 
-def test_a_later_batch_does_not_wait_long_for_a_halt_that_stalls(two_batches):
+def test_a_later_batch_does_not_wait_long_for_a_halt_that_stalls(two_batches, monkeypatch):
+    monkeypatch.setattr(right_of_way, "HOLD_SECONDS", 0.05)
     send, go = two_batches
     sending = send()
     with right_of_way.claimed():
@@ -106,8 +106,7 @@ def test_a_later_batch_does_not_wait_long_for_a_halt_that_stalls(two_batches):
         assert sending.acknowledged == 2
 
 
-def test_a_later_batch_does_not_wait_for_its_own_halt(two_batches, monkeypatch):
-    monkeypatch.setattr(right_of_way, "PASSING_SECONDS", 60)
+def test_a_later_batch_does_not_wait_for_its_own_halt(two_batches):
     send, go = two_batches
     with right_of_way.claimed():
         go.set()
@@ -137,5 +136,5 @@ def test_a_halt_wakes_a_paused_thread_that_holds_its_lock(tenant):
         assert locked.wait(30)
         with right_of_way.claimed(), lock_wait(10):
             claimed.set()
-            assert halts.halt(tenant, "full", actor=COMMAND_LINE).pk
+            assert halts.halt(tenant, "full", actor=COMMAND_LINE).halt.pk
         working.result(30)

@@ -4,7 +4,7 @@ import sys
 import threading
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from decimal import Decimal as D
 
@@ -33,7 +33,7 @@ from tests.trading.live.helpers import Fund
 from trading import due, tasks, venue_cancels
 from trading.enrolment import retire_agent
 from trading.graduation import grants
-from trading.live import balances, execution, polling, tracking
+from trading.live import balances, execution, stored_cancels, tracking
 from trading.models import DeploymentHalt, Halt, Order
 from trading.risk import halts, marking
 
@@ -56,7 +56,7 @@ def working(fund):
 
 
 def halt(fund, **narrowed):
-    return halts.halt(fund.tenant, "full", actor=COMMAND_LINE, **narrowed)
+    return halts.halt(fund.tenant, "full", actor=COMMAND_LINE, **narrowed).halt
 
 
 @pytest.fixture
@@ -179,7 +179,7 @@ def test_every_way_of_stopping_cancels_without_a_worker(fund, way):
 
 
 @with_commits
-@pytest.mark.parametrize("way", ["rest", "revoked grant", "retired agent"])
+@pytest.mark.parametrize("way", ["rest", "revoked grant", "retired agent", "cancel all"])
 def test_cancels_do_not_wait_for_the_tenants_lock(fund, way):
     bot = rest(fund)
     with locked_elsewhere(fund.tenant) as start:
@@ -196,7 +196,7 @@ def test_a_deployments_halt_waits_for_no_tenant_before_cancelling_anothers(fund,
     with locked_elsewhere(fund.tenant) as start:
         halting = start(lambda: halts.halt_deployment("full", actor=COMMAND_LINE))
         eventually(lambda: not working(fund) and not working(rival), seconds=30)
-    assert halts.deployment_progress(halting.result()) == (0, 2)
+    assert halts.deployment_progress(halting.result().halt) == (0, 2)
 
 
 @with_commits
@@ -379,6 +379,13 @@ def test_with_a_full_disk_a_halt_from_the_web_cancels_and_says_that_it_is_not_in
     assert not DeploymentHalt.objects.exists()
 
 
+def test_with_a_full_disk_an_agents_cancel_still_goes_out(fund):
+    bot = rest(fund)
+    with full_disk(), suppress(OperationalError):
+        bot.cancel_order(all=True)
+    assert working(fund) == 0
+
+
 @with_commits
 def test_a_restore_cancels_nothing_until_it_is_served(fund):
     rest(fund)
@@ -400,5 +407,5 @@ def test_a_process_that_can_start_no_thread_stores_the_halt_and_cancels_later(fu
     with monkeypatch.context() as patched:
         patched.setattr(threading.Thread, "start", start_unless_it_cancels)
         assert halt(fund).pk
-    polling.send_cancels(fund.venue).wait()
+    stored_cancels.send(fund.venue).wait()
     assert working(fund) == 0
