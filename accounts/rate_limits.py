@@ -1,4 +1,4 @@
-"""Rate limits that hold across processes and restarts, on either database."""
+"""Rate limits. All but `allow_in_process` hold across processes and restarts, on either database."""
 
 import time
 from collections.abc import Sequence

@@ -69,5 +69,5 @@ def serve(listener: socket.socket, *, worker: bool) -> None:
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     threading.Thread(target=_load_search_index, name="search index", daemon=True).start()
     workers = embedded_worker() if worker else nullcontext()
-    with workers, heartbeats.sending(), stored_cancels.resending(), suppress(KeyboardInterrupt):
+    with workers, heartbeats.sending(), stored_cancels.watching(), suppress(KeyboardInterrupt):
         Server(config).run([listener])

@@ -10,7 +10,6 @@ from accounts.models import Alert
 from core import clock
 from core.db.prepared import prepared
 from core.db.sql import unindexed_equal
-from core.vocabulary import Venue
 from trading.accounting.queries import resting_submissions
 from trading.graduation import grants
 from trading.live import polling
@@ -21,10 +20,6 @@ from trading.scorecard import rechecks
 def live_cancels(venue: str) -> bool:
     with scopes_disabled():
         return bool(_cancelling(venue))
-
-
-def any_live_cancels() -> bool:
-    return any(map(live_cancels, Venue))
 
 
 def live_orders(venue: str) -> bool:

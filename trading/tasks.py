@@ -63,11 +63,6 @@ def cancel_live_orders(venue: str) -> None:
     stored_cancels.send(Venue(venue))
 
 
-@task_when(due.any_live_cancels)
-def alert_overdue_cancels() -> None:
-    stored_cancels.alert_overdue()
-
-
 @task_when(due.live_orders)
 def track_live_orders(venue: str) -> None:
     polling.check_due(Venue(venue))

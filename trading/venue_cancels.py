@@ -7,7 +7,7 @@ order is read and booked afterwards, by `live.tracking`.
 import logging
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -64,9 +64,12 @@ class Sending:
     def acknowledged(self) -> int:
         return sum(cancel.acknowledged for cancel in self.cancels)
 
-    @property
-    def unacknowledged(self) -> int:
-        return len(self.cancels) - self.acknowledged
+    def unacknowledged(self) -> Counter[str]:
+        """How many of the orders may still fill, by venue. One that has ended here is not counted."""
+        references = [cancel.order.reference for cancel in self.cancels if not cancel.acknowledged]
+        with scopes_disabled():
+            working = Order.objects.filter(closed_at=None, submission__reference__in=references)
+            return Counter(working.filter(submission__check_at__isnull=False).values_list("market__venue", flat=True))
 
     def wait(self, seconds: float = WAIT_SECONDS) -> None:
         """Wait, but not for long, until each has been tried once. Hold no lock meanwhile."""
@@ -79,14 +82,19 @@ class Sending:
 # If one that was acknowledged has not ended when its entry goes, it is cancelled again.
 _unacknowledged: dict[tuple[str, datetime], Cancel] = {}
 _acknowledged = Cache[tuple[str, datetime], Cancel](100_000, seconds=5)
+# A standby trusts it for longer: with no worker nothing is confirmed, and resending spends the account's allowance.
+_acknowledged_lately = Cache[tuple[str, datetime], Cancel](100_000, seconds=3600)
 # It is notified when an order's id at its venue becomes known.
 _lock = threading.Condition()
 _withheld = ContextVar("cancels_withheld", default=False)
 
 
 @right_of_way.exempt()
-def send(orders: QuerySet[Order], *, newest_first: bool = False) -> Sending:
-    """Start cancelling those that may be at a venue, and return at once. One that is on its way is not sent again."""
+def send(orders: QuerySet[Order], *, newest_first: bool = False, standby: bool = False) -> Sending:
+    """Start cancelling those that may be at a venue, and return at once. One that is on its way is not sent again.
+
+    A `standby` only backs up other senders, so it tries each once.
+    """
     if _withheld.get():
         return Sending([])
     at_venue = orders.filter(
@@ -97,11 +105,12 @@ def send(orders: QuerySet[Order], *, newest_first: bool = False) -> Sending:
     with scopes_disabled():
         accounts = {account.pk: account for account in _accounts({row[0] for row in rows})}
     cancels, unsent = [], defaultdict[int, list[Cancel]](list)
+    acknowledged = _acknowledged_lately if standby else _acknowledged
     with _lock:
         for account, *fields in rows:
             order = SentOrder(*fields)
             key = order.reference, accounts[account].entered_at
-            if not (cancel := _unacknowledged.get(key) or _acknowledged.get(key)):
+            if not (cancel := _unacknowledged.get(key) or acknowledged.get(key)):
                 cancel = _unacknowledged[key] = Cancel(key, order)
                 unsent[account].append(cancel)
             if order.venue_id and not cancel.order.venue_id:
@@ -109,7 +118,7 @@ def send(orders: QuerySet[Order], *, newest_first: bool = False) -> Sending:
                 _lock.notify_all()
             cancels.append(cancel)
     for account, its_own in unsent.items():
-        _start(accounts[account], its_own)
+        _start(accounts[account], its_own, 0 if standby else RETRY_FOR_SECONDS)
     return Sending(cancels)
 
 
@@ -138,10 +147,10 @@ def _accounts(pks: set[int]) -> QuerySet[VenueAccount]:
     return VenueAccount.objects.filter(pk__in=pks).select_related("tenant")
 
 
-def _start(account: VenueAccount, cancels: list[Cancel]) -> None:
+def _start(account: VenueAccount, cancels: list[Cancel], seconds: float) -> None:
     try:
         # Not a daemon, so that a command does not exit before its cancels have gone out.
-        threading.Thread(target=_run, args=(account, cancels), name="cancels", daemon=False).start()
+        threading.Thread(target=_run, args=(account, cancels, seconds), name="cancels", daemon=False).start()
     except RuntimeError as error:
         # The halt must still be stored. The worker then sends them.
         logger.error("The cancels of %s were not sent: %s", account.uid, error)
@@ -149,10 +158,10 @@ def _start(account: VenueAccount, cancels: list[Cancel]) -> None:
 
 
 @right_of_way.exempt()
-def _run(account: VenueAccount, cancels: list[Cancel]) -> None:
+def _run(account: VenueAccount, cancels: list[Cancel], seconds: float) -> None:
     try:
         with isolated(f"Cancelling for {account.uid}"):
-            _keep_trying(account, cancels)
+            _keep_trying(account, cancels, seconds)
     finally:
         _give_up(cancels)
         connection.close()
@@ -167,13 +176,13 @@ def _give_up(cancels: list[Cancel]) -> None:
             cancel.finish()
 
 
-def _keep_trying(account: VenueAccount, cancels: list[Cancel]) -> None:
+def _keep_trying(account: VenueAccount, cancels: list[Cancel], seconds: float) -> None:
     try:
         broker = broker_for(account)
     except Refusal as refusal:
         logger.error("No order of %s can be cancelled: %s", account.uid, refusal)
         return
-    until = time.monotonic() + RETRY_FOR_SECONDS
+    until = time.monotonic() + seconds
     while True:
         # An order whose id is unknown may have to be looked for, which must not delay the others.
         unknown = [cancel for cancel in cancels if not cancel.order.venue_id]
@@ -182,13 +191,19 @@ def _keep_trying(account: VenueAccount, cancels: list[Cancel]) -> None:
         for batch in batches:
             if batch is not batches[0]:
                 right_of_way.let_pass(since=batch[0].began)
-            _try(account, broker, batch)
+            # Or a process that is stopping would wait out a venue that hangs, once for each batch.
+            if not _try(account, broker, batch) and _exiting():
+                return
         cancels = [cancel for cancel in cancels if not cancel.acknowledged]
-        if not cancels or time.monotonic() >= until or not threading.main_thread().is_alive():
+        if not cancels or time.monotonic() >= until or _exiting():
             return
         for cancel in cancels:
             cancel.tried.set()
         _wait_to_retry([cancel for cancel in unknown if not cancel.acknowledged])
+
+
+def _exiting() -> bool:
+    return not threading.main_thread().is_alive()
 
 
 def _wait_to_retry(unknown: list[Cancel]) -> None:
@@ -197,18 +212,21 @@ def _wait_to_retry(unknown: list[Cancel]) -> None:
         _lock.wait_for(lambda: any(cancel.order.venue_id for cancel in unknown), RETRY_EVERY_SECONDS)
 
 
-def _try(account: VenueAccount, broker: Broker, batch: tuple[Cancel, ...]) -> None:
+def _try(account: VenueAccount, broker: Broker, batch: tuple[Cancel, ...]) -> bool:
+    """False if the venue failed."""
     try:
         ended = broker.cancel([cancel.order for cancel in batch])
     except VenueError as error:
         logger.warning("%d cancels of %s failed: %s", len(batch), account.uid, error)
-        return
+        return False
     with _lock:
         for cancel in batch:
             if cancel.order.reference in ended:
                 cancel.acknowledged = True
                 _acknowledged.put(cancel.key, _unacknowledged.pop(cancel.key))
+                _acknowledged_lately.put(cancel.key, cancel)
                 cancel.finish()
+    return True
 
 
 def _wait_for(events: list[threading.Event], seconds: float) -> None:

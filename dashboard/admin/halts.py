@@ -12,7 +12,7 @@ from dashboard.admin.base import ReadOnly
 from dashboard.admin.site import actor_of, form_page, site
 from dashboard.auth.second_factor import require_second_factor
 from dashboard.auth.sign_in import require_fresh_sign_in
-from dashboard.forms.halts import DeploymentHaltForm, warn_of_unacknowledged
+from dashboard.forms.halts import DeploymentHaltForm
 from trading.graduation.loosening import holds_back_money
 from trading.models import DeploymentHalt
 from trading.risk import halts
@@ -35,13 +35,13 @@ class DeploymentHaltAdmin(ReadOnly):
         form = DeploymentHaltForm(request.POST if request.method == "POST" else None)
         if form.is_valid():
             with form.showing_refusals():
-                halted = halts.halt_deployment(**form.cleaned_data, actor=actor_of(request))
-                warn_of_unacknowledged(request, halted.sending)
+                if warning := halts.halt_deployment(**form.cleaned_data, actor=actor_of(request)).warning():
+                    self.message_user(request, warning, "warning")
                 return redirect("admin:trading_deploymenthalt_changelist")
         return form_page(request, "deployment_halt", "Halt every team", form=form)
 
     def cancels_confirmed(self, halt: DeploymentHalt) -> str:
-        return "" if halt.lifted_at else "{} of {}".format(*halts.deployment_progress(halt))
+        return "" if halt.lifted_at else str(halts.deployment_progress(halt))
 
     @admin.action(description="Lift the selected halts")
     def lift(self, request: HttpRequest, selected: QuerySet[DeploymentHalt]) -> None:

@@ -3,13 +3,10 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
-from django.http import HttpRequest
 
 from accounts.models import Agent, Mode
 from dashboard.forms.base import ReasonForm
 from trading.models import HaltKind
-from trading.venue_cancels import Sending
 
 
 class DeploymentHaltForm(ReasonForm):
@@ -50,13 +47,3 @@ class DismissalForm(forms.Form):
 
     alert = forms.CharField()
     as_of = forms.DateTimeField(required=False)
-
-
-def warn_of_unacknowledged(request: HttpRequest, sending: Sending) -> None:
-    if sending.unacknowledged:
-        messages.warning(
-            request,
-            f"The halt is in force, but the venues have not acknowledged {sending.unacknowledged} of "
-            f"{len(sending.cancels)} cancels, so those orders may still fill. The cancels keep being sent. "
-            "If they stay unconfirmed, cancel the orders on the venue's own site.",
-        )

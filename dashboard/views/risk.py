@@ -15,7 +15,7 @@ from dashboard.auth.second_factor import require_second_factor
 from dashboard.auth.sign_in import require_fresh_sign_in
 from dashboard.forms.agents import LimitsForm, changed_limits
 from dashboard.forms.base import ReasonForm
-from dashboard.forms.halts import DismissalForm, HaltForm, warn_of_unacknowledged
+from dashboard.forms.halts import DismissalForm, HaltForm
 from dashboard.views.base import Visit, page
 from dashboard.views.baskets import with_first_markets
 from mcp_gateway.tools.limits import limit_reports
@@ -70,7 +70,8 @@ def banner(visit: Visit) -> HttpResponse:
 def halt(visit: Visit) -> HttpResponse:
     form = HaltForm(visit.posted, initial={"agent": visit.request.GET.get("agent_id")})
     if form.is_valid():
-        warn_of_unacknowledged(visit.request, halts.halt(visit.tenant, **form.cleaned_data, actor=visit.actor).sending)
+        if warning := halts.halt(visit.tenant, **form.cleaned_data, actor=visit.actor).warning():
+            messages.warning(visit.request, warning)
         return visit.redirect("risk")
     return visit.render("halt", form=form)
 

@@ -278,7 +278,10 @@ class CancelReply(LongReply):
         view = view_for(tenant)
         reports = [OrderReport.of(order, order.fills.all(), view) for order in shown]
         if any(report.cancelling for report in reports):
-            note = "The venue has yet to confirm an order marked cancelling. Its cash stays reserved until it does."
+            note = (
+                "The venue has yet to confirm an order marked cancelling. Until it does, the order may still fill and "
+                "its cash stays reserved. The cancel is sent again without your asking."
+            )
         elif working:
             note = "Whatever filled before the cancel stays filled."
         else:

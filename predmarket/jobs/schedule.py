@@ -32,7 +32,6 @@ SECONDS = {
         "trading.tasks.mark_accounts": 5,
         "trading.tasks.expire_grants": 5,
         "trading.tasks.cancel_overlong_orders": 5,
-        "trading.tasks.alert_overdue_cancels": 10,
         "accounts.tasks.mail_alerts": 10,
         "billing.tasks.reconcile_payments": 10,
     },

@@ -41,6 +41,26 @@ class Halted[Made: AnyHalt](NamedTuple):
     halt: Made
     sending: venue_cancels.Sending
 
+    def warning(self) -> str:
+        """What its maker must hear, if any order may still fill."""
+        counts = sorted(self.sending.unacknowledged().items())
+        where = " and ".join(f"{count} at {venue.title()}" for venue, count in counts)
+        return where and (
+            f"The halt is in force, but live orders may still fill, as their cancels were not acknowledged: {where}. "
+            "Halt again, or have them cancelled on the venue's own site."
+        )
+
+
+class Progress(NamedTuple):
+    """What has become of the orders that a halt cancels."""
+
+    confirmed: int
+    cancels: int
+    with_fills: int
+
+    def __str__(self) -> str:
+        return f"{self.confirmed} of {self.cancels}" + (f", {self.with_fills} with fills" if self.with_fills else "")
+
 
 class NotStored(Refusal):
     """A halt's cancels were sent, but the database did not take the halt."""
@@ -91,15 +111,14 @@ def stopped_orders(halt: AnyHalt) -> QuerySet[Order]:
     return orders if halt.kind == HaltKind.FULL else orders.filter(OPENING_BUY)
 
 
-def progress(halt: AnyHalt) -> tuple[int, int]:
-    """How many of its cancels are confirmed, and of how many."""
+def progress(halt: AnyHalt) -> Progress:
     ended_since = Q(closed_at__gte=halt.made_at, cancel_requested_at__isnull=False)
     ends = stopped_orders(halt).filter(Q(closed_at=None) | ended_since, created_at__lte=halt.made_at)
-    closed = list(ends.values_list("closed_at", flat=True))
-    return sum(map(bool, closed)), len(closed)
+    rows = list(ends.values_list("closed_at", "filled_size"))
+    return Progress(sum(bool(closed) for closed, _ in rows), len(rows), sum(filled > 0 for _, filled in rows))
 
 
-def deployment_progress(halt: DeploymentHalt) -> tuple[int, int]:
+def deployment_progress(halt: DeploymentHalt) -> Progress:
     with scopes_disabled():
         return progress(halt)
 
@@ -141,12 +160,14 @@ def halt_deployment(
         made = DeploymentHalt.objects.filter(**which).first()
         made = made or DeploymentHalt.objects.create(**which, **_authorship(actor, reason))
     # For the orders that were placed while it was being stored.
-    sending = cancel_at_venues(made)
+    cancel_at_venues(made)
     # Also for one that stands, in case the first attempt was cut off before it reached every tenant.
     with lock_wait(BUSY_TENANT_SECONDS):
         busy = [tenant for tenant in Tenant.objects.order_by("pk") if not _reached(tenant, made, actor)]
     if missed := [tenant for tenant in busy if not _reached(tenant, made, actor)]:
         raise PartlyStored(len(missed))
+    # Only now is no order still being admitted.
+    sending = cancel_at_venues(made)
     sending.wait()
     return Halted(made, sending)
 

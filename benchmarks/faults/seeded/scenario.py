@@ -150,7 +150,7 @@ class Run(Playing):
         self.seen["halts that met a working order"] += any(order.working for order in self.truth.orders)
         # It comes through another process, which the sender's death does not touch.
         with patch.object(trail, "sign", SIGN):
-            self.halt = pull()
+            self.halt = pull().halt
         self._expect(not any(map(self._outlives_halt, reachable)), "a halt returned before its cancels were sent")
 
     def _lift_halt(self) -> None:

@@ -2,7 +2,6 @@
 
 import sqlite3
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,6 @@ from core.errors import Refusal
 
 if TYPE_CHECKING:
     from trading.models import DeploymentHalt
-    from trading.venue_cancels import Sending
 
 # For the venues to acknowledge every cancel.
 WAIT_SECONDS = 20
@@ -50,7 +48,7 @@ def run(options: Namespace) -> None:
         _halt(DeploymentHalt(kind=kind, mode=options.mode or "", reason=options.reason))
     print(f"In {where_data_is()}:")
     for halt in active:
-        print("{}. Cancels confirmed: {} of {}.".format(halt, *halts.deployment_progress(halt)))
+        print(f"{halt}. Cancels confirmed: {halts.deployment_progress(halt)}.")
     if not active:
         print("The deployment is not halted.")
 
@@ -85,35 +83,18 @@ def _halt(wanted: "DeploymentHalt") -> None:
     try:
         migrate()
         kind = HaltKind(wanted.kind)
-        made, sending = halts.halt_deployment(kind, actor=COMMAND_LINE, mode=wanted.mode, reason=wanted.reason)
+        halted = halts.halt_deployment(kind, actor=COMMAND_LINE, mode=wanted.mode, reason=wanted.reason)
     except (Refusal, DatabaseError, OSError) as error:
         sending.wait_until_finished(WAIT_SECONDS)
         if isinstance(error, halts.PartlyStored):
             raise
         cause = str(error.__cause__ or error).partition("\n")[0]
         raise Refusal(halts.NOT_STORED, f"{cause}. {halts.NotStored(sending)}") from None
-    sending.wait_until_finished(WAIT_SECONDS)
+    halted.sending.wait_until_finished(WAIT_SECONDS)
     with scopes_disabled():
-        unconfirmed = list(halts.stopped_orders(made).filter(closed_at=None, submission__isnull=False))
+        unconfirmed = list(halts.stopped_orders(halted.halt).filter(closed_at=None, submission__isnull=False))
     with suppress(LockTimeout, DatabaseError):
         cancels.confirm(unconfirmed)
-    _require_acknowledged(made, sending)
-
-
-def _require_acknowledged(made: "DeploymentHalt", sending: "Sending") -> None:
-    """Fail if an order may still fill, so that no script takes it for cancelled."""
-    from django_scopes import scopes_disabled
-
-    from trading.risk import halts
-
-    unanswered = [cancel.order.reference for cancel in sending.cancels if not cancel.acknowledged]
-    with scopes_disabled():
-        left = halts.stopped_orders(made).filter(closed_at=None, submission__reference__in=unanswered)
-        counts = Counter(left.values_list("market__venue", flat=True))
-    if counts:
-        where = " and ".join(f"{count} at {venue}" for venue, count in sorted(counts.items()))
-        raise Refusal(
-            "venue_unavailable",
-            f"the halt is in force, but live orders may still fill, as their cancels were not acknowledged: {where}. "
-            "Halt again, or cancel them on the venue's own site",
-        )
+    # So that no script takes an order that may still fill for cancelled.
+    if warning := halted.warning():
+        raise Refusal("venue_unavailable", warning)

@@ -172,10 +172,10 @@ def test_the_kill_switch_keeps_cancelling_until_the_venue_confirms(fund, tenant,
     fund.fault("cancel_fails", None)
     halt = halts.halt(tenant, "full", actor=COMMAND_LINE).halt
     fund.wait(2)
-    assert halts.progress(halt) == (0, 2)
+    assert halts.progress(halt)[:2] == (0, 2)
     fund.venues.faults.clear()
     fund.wait(2), follow()
-    assert (halts.progress(halt), [order.working for order in fund.truth.orders]) == ((2, 2), [False, False])
+    assert (halts.progress(halt)[:2], [order.working for order in fund.truth.orders]) == ((2, 2), [False, False])
     assert not Order.objects.filter(closed_at=None).exists()
 
 

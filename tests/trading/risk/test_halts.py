@@ -25,9 +25,9 @@ def test_a_halt_refuses_and_cancels_until_it_is_lifted(trading, tenant, bot, who
         halt = halts.halt_deployment(kind, actor=COMMAND_LINE).halt
     else:
         halt = halts.halt(tenant, kind, actor=COMMAND_LINE, agent=bot.agent if whom == "agent" else None).halt
-    assert halts.progress(halt) == (0, 2 - len(left))
+    assert halts.progress(halt) == (0, 2 - len(left), 0)
     follow()
-    assert halts.progress(halt) == (2 - len(left),) * 2
+    assert halts.progress(halt)[:2] == (2 - len(left),) * 2
     assert [order["side"] for order in bot.list_orders(status="open")["orders"]] == left
     for dry_run in (True, False):
         assert pick(bot.buy(trading, size=10, dry_run=dry_run), "error", "halt", "scope") == ("halted", kind, whom)

@@ -26,11 +26,13 @@ class HaltProgress(HaltReport):
     made_by: str
     cancels_confirmed: int
     cancels: int
+    orders_with_fills: int = Field(description="Of those being cancelled: wholly or in part, before the halt or since")
 
 
 def _progress(halt: halts.AnyHalt) -> HaltProgress:
-    confirmed, cancels = halts.progress(halt)
-    return HaltProgress.of(halt, made_by=halt.made_by, cancels_confirmed=confirmed, cancels=cancels)
+    confirmed, cancels, with_fills = halts.progress(halt)
+    counts = {"cancels_confirmed": confirmed, "cancels": cancels, "orders_with_fills": with_fills}
+    return HaltProgress.of(halt, made_by=halt.made_by, **counts)
 
 
 class NewHalt(HaltProgress):
@@ -69,7 +71,7 @@ class Halts(Endpoint):
         agent, actor = agent_by_id(typed.agent_id) if typed.agent_id else None, Actor.of(member.user)
         narrowed = {"mode": typed.mode or "", "venue": typed.venue or "", "reason": typed.reason}
         halt, sending = halts.halt(member.tenant, typed.kind, actor=actor, agent=agent, **narrowed)
-        return respond(NewHalt(**dict(_progress(halt)), cancels_unacknowledged=sending.unacknowledged), 201)
+        return respond(NewHalt(**dict(_progress(halt)), cancels_unacknowledged=sending.unacknowledged().total()), 201)
 
 
 class Lift(Endpoint):

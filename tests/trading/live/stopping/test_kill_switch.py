@@ -113,9 +113,9 @@ def test_cancels_go_out_in_batches_before_anything_is_read(fund, monkeypatch):
     fund.venues.sandbox.requests.clear()
     made = halt(fund)
     ((method, _), count), *others = fund.venues.sandbox.requests.items()
-    assert (working(fund), method, count, others, halts.progress(made)) == (0, "DELETE", 2, [], (0, 4))
+    assert (working(fund), method, count, others, halts.progress(made)) == (0, "DELETE", 2, [], (0, 4, 0))
     fund.wait(1)
-    assert halts.progress(made) == (4, 4)
+    assert halts.progress(made) == (4, 4, 0)
 
 
 @both_venues
@@ -196,7 +196,7 @@ def test_a_deployments_halt_waits_for_no_tenant_before_cancelling_anothers(fund,
     with locked_elsewhere(fund.tenant) as start:
         halting = start(lambda: halts.halt_deployment("full", actor=COMMAND_LINE))
         eventually(lambda: not working(fund) and not working(rival), seconds=30)
-    assert halts.deployment_progress(halting.result().halt) == (0, 2)
+    assert halts.deployment_progress(halting.result().halt) == (0, 2, 0)
 
 
 @with_commits
@@ -205,7 +205,7 @@ def test_the_command_fails_while_an_order_may_still_fill(fund, monkeypatch):
     options = Namespace(reduce_only=False, status=False, lift=False, mode=None, reason="")
     fund.fault("cancel_fails", times=None)
     monkeypatch.setattr(halt_command, "WAIT_SECONDS", 0)
-    with pytest.raises(Refusal, match=r"is in force.* 1 at polymarket"):
+    with pytest.raises(Refusal, match=r"is in force.* 1 at Polymarket"):
         halt_command.run(options)
     assert (DeploymentHalt.objects.count(), working(fund)) == (1, 1)
     fund.venues.faults.clear()
