@@ -14,6 +14,7 @@ from accounts.models import Alert
 from core import clock
 from core.background.isolation import isolated
 from core.background.repeating import repeating
+from core.concurrency import right_of_way
 from core.vocabulary import Venue
 from trading import venue_cancels
 from trading.custody.models import VenueAccount
@@ -36,6 +37,7 @@ def watching() -> AbstractContextManager[None]:
     started = clock.now()
 
     def watch() -> None:
+        right_of_way.give_way()
         with scopes_disabled():
             # The newest are left to the process that took them, unless this one may have replaced it.
             waiting = _stored().exclude(_since(max(clock.now() - ROUND, started)))
