@@ -79,10 +79,10 @@ class Sending:
         _wait_for([cancel.finished for cancel in self.cancels], seconds)
 
 
-# If one that was acknowledged has not ended when its entry goes, it is cancelled again.
 _unacknowledged: dict[tuple[str, datetime], Cancel] = {}
+# If one that was acknowledged has not ended when its entry goes, it is cancelled again.
 _acknowledged = Cache[tuple[str, datetime], Cancel](100_000, seconds=5)
-# A standby trusts it for longer: with no worker nothing is confirmed, and resending spends the account's allowance.
+# The same for a standby, but longer: with no worker nothing is confirmed, and resending spends the account's allowance.
 _acknowledged_lately = Cache[tuple[str, datetime], Cancel](100_000, seconds=3600)
 # It is notified when an order's id at its venue becomes known.
 _lock = threading.Condition()
@@ -147,10 +147,10 @@ def _accounts(pks: set[int]) -> QuerySet[VenueAccount]:
     return VenueAccount.objects.filter(pk__in=pks).select_related("tenant")
 
 
-def _start(account: VenueAccount, cancels: list[Cancel], seconds: float) -> None:
+def _start(account: VenueAccount, cancels: list[Cancel], retry_seconds: float) -> None:
     try:
         # Not a daemon, so that a command does not exit before its cancels have gone out.
-        threading.Thread(target=_run, args=(account, cancels, seconds), name="cancels", daemon=False).start()
+        threading.Thread(target=_run, args=(account, cancels, retry_seconds), name="cancels", daemon=False).start()
     except RuntimeError as error:
         # The halt must still be stored. The worker then sends them.
         logger.error("The cancels of %s were not sent: %s", account.uid, error)
@@ -158,10 +158,10 @@ def _start(account: VenueAccount, cancels: list[Cancel], seconds: float) -> None
 
 
 @right_of_way.exempt()
-def _run(account: VenueAccount, cancels: list[Cancel], seconds: float) -> None:
+def _run(account: VenueAccount, cancels: list[Cancel], retry_seconds: float) -> None:
     try:
         with isolated(f"Cancelling for {account.uid}"):
-            _keep_trying(account, cancels, seconds)
+            _keep_trying(account, cancels, retry_seconds)
     finally:
         _give_up(cancels)
         connection.close()
@@ -176,13 +176,13 @@ def _give_up(cancels: list[Cancel]) -> None:
             cancel.finish()
 
 
-def _keep_trying(account: VenueAccount, cancels: list[Cancel], seconds: float) -> None:
+def _keep_trying(account: VenueAccount, cancels: list[Cancel], retry_seconds: float) -> None:
     try:
         broker = broker_for(account)
     except Refusal as refusal:
         logger.error("No order of %s can be cancelled: %s", account.uid, refusal)
         return
-    until = time.monotonic() + seconds
+    until = time.monotonic() + retry_seconds
     while True:
         # An order whose id is unknown may have to be looked for, which must not delay the others.
         unknown = [cancel for cancel in cancels if not cancel.order.venue_id]

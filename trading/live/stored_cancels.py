@@ -72,7 +72,7 @@ def _stored() -> QuerySet[Order]:
 
 
 def _since(moment: datetime) -> Q:
-    """Not those from the future, which are of unknown age: the clock has been set back."""
+    """Cancels requested since then. One dated in the future is of unknown age, as the clock has been set back."""
     return Q(cancel_requested_at__range=(moment, clock.latest()))
 
 
